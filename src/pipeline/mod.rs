@@ -1,0 +1,1 @@
+//! Slices, handover and gap retry: from a stream of samples to a transcript.

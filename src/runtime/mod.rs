@@ -1,0 +1,1 @@
+//! ONNX Runtime: its library, devices and sessions, the graph builder and the model store.

@@ -1,0 +1,31 @@
+//! Recognizers and the speech detector.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::transcript::Word;
+
+/// Turns windows of 16 kHz mono audio into timed words.
+pub(crate) trait Recognizer: Send + Sync {
+    /// What the pipeline must know to cut windows for this model.
+    fn limits(&self) -> Limits;
+
+    /// The words of each window, in order, timed from that window's start. Every window gets a fresh
+    /// decoder state. A window too short to hold a word gives none.
+    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>>;
+}
+
+/// The windows that a [`Recognizer`] takes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Limits {
+    /// Samples in one output frame. Slices start on multiples of it so that neighbours share a time grid.
+    pub frame: usize,
+    /// How many windows are worth passing in one call.
+    pub batch: usize,
+}
+
+/// Tells speech from music, noise and silence.
+pub(crate) trait SpeechDetector: Send + Sync {
+    /// The stretches of `samples` that hold speech, in order, in samples.
+    fn speech(&self, samples: &[f32]) -> Result<Vec<Range<usize>>>;
+}

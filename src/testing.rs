@@ -1,0 +1,23 @@
+//! What the unit tests share.
+
+use std::path::{Path, PathBuf};
+
+/// A path in `../shared`, the test data that is not ours to redistribute.
+///
+/// Tests that call this are marked `#[ignore = "reads ../shared"]`, so that without the folder they are
+/// reported as ignored, never as passed.
+pub(crate) fn shared(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
+}
+
+/// Property tests run the same cases every time.
+pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,113 @@
+//! Words, segments and the formats they are written in. Times are seconds from the recording's start.
+
+use serde::{Deserialize, Serialize};
+
+/// Everything known about one recording.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Transcript {
+    /// The words, joined by spaces.
+    pub text: String,
+    /// The model that was run: a hub name or a path.
+    pub model: String,
+    /// The model that was wanted, when the hub refused it and `model` stood in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_from: Option<String>,
+    /// `cpu` or `cuda:N`.
+    pub device: String,
+    /// The arithmetic that the model ran in.
+    #[serde(default)]
+    pub precision: String,
+    /// The length of the decoded audio.
+    pub duration: f64,
+    /// In spoken order. Their times never run backwards.
+    pub words: Vec<Word>,
+    /// Sentences.
+    pub segments: Vec<Segment>,
+    /// Where one slice handed over to the next.
+    pub cuts: Vec<Cut>,
+    /// Stretches of speech that gave no words and were tried again.
+    pub retries: Vec<Retry>,
+    /// Speech that still has no words.
+    pub gaps: Vec<Gap>,
+}
+
+/// A word with its punctuation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Word {
+    /// As the model spelled it.
+    pub word: String,
+    /// When it begins.
+    pub start: f64,
+    /// When it ends.
+    pub end: f64,
+    /// The model's probability for its least certain token, from 0 to 1.
+    pub confidence: f32,
+}
+
+/// A sentence, or a run of words between pauses where the model writes no punctuation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Segment {
+    /// The start of its first word.
+    pub start: f64,
+    /// The end of its last word.
+    pub end: f64,
+    /// Its words, joined by spaces.
+    pub text: String,
+}
+
+/// The point where one slice's words stop and the next one's begin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cut {
+    /// The moment of the handover.
+    pub time: f64,
+    /// Where the later slice begins.
+    pub overlap_start: f64,
+    /// Where the earlier slice ends.
+    pub overlap_end: f64,
+    /// How the moment was chosen.
+    pub how: Handover,
+    /// The word that both slices heard, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub word: Option<String>,
+}
+
+/// How a [`Cut`] was placed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Handover {
+    /// At a word that both slices heard at the same time.
+    SharedWord,
+    /// The slices had no word in common, so by the clock.
+    Time,
+    /// The slices do not overlap.
+    Hard,
+}
+
+/// A stretch of speech that gave no words and was transcribed again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Retry {
+    /// Where the stretch begins.
+    pub start: f64,
+    /// Where it ends.
+    pub end: f64,
+    /// How many windows were tried.
+    pub attempts: usize,
+    /// How many words were added.
+    pub recovered: usize,
+}
+
+/// Speech that has no words, even after any retry.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gap {
+    /// Where it begins.
+    pub start: f64,
+    /// Where it ends.
+    pub end: f64,
+}
