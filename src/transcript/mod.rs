@@ -1,5 +1,7 @@
 //! Words, segments and the formats they are written in. Times are seconds from the recording's start.
 
+mod segment;
+
 use serde::{Deserialize, Serialize};
 
 /// Everything known about one recording.
@@ -30,6 +32,14 @@ pub struct Transcript {
     pub retries: Vec<Retry>,
     /// Speech that still has no words.
     pub gaps: Vec<Gap>,
+}
+
+impl Transcript {
+    /// A transcript of these words, with its text and segments filled in.
+    pub(crate) fn from_words(words: Vec<Word>, duration: f64) -> Transcript {
+        let (text, segments) = (segment::join(&words), segment::segments(&words));
+        Transcript { text, duration, words, segments, ..Transcript::default() }
+    }
 }
 
 /// A word with its punctuation.
