@@ -1,1 +1,116 @@
 //! Slices, handover and gap retry: from a stream of samples to a transcript.
+//!
+//! `docs/slicing.md` lists the rules that hold here and the test of each.
+
+mod gap;
+mod handover;
+mod pause;
+mod plan;
+mod retry;
+mod slice;
+mod tape;
+mod window;
+mod word;
+
+use std::ops::Range;
+
+pub(crate) use plan::{CutAt, Join, Plan};
+
+use crate::audio::Samples;
+use crate::error::Result;
+use crate::report::Report;
+use crate::speech::{Recognizer, SpeechDetector};
+use crate::transcript::{Cut, Transcript, Word};
+use retry::Settled;
+use slice::{Slice, Slicer};
+use tape::{Tape, seconds};
+use window::Listener;
+
+/// Words this many seconds before an overlap stay unsettled: the handover compares them too.
+const HANDOVER_CONTEXT: f64 = 3.0;
+
+/// Transcribes a whole recording, holding only a batch of slices and some context at a time.
+/// The caller fills in the model and the device.
+pub(crate) fn run(
+    audio: &mut dyn Samples,
+    recognizer: &dyn Recognizer,
+    detector: &dyn SpeechDetector,
+    plan: &Plan,
+    report: &dyn Report,
+) -> Result<Transcript> {
+    plan.validate()?;
+    if plan.usable_overlap() < plan.overlap {
+        report.notice(&format!(
+            "overlapping by {} s, half of a slice, instead of {} s",
+            plan.usable_overlap(),
+            plan.overlap
+        ));
+    }
+    let claimed = audio.duration_hint();
+    let mut listener = Listener::new(Tape::new(audio), recognizer);
+    let mut slicer = Slicer::new(plan, listener.frame());
+    let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
+    let mut settled = Settled::new(detector, plan);
+
+    loop {
+        let slices = slicer.take(recognizer.limits().batch.max(1), &mut listener.tape)?;
+        if slices.is_empty() {
+            break;
+        }
+        let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
+        for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
+            seam.add(slice, heard);
+            // From here on `settled` only grows, so what it holds could be shown or stored.
+            match slice.next {
+                Some(next) => {
+                    let frontier = seconds(next) - HANDOVER_CONTEXT;
+                    settled.extend(seam.take_before(frontier), &mut listener)?;
+                    let quiet_until = seam.words.first().map_or(frontier, |word| word.start.min(frontier));
+                    settled.wordless_until(quiet_until, &mut listener)?;
+                }
+                None => {
+                    settled.extend(seam.take_before(f64::INFINITY), &mut listener)?;
+                    settled.end_at(seconds(slice.window.end), &mut listener)?;
+                }
+            }
+            let done = seconds(slice.window.end);
+            let total = if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
+            report.progress(done, total);
+        }
+        listener.forget_before(settled.oldest_needed().min(slicer.oldest_needed()));
+    }
+
+    let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));
+    transcript.cuts = seam.cuts;
+    transcript.retries = settled.retries;
+    transcript.gaps = settled.gaps;
+    Ok(transcript)
+}
+
+/// The growing end of the transcript, which the next slice may still change.
+struct Seam {
+    join: Join,
+    words: Vec<Word>,
+    /// Where the latest slice ended.
+    end: Option<usize>,
+    cuts: Vec<Cut>,
+}
+
+impl Seam {
+    fn add(&mut self, slice: &Slice, heard: Vec<Word>) {
+        match self.end.replace(slice.window.end) {
+            Some(end) => {
+                let overlap = seconds(slice.start)..seconds(end);
+                let (words, cut) = handover::join(&self.words, &heard, overlap, self.join);
+                self.words = words;
+                self.cuts.push(cut);
+            }
+            None => self.words = heard,
+        }
+    }
+
+    fn take_before(&mut self, time: f64) -> Vec<Word> {
+        let count = self.words.iter().take_while(|word| word.end < time).count();
+        self.words.drain(..count).collect()
+    }
+}
