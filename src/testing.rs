@@ -21,3 +21,13 @@ pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// The user's own cache, so that libraries and models are fetched once for all runs.
+pub(crate) fn store() -> crate::runtime::store::Store {
+    crate::runtime::store::Store::open(std::sync::Arc::new(crate::report::Quiet)).unwrap()
+}
+
+/// ONNX Runtime on the CPU.
+pub(crate) fn runtime() -> crate::runtime::library::Runtime {
+    crate::runtime::library::load(&store(), crate::runtime::device::DeviceChoice::Cpu).unwrap()
+}

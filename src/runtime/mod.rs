@@ -1,1 +1,5 @@
 //! ONNX Runtime: its library, devices and sessions, the graph builder and the model store.
+
+pub(crate) mod device;
+pub(crate) mod library;
+pub(crate) mod store;

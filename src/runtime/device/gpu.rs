@@ -1,0 +1,139 @@
+//! NVIDIA GPUs, as the driver reports them.
+//!
+//! The list comes from CUDA, so it obeys `CUDA_VISIBLE_DEVICES` and has the ordinals that ONNX Runtime takes.
+//! Memory comes from NVML, which sees other tenants and needs no context. NVML numbers devices differently, so
+//! the two are matched by UUID.
+
+use std::ffi::{CStr, OsStr, c_int, c_uint};
+use std::sync::OnceLock;
+
+use libloading::Library;
+use nvml_wrapper::Nvml;
+use nvml_wrapper::enums::device::UsedGpuMemory;
+
+const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+/// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR` and `_MINOR`.
+const CAPABILITY: [c_int; 2] = [75, 76];
+
+/// One CUDA device.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Gpu {
+    /// CUDA's number for it in this process.
+    pub ordinal: usize,
+    pub name: String,
+    /// As `nvidia-smi -L` prints it, less the `GPU-` or `MIG-`.
+    pub uuid: String,
+    /// Compute capability, major and minor.
+    pub capability: (u32, u32),
+    /// The newest CUDA that the driver runs, major and minor.
+    pub cuda: (u32, u32),
+    /// The driver's own version, such as "580.65.06", where NVML tells.
+    pub driver: Option<String>,
+    /// All its memory, in bytes.
+    pub memory: u64,
+}
+
+impl Gpu {
+    /// The bytes that no process holds, where NVML tells.
+    pub fn free_memory(&self) -> Option<u64> {
+        Some(self.nvml()?.memory_info().ok()?.free)
+    }
+
+    /// The bytes that this process holds, its CUDA context included.
+    ///
+    /// NVML lists the host's process ids, so in a container with its own there may be no answer.
+    pub fn used_by_this_process(&self) -> Option<u64> {
+        let processes = self.nvml()?.running_compute_processes().ok()?;
+        match processes.into_iter().find(|process| process.pid == std::process::id())?.used_gpu_memory {
+            UsedGpuMemory::Used(bytes) => Some(bytes),
+            UsedGpuMemory::Unavailable => None,
+        }
+    }
+
+    fn nvml(&self) -> Option<nvml_wrapper::Device<'static>> {
+        ["GPU", "MIG"]
+            .into_iter()
+            .find_map(|kind| nvml()?.device_by_uuid(format!("{kind}-{}", self.uuid)).ok())
+    }
+}
+
+/// The GPUs that this process may use, or why there are none.
+pub(crate) fn list() -> Result<Vec<Gpu>, String> {
+    static GPUS: OnceLock<Result<Vec<Gpu>, String>> = OnceLock::new();
+    GPUS.get_or_init(|| list_from(DRIVER.as_ref())).clone()
+}
+
+fn nvml() -> Option<&'static Nvml> {
+    static NVML: OnceLock<Option<Nvml>> = OnceLock::new();
+    // Only development packages have the unversioned name.
+    let versioned = || Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init();
+    NVML.get_or_init(|| versioned().or_else(|_| Nvml::init()).ok()).as_ref()
+}
+
+fn list_from(driver: &OsStr) -> Result<Vec<Gpu>, String> {
+    // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
+    let library = unsafe { Library::new(driver) }
+        .map_err(|_| format!("no NVIDIA driver is installed ({} was not found)", driver.display()))?;
+    // The driver starts threads, so it must never be unloaded.
+    let library = std::mem::ManuallyDrop::new(library);
+
+    macro_rules! call {
+        ($name:literal, $($argument:expr => $type:ty),*) => {{
+            // SAFETY: each signature is the one in cuda.h, and each pointer is to a live local of that size.
+            let status = unsafe {
+                library.get::<unsafe extern "C" fn($($type),*) -> c_int>($name).map(|call| call($($argument),*))
+            };
+            match status {
+                Ok(0) => Ok(()),
+                Ok(code) => Err(explain($name, code)),
+                Err(_) => Err(format!("the NVIDIA driver is too old: it has no {}", $name)),
+            }
+        }};
+    }
+
+    let (mut version, mut count) = (0, 0);
+    call!("cuInit", 0 => c_uint)?;
+    call!("cuDriverGetVersion", &mut version => *mut c_int)?;
+    call!("cuDeviceGetCount", &mut count => *mut c_int)?;
+    let describe = |ordinal: c_int| {
+        let (mut device, mut name, mut uuid, mut memory) = (0, [0_u8; 256], [0_u8; 16], 0);
+        call!("cuDeviceGet", &mut device => *mut c_int, ordinal => c_int)?;
+        call!("cuDeviceGetName", name.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int)?;
+        call!("cuDeviceGetUuid_v2", uuid.as_mut_ptr() => *mut u8, device => c_int)?;
+        call!("cuDeviceTotalMem_v2", &mut memory => *mut usize, device => c_int)?;
+        let mut capability = [0; 2];
+        for (value, attribute) in capability.iter_mut().zip(CAPABILITY) {
+            call!("cuDeviceGetAttribute", value => *mut c_int, attribute => c_int, device => c_int)?;
+        }
+        Ok(Gpu {
+            ordinal: ordinal as usize,
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+            uuid: uuid_text(uuid),
+            capability: (capability[0] as u32, capability[1] as u32),
+            // CUDA 12.4 is 12040.
+            cuda: (version as u32 / 1000, version as u32 % 1000 / 10),
+            driver: nvml().and_then(|nvml| nvml.sys_driver_version().ok()),
+            memory: memory as u64,
+        })
+    };
+    (0..count).map(describe).collect()
+}
+
+/// What a `CUresult` means to the user.
+fn explain(function: &str, code: c_int) -> String {
+    match code {
+        34 => format!("{DRIVER} is the CUDA toolkit's stub, not a driver: take it off the library path"),
+        100 => match std::env::var("CUDA_VISIBLE_DEVICES") {
+            Ok(visible) => format!("the NVIDIA driver shows no GPU with CUDA_VISIBLE_DEVICES=\"{visible}\""),
+            Err(_) => "the NVIDIA driver finds no GPU".to_owned(),
+        },
+        803 | 804 => "the NVIDIA driver's library and kernel module differ in version: reboot".to_owned(),
+        _ => format!("the NVIDIA driver failed ({function} gave error {code}): see what nvidia-smi says"),
+    }
+}
+
+fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}

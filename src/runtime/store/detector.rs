@@ -1,0 +1,39 @@
+//! The speech detector's weights: Silero VAD (MIT licence), as its makers publish it.
+
+use std::path::PathBuf;
+
+use super::download::sha256_of;
+use super::{Client, Shelf, Store, wheels};
+use crate::error::{Context, ErrorKind, Result};
+
+const VERSION: &str = "6.3";
+const FILE: &str = "silero_vad.onnx";
+const SHA256: &str = "f6f4407b41e05e277e7f5cfd9b9ae957b1dfe763c6076a934734c0b448e09b31";
+
+impl Store {
+    /// The path of `silero_vad.onnx`, fetched if it is not cached.
+    pub fn speech_detector(&self) -> Result<PathBuf> {
+        let name = format!("Silero VAD {VERSION}");
+        let folder = self.entry(Shelf::Detector, &name).get_or_make(self.report(), |folder| {
+            let (file, package) = (folder.join(FILE), format!("silero-vad=={VERSION}"));
+            self.report().notice(&format!("fetching the speech detector, {name}"));
+            wheels::fetch(
+                &[&package],
+                folder,
+                |name| name == FILE || name == "LICENSE",
+                || {
+                    let url = format!(
+                        "https://github.com/snakers4/silero-vad/raw/v{VERSION}/src/silero_vad/data/{FILE}"
+                    );
+                    Client::default().download(&url, &file, Some(SHA256), self.report())
+                },
+            )?;
+            let wrong = format!("the package {package} is not the one that its makers published");
+            if sha256_of(&file).context(ErrorKind::Network, &wrong)? != SHA256 {
+                return Err(ErrorKind::Network.error(format_args!("{wrong}: {FILE} has another sha256")));
+            }
+            Ok(())
+        })?;
+        Ok(folder.join(FILE))
+    }
+}

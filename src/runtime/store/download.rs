@@ -1,0 +1,285 @@
+//! Downloads that resume, retry and check what they got.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::config::RedirectAuthHeaders;
+use ureq::http::{Response, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use super::entry::lock;
+use crate::error::{Error, ErrorKind, Result, cannot_write};
+use crate::report::Report;
+
+/// Tries in a row that may bring no new byte.
+pub(super) const TRIES: u32 = 4;
+/// The pause after the first such try. It doubles.
+const PAUSE: Duration = Duration::from_millis(if cfg!(test) { 20 } else { 500 });
+/// How long a connection may be silent.
+pub(super) const STALL: Duration = Duration::from_secs(60);
+const BUFFER: usize = 1 << 18;
+
+/// Fetches `url` to `dest`, unless a file with the right `sha256` (any file, without one) is there.
+///
+/// `dest` appears whole or not at all, and two processes may ask for it at once.
+pub(crate) fn download(url: &str, dest: &Path, sha256: Option<&str>, report: &dyn Report) -> Result<()> {
+    let _lock = lock(&beside(dest, "lock"), url, report).map_err(cannot_write(dest))?;
+    Client::default().download(url, dest, sha256, report)
+}
+
+/// An HTTP client that uses the environment's proxy and the system's certificates.
+#[derive(Clone)]
+pub(crate) struct Client {
+    agent: Agent,
+    token: Option<String>,
+}
+
+/// Why one try ended.
+enum Failure {
+    /// Another try may do better.
+    Passing(String),
+    Final(Error),
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self::new(None, STALL)
+    }
+}
+
+impl Client {
+    /// `token` goes with every request, but follows a redirect only to the same host over HTTPS.
+    pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .user_agent(concat!("transcribe/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .timeout_resolve(Some(Duration::from_secs(15)))
+            .timeout_connect(Some(Duration::from_secs(15)))
+            .timeout_per_read(Some(stall))
+            .timeout_per_write(Some(stall));
+        Self { agent: config.build().new_agent(), token }
+    }
+
+    /// A reply of at most 10 MiB.
+    pub(super) fn bytes(&self, url: &str) -> Result<Vec<u8>> {
+        retry(url, |_| self.get(url, &[])?.body_mut().read_to_vec().map_err(|cause| failure(url, cause)))
+    }
+
+    /// Like [`download`], for a caller that already has `dest` to itself.
+    pub fn download(&self, url: &str, dest: &Path, sha256: Option<&str>, report: &dyn Report) -> Result<()> {
+        let intact = |path: &Path| {
+            sha256.is_none_or(|expected| sha256_of(path).is_ok_and(|sum| sum.eq_ignore_ascii_case(expected)))
+        };
+        if dest.is_file() && intact(dest) {
+            return Ok(());
+        }
+        let part = beside(dest, "part");
+        let file = File::options().create(true).write(true).truncate(false).open(&part);
+        let file = file.map_err(cannot_write(dest))?;
+        // Only a checksum can tell whether an earlier run's bytes belong to the same file.
+        let done = if sha256.is_some() { file.metadata().map_err(cannot_write(dest))?.len() } else { 0 };
+        let mut transfer = Transfer { client: self, url, dest, report, file, done, validator: None };
+        let mut fetch = |from: u64| {
+            transfer.truncate(from)?;
+            retry(url, |reached| {
+                let outcome = transfer.advance();
+                *reached = transfer.done;
+                outcome
+            })?;
+            Ok(intact(&part))
+        };
+        // A mismatch after resuming may be the fault of the earlier run's bytes, so start again once.
+        let outcome = fetch(done).and_then(|good| if good || done == 0 { Ok(good) } else { fetch(0) });
+        let worth_keeping = outcome.is_err() && sha256.is_some() && transfer.done > 0;
+        drop(transfer);
+        if !matches!(outcome, Ok(true)) && !worth_keeping {
+            let _ = fs::remove_file(&part);
+        }
+        if !outcome? {
+            let cause =
+                "its sha256 is not the expected one, so the file was changed on the server or on the way";
+            return Err(cannot_fetch(ErrorKind::Network, url, cause));
+        }
+        fs::rename(&part, dest).map_err(cannot_write(dest))
+    }
+
+    /// A reply with status 200 or, to a request for a range, 206 or 416.
+    fn get(&self, url: &str, headers: &[(&str, String)]) -> std::result::Result<Response<Body>, Failure> {
+        let mut request = self.agent.get(url);
+        // To a proxy, these names would mean the proxy's own machine.
+        if url.parse::<Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
+        {
+            request = request.config().proxy(None).build();
+        }
+        if let Some(token) = &self.token {
+            request = request.header("authorization", format!("Bearer {token}"));
+        }
+        for (name, value) in headers {
+            request = request.header(*name, value);
+        }
+        let response = request.call().map_err(|cause| failure(url, cause))?;
+        let answer = format!("the server answered {}", response.status());
+        match response.status().as_u16() {
+            200 => Ok(response),
+            206 | 416 if !headers.is_empty() => Ok(response),
+            401 | 403 | 404 => Err(Failure::Final(cannot_fetch(ErrorKind::Refused, url, &answer))),
+            408 | 429 | 500.. => Err(Failure::Passing(answer)),
+            _ => Err(Failure::Final(cannot_fetch(ErrorKind::Network, url, &answer))),
+        }
+    }
+}
+
+/// One file on its way to disk.
+struct Transfer<'a> {
+    client: &'a Client,
+    url: &'a str,
+    dest: &'a Path,
+    report: &'a dyn Report,
+    file: File,
+    done: u64,
+    /// The strong ETag or the date of the version that `file` holds the start of.
+    validator: Option<String>,
+}
+
+impl Transfer<'_> {
+    fn truncate(&mut self, length: u64) -> Result<()> {
+        self.done = length;
+        let sought = io::Seek::seek(&mut self.file, io::SeekFrom::Start(length));
+        sought.and_then(|_| self.file.set_len(length)).map_err(cannot_write(self.dest))
+    }
+
+    /// Asks for the bytes after `done` and writes what comes.
+    fn advance(&mut self) -> std::result::Result<(), Failure> {
+        let mut headers = Vec::new();
+        if self.done > 0 {
+            headers.push(("range", format!("bytes={}-", self.done)));
+            headers.extend(self.validator.clone().map(|validator| ("if-range", validator)));
+        }
+        let response = self.client.get(self.url, &headers)?;
+        let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let total = match (response.status().as_u16(), header("content-range").and_then(content_range)) {
+            // The whole file: the server ignores ranges, or the file has changed.
+            (200, _) => {
+                self.truncate(0).map_err(Failure::Final)?;
+                let etag = header("etag").filter(|etag| !etag.starts_with("W/"));
+                self.validator = etag.or(header("last-modified")).map(str::to_owned);
+                response.body().content_length()
+            }
+            (206, Some((Some(start), total))) if start == self.done => total,
+            // Nothing lies past the end of a file that is already whole.
+            (416, Some((None, Some(total)))) if total == self.done => return Ok(()),
+            _ => {
+                self.truncate(0).map_err(Failure::Final)?;
+                return Err(Failure::Passing("the server sent another range than was asked for".to_owned()));
+            }
+        };
+        let name = self.dest.file_name().unwrap_or_default().to_string_lossy();
+        let unwritable = |cause| Failure::Final(cannot_write(self.dest)(cause));
+        let (mut body, mut buffer) = (response.into_body().into_reader(), vec![0; BUFFER]);
+        loop {
+            if total != Some(self.done) {
+                self.report.download(&name, self.done, total);
+            }
+            let count = body.read(&mut buffer).map_err(|cause| Failure::Passing(cause.to_string()))?;
+            if count == 0 {
+                break;
+            }
+            self.file.write_all(&buffer[..count]).map_err(unwritable)?;
+            self.done += count as u64;
+        }
+        if total.is_some_and(|total| self.done < total) {
+            return Err(Failure::Passing("the connection closed early".to_owned()));
+        }
+        self.file.sync_all().map_err(unwritable)?;
+        self.report.download(&name, self.done, Some(self.done));
+        Ok(())
+    }
+}
+
+/// Repeats `attempt`, which records how far it got, until [`TRIES`] in a row get no further than any before.
+fn retry<T>(url: &str, mut attempt: impl FnMut(&mut u64) -> std::result::Result<T, Failure>) -> Result<T> {
+    let (mut furthest, mut fruitless) = (0, 0);
+    loop {
+        let mut reached = 0;
+        let cause = match attempt(&mut reached) {
+            Ok(value) => return Ok(value),
+            Err(Failure::Final(error)) => return Err(error),
+            Err(Failure::Passing(cause)) => cause,
+        };
+        if reached > furthest {
+            (furthest, fruitless) = (reached, 0);
+            continue;
+        }
+        fruitless += 1;
+        if fruitless == TRIES {
+            let cause = format!("{cause}; check the network or HTTPS_PROXY and run again");
+            return Err(cannot_fetch(ErrorKind::Network, url, &cause));
+        }
+        std::thread::sleep(PAUSE * (1 << (fruitless - 1)));
+    }
+}
+
+fn failure(url: &str, cause: ureq::Error) -> Failure {
+    let fatal = |cause: String| Failure::Final(cannot_fetch(ErrorKind::Network, url, &cause));
+    let untrusted = |cause: &dyn std::fmt::Display| {
+        fatal(format!("{cause}; behind a proxy that inspects TLS, set SSL_CERT_FILE to its certificate"))
+    };
+    match &cause {
+        ureq::Error::Rustls(inner) => untrusted(inner),
+        ureq::Error::Io(inner) if inner.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
+            untrusted(inner)
+        }
+        ureq::Error::Io(inner) => Failure::Passing(inner.to_string()),
+        ureq::Error::Timeout(_)
+        | ureq::Error::HostNotFound
+        | ureq::Error::ConnectionFailed
+        | ureq::Error::ConnectProxyFailed(_)
+        | ureq::Error::Protocol(_) => Failure::Passing(cause.to_string()),
+        _ => fatal(cause.to_string()),
+    }
+}
+
+fn cannot_fetch(kind: ErrorKind, url: &str, cause: &str) -> Error {
+    // A mirror's address may hold `user:password@`, which does not belong in a log.
+    let credentials = url.parse::<Uri>().ok().and_then(|uri| {
+        uri.authority()?.as_str().rsplit_once('@').map(|(credentials, _)| format!("{credentials}@"))
+    });
+    let url = credentials.map_or(url.to_owned(), |credentials| url.replacen(&credentials, "", 1));
+    kind.error(format_args!("cannot fetch {url}: {cause}"))
+}
+
+/// The first byte and the file's length in `bytes FIRST-LAST/LENGTH`, where either side may be `*`.
+fn content_range(header: &str) -> Option<(Option<u64>, Option<u64>)> {
+    let (range, length) = header.strip_prefix("bytes ")?.split_once('/')?;
+    Some((range.split('-').next()?.parse().ok(), length.parse().ok()))
+}
+
+/// The hidden file `.NAME.suffix` beside `path`.
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    path.with_file_name(format!(".{}.{suffix}", path.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+/// A file's sha256, in lower-case hex.
+pub(super) fn sha256_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; BUFFER]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex(&hasher.finalize())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

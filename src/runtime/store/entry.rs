@@ -1,0 +1,253 @@
+//! A folder in the cache that is made once, under a lock, and renamed into place.
+//!
+//! Beside an entry `NAME` lie `.NAME.lock` and, while it is being made, `.NAME.partial`. The system releases
+//! the lock when its holder dies, so a partial folder whose lock is free has been abandoned.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Cached;
+use super::download::hex;
+use crate::error::{ErrorKind, Result, cannot_write};
+use crate::report::Report;
+
+const MANIFEST: &str = ".manifest.json";
+const MANIFEST_VERSION: u32 = 1;
+
+/// A kind of entry. Each has its own folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shelf {
+    Library,
+    Detector,
+    /// The only shelf whose partial folders outlive a failure, so that downloads resume.
+    Model,
+    Derived,
+}
+
+/// What a finished entry held.
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    version: u32,
+    name: String,
+    /// Each file's size, by its path in the entry.
+    files: BTreeMap<PathBuf, u64>,
+}
+
+/// The place of one entry, which may not exist yet.
+pub(crate) struct Entry {
+    shelf: Shelf,
+    name: String,
+    /// The shelf's folder.
+    parent: PathBuf,
+    /// The entry's folder's name.
+    stem: String,
+}
+
+impl Shelf {
+    pub(super) const ALL: [Self; 4] = [Self::Library, Self::Detector, Self::Model, Self::Derived];
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Library => "library",
+            Self::Detector => "detector",
+            Self::Model => "model",
+            Self::Derived => "derived",
+        }
+    }
+
+    pub(super) fn list(self, layout: &Path) -> Vec<Cached> {
+        let describe = |(folder, path): (String, PathBuf)| {
+            let (name, problem) = match partial_stem(&folder) {
+                Some(stem) => (stem.to_owned(), Some("unfinished: the next use completes it".to_owned())),
+                None => (
+                    Manifest::read(&path).map_or(folder, |manifest| manifest.name),
+                    damage(&path).map(|damage| format!("{damage}: the next use replaces it")),
+                ),
+            };
+            let bytes = sizes(&path).map_or(0, |files| files.values().sum());
+            Cached { name: format!("{} {name}", self.noun()), path, bytes, problem }
+        };
+        let mut entries: Vec<_> = folders(&layout.join(self.noun())).map(describe).collect();
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        entries
+    }
+}
+
+impl Entry {
+    pub(super) fn new(layout: &Path, shelf: Shelf, name: &str) -> Self {
+        // The readable part holds no separator and no leading dot, so no name can leave the shelf. The hash keeps
+        // apart names that it, or a file system that ignores case, would merge.
+        let tame = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };
+        let readable: String = name.trim_start_matches('.').chars().take(64).map(tame).collect();
+        let stem = format!("{readable}-{}", hex(&Sha256::digest(name)[..8]));
+        Self { shelf, name: name.to_owned(), parent: layout.join(shelf.noun()), stem }
+    }
+
+    /// The folder, if it is there and whole.
+    pub fn get(&self) -> Option<PathBuf> {
+        Some(self.path()).filter(|path| damage(path).is_none())
+    }
+
+    /// The folder, which `make` first fills if it is missing or damaged.
+    pub fn get_or_make(
+        &self,
+        report: &dyn Report,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        if let Some(path) = self.get() {
+            return Ok(path);
+        }
+        let _lock = self.lock(report)?;
+        let (path, partial) = (self.path(), self.parent.join(format!(".{}.partial", self.stem)));
+        match damage(&path) {
+            // Whoever held the lock made it.
+            None => return Ok(path),
+            Some(damage) if path.exists() => {
+                report.notice(&format!("replacing the cached {}: {damage}", self.name));
+                remove(&path)?;
+            }
+            Some(_) => {}
+        }
+        let resumes = self.shelf == Shelf::Model;
+        if !resumes {
+            remove(&partial)?;
+            self.sweep();
+        }
+        fs::create_dir_all(&partial).map_err(cannot_write(&partial))?;
+        let made = make(&partial).and_then(|()| {
+            self.seal(&partial).and_then(|()| fs::rename(&partial, &path)).map_err(cannot_write(&path))
+        });
+        // The failure being returned matters more than one in tidying up.
+        if made.is_err() && !(resumes && holds_data(&partial)) {
+            let _ = remove(&partial);
+        }
+        made.map(|()| path)
+    }
+
+    pub(super) fn forget(&self, report: &dyn Report) -> Result<()> {
+        let _lock = self.lock(report)?;
+        remove(&self.path())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.parent.join(&self.stem)
+    }
+
+    fn lock(&self, report: &dyn Report) -> Result<File> {
+        lock(&self.parent.join(format!(".{}.lock", self.stem)), &self.name, report).map_err(|cause| {
+            ErrorKind::Storage.error(format_args!(
+                "cannot write the cache {}: {cause}; TRANSCRIBE_CACHE chooses another folder",
+                self.parent.display()
+            ))
+        })
+    }
+
+    /// Removes the partial folders that killed processes left on this shelf.
+    fn sweep(&self) {
+        for (folder, path) in folders(&self.parent) {
+            if let Some(stem) = partial_stem(&folder)
+                && let Ok(lock) = open_lock(&self.parent.join(format!(".{stem}.lock")))
+                && lock.try_lock().is_ok()
+            {
+                let _ = remove(&path);
+            }
+        }
+    }
+
+    /// Flushes the files, so that a power cut cannot leave a manifest without its data, and lists them.
+    fn seal(&self, folder: &Path) -> io::Result<()> {
+        let mut files = sizes(folder)?;
+        files.remove(Path::new(MANIFEST));
+        for file in files.keys() {
+            // Windows flushes only a file that is open for writing.
+            File::options().read(true).write(cfg!(windows)).open(folder.join(file))?.sync_all()?;
+        }
+        let manifest = Manifest { version: MANIFEST_VERSION, name: self.name.clone(), files };
+        fs::write(folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)
+    }
+}
+
+impl Manifest {
+    fn read(folder: &Path) -> Option<Self> {
+        let manifest: Self = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
+        (manifest.version == MANIFEST_VERSION).then_some(manifest)
+    }
+}
+
+/// How a folder differs from its manifest. Files that were added later are no damage.
+fn damage(folder: &Path) -> Option<String> {
+    let Some(manifest) = Manifest::read(folder) else {
+        return Some("its list of files is missing or unreadable".to_owned());
+    };
+    manifest.files.iter().find_map(|(file, &size)| match fs::metadata(folder.join(file)) {
+        Ok(found) if found.len() == size => None,
+        Ok(found) => Some(format!("{} has {} bytes instead of {size}", file.display(), found.len())),
+        Err(_) => Some(format!("{} is missing", file.display())),
+    })
+}
+
+/// Takes the lock at `path`, waiting for whoever is busy with `name`. Dropping the file releases it.
+pub(super) fn lock(path: &Path, name: &str, report: &dyn Report) -> io::Result<File> {
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    let file = open_lock(path)?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            report.notice(&format!("waiting for another process that is preparing {name}"));
+            file.lock()?;
+        }
+        Err(TryLockError::Error(cause)) => return Err(cause),
+    }
+    Ok(file)
+}
+
+fn open_lock(path: &Path) -> io::Result<File> {
+    File::options().create(true).write(true).truncate(false).open(path)
+}
+
+fn partial_stem(folder: &str) -> Option<&str> {
+    folder.strip_prefix('.')?.strip_suffix(".partial")
+}
+
+/// The names and paths of the folders in `parent`.
+fn folders(parent: &Path) -> impl Iterator<Item = (String, PathBuf)> {
+    let children = fs::read_dir(parent).into_iter().flatten().flatten();
+    children
+        .map(|child| (child.file_name().to_string_lossy().into_owned(), child.path()))
+        .filter(|(_, path)| path.is_dir())
+}
+
+/// The size of every file under `folder`, by relative path.
+pub(crate) fn sizes(folder: &Path) -> io::Result<BTreeMap<PathBuf, u64>> {
+    let (mut files, mut pending) = (BTreeMap::new(), vec![PathBuf::new()]);
+    while let Some(relative) = pending.pop() {
+        for child in fs::read_dir(folder.join(&relative))? {
+            let child = child?;
+            if child.file_type()?.is_dir() {
+                pending.push(relative.join(child.file_name()));
+            } else {
+                files.insert(relative.join(child.file_name()), fs::metadata(child.path())?.len());
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn holds_data(folder: &Path) -> bool {
+    sizes(folder).is_ok_and(|files| files.values().any(|&size| size > 0))
+}
+
+/// Removes a folder that may not exist.
+pub(super) fn remove(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cannot_write(folder)(cause)),
+        _ => Ok(()),
+    }
+}
