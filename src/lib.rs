@@ -3,6 +3,7 @@
 mod audio;
 mod budget;
 mod error;
+mod eval;
 mod pipeline;
 mod report;
 mod runtime;
