@@ -1,4 +1,24 @@
 //! Any recording, as a stream of 16 kHz mono samples.
+//!
+//! `input` opens it, `container` recognises it, `native` or `ffmpeg` decodes it to [`Block`]s, and
+//! `recording` sends those through `downmix` and `resample`.
+
+mod aac;
+mod codec;
+mod container;
+mod downmix;
+mod ffmpeg;
+mod guard;
+mod input;
+mod mp4;
+mod native;
+mod opus;
+mod recording;
+mod resample;
+mod timeline;
+mod wav;
+
+pub(crate) use recording::{Recording, decode_bytes, read_all};
 
 use crate::error::Result;
 
@@ -25,5 +45,64 @@ impl Samples for &[f32] {
 
     fn duration_hint(&self) -> Option<f64> {
         Some(self.len() as f64 / SAMPLE_RATE as f64)
+    }
+}
+
+/// Decoded audio at the file's own rate.
+#[derive(Default)]
+struct Block {
+    rate: u32,
+    channels: usize,
+    /// `[frames, channels]`
+    samples: Vec<f32>,
+}
+
+impl Block {
+    fn frames(&self) -> usize {
+        self.samples.len() / self.channels.max(1)
+    }
+
+    fn seconds(&self) -> f64 {
+        self.frames() as f64 / f64::from(self.rate.max(1))
+    }
+}
+
+/// Why a file was not opened. Each text follows the file's name in a message.
+#[derive(Debug)]
+enum Refusal {
+    /// Nothing could decode it.
+    Final(String),
+    /// It needs ffmpeg, being this: "AMR audio".
+    Foreign(String),
+    /// The built-in decoders fail on it for this reason. ffmpeg may do better.
+    Damaged(String),
+    /// It resembles no known format. ffmpeg may know it.
+    Unknown,
+}
+
+impl Refusal {
+    fn no_audio() -> Refusal {
+        Refusal::Final("has no audio track".into())
+    }
+
+    /// Only a damaged header claims a rate or a channel count outside these limits.
+    fn unless_plausible(rate: u32, channels: usize) -> std::result::Result<(), Refusal> {
+        let claim = if !(1_000..=768_000).contains(&rate) {
+            format!("a sample rate of {rate} Hz; 1,000 to 768,000 are supported")
+        } else if !(1..=64).contains(&channels) {
+            format!("{channels} channels; 1 to 64 are supported")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::Final(format!("claims {claim}")))
+    }
+}
+
+impl From<std::io::Error> for Refusal {
+    fn from(cause: std::io::Error) -> Refusal {
+        match cause.kind() {
+            std::io::ErrorKind::UnexpectedEof => Refusal::Damaged("it ends before its audio begins".into()),
+            _ => Refusal::Final(format!("cannot be read: {cause}")),
+        }
     }
 }

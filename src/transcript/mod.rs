@@ -1,6 +1,11 @@
 //! Words, segments and the formats they are written in. Times are seconds from the recording's start.
 
+mod format;
+mod save;
 mod segment;
+mod subtitle;
+
+pub use format::Format;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +26,7 @@ pub struct Transcript {
     #[serde(default)]
     pub precision: String,
     /// The length of the decoded audio.
+    #[serde(serialize_with = "format::rounded")]
     pub duration: f64,
     /// In spoken order. Their times never run backwards.
     pub words: Vec<Word>,
@@ -49,8 +55,10 @@ pub struct Word {
     /// As the model spelled it.
     pub word: String,
     /// When it begins.
+    #[serde(serialize_with = "format::rounded")]
     pub start: f64,
     /// When it ends.
+    #[serde(serialize_with = "format::rounded")]
     pub end: f64,
     /// The model's probability for its least certain token, from 0 to 1.
     pub confidence: f32,
@@ -61,8 +69,10 @@ pub struct Word {
 #[non_exhaustive]
 pub struct Segment {
     /// The start of its first word.
+    #[serde(serialize_with = "format::rounded")]
     pub start: f64,
     /// The end of its last word.
+    #[serde(serialize_with = "format::rounded")]
     pub end: f64,
     /// Its words, joined by spaces.
     pub text: String,
@@ -73,10 +83,13 @@ pub struct Segment {
 #[non_exhaustive]
 pub struct Cut {
     /// The moment of the handover.
+    #[serde(serialize_with = "format::rounded")]
     pub time: f64,
     /// Where the later slice begins.
+    #[serde(serialize_with = "format::rounded")]
     pub overlap_start: f64,
     /// Where the earlier slice ends.
+    #[serde(serialize_with = "format::rounded")]
     pub overlap_end: f64,
     /// How the moment was chosen.
     pub how: Handover,
@@ -103,8 +116,10 @@ pub enum Handover {
 #[non_exhaustive]
 pub struct Retry {
     /// Where the stretch begins.
+    #[serde(serialize_with = "format::rounded")]
     pub start: f64,
     /// Where it ends.
+    #[serde(serialize_with = "format::rounded")]
     pub end: f64,
     /// How many windows were tried.
     pub attempts: usize,
@@ -117,7 +132,9 @@ pub struct Retry {
 #[non_exhaustive]
 pub struct Gap {
     /// Where it begins.
+    #[serde(serialize_with = "format::rounded")]
     pub start: f64,
     /// Where it ends.
+    #[serde(serialize_with = "format::rounded")]
     pub end: f64,
 }

@@ -1,0 +1,145 @@
+//! Recognises a file by its first bytes.
+//!
+//! Symphonia's own probe searches a megabyte for anything like a frame, so it takes an AVI or a broadcast
+//! stream for a damaged MP3. It is trusted only with what is recognised here, or under suspicion.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use symphonia::core::io::MediaSource;
+
+/// The kind of file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Container {
+    Wav,
+    Mp4,
+    Matroska,
+    Ogg,
+    Flac,
+    /// AIFF or CAF.
+    Apple,
+    /// Bare MP3 or AAC frames.
+    Frames,
+    /// Only ffmpeg reads it. The text names it in messages.
+    Foreign(&'static str),
+    Unknown,
+}
+
+/// Offset, signature and what it marks.
+const SIGNATURES: &[(usize, &[u8], Container)] = &[
+    (0, b"RIFX", Container::Foreign("big-endian WAV audio")),
+    (8, b"WAVE", Container::Wav),
+    (4, b"ftyp", Container::Mp4),
+    (4, b"moov", Container::Mp4),
+    (4, b"mdat", Container::Mp4),
+    (0, b"\0\0\0\x08wide", Container::Mp4),
+    (0, b"\x1a\x45\xdf\xa3", Container::Matroska),
+    (0, b"OggS", Container::Ogg),
+    (0, b"fLaC", Container::Flac),
+    (8, b"AIFF", Container::Apple),
+    (8, b"AIFC", Container::Apple),
+    (0, b"caff\0", Container::Apple),
+    (0, b"#!AMR", Container::Foreign("AMR audio")),
+    (0, b"\x30\x26\xb2\x75", Container::Foreign("Windows Media (WMA) audio")),
+    (8, b"AVI ", Container::Foreign("AVI video")),
+    (0, b"FLV\x01", Container::Foreign("Flash video")),
+    (0, b"\0\0\x01\xba", Container::Foreign("an MPEG program stream")),
+    (0, b"\x0b\x77", Container::Foreign("AC-3 audio")),
+    (0, b"\x7f\xfe\x80\x01", Container::Foreign("DTS audio")),
+    (0, b"wvpk", Container::Foreign("WavPack audio")),
+    (0, b"MAC \x96", Container::Foreign("Monkey's Audio")),
+    (0, b".snd", Container::Foreign("Sun AU audio")),
+    (0, b".RMF", Container::Foreign("RealMedia audio")),
+    (0, b"riff\x2e\x91", Container::Foreign("Wave64 audio")),
+    (0, b"NIST_1A", Container::Foreign("NIST SPHERE audio")),
+    (0, b"\x06\x0e\x2b\x34", Container::Foreign("MXF video")),
+    (0, b"\x02dss", Container::Foreign("DSS dictation")),
+    (0, b"\x03dss", Container::Foreign("DSS dictation")),
+];
+
+impl Container {
+    /// What a file that starts with `head` is.
+    pub(super) fn of(head: &[u8]) -> Container {
+        let has = |at: usize, bytes: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(bytes));
+        if let Some(&(.., container)) = SIGNATURES.iter().find(|(at, bytes, _)| has(*at, bytes)) {
+            return container;
+        }
+        // Transport packets start with 0x47 and are 188 bytes long; camcorders put 4 more before each.
+        if (0..5).all(|i| has(i * 188, b"\x47")) || (0..5).all(|i| has(4 + i * 192, b"\x47")) {
+            return Container::Foreign("an MPEG transport stream");
+        }
+        match head {
+            // Frames start with 11 set bits. So does the byte order mark of UTF-16 text.
+            [0xff, second, ..] if *second >= 0xe0 && *second < 0xfe => Container::Frames,
+            _ => Container::Unknown,
+        }
+    }
+}
+
+/// A file without the ID3 tags in front of it, which may be damaged and may hold pictures that resemble audio.
+pub(super) struct Untagged {
+    file: Box<dyn MediaSource>,
+    start: u64,
+    len: u64,
+}
+
+impl Untagged {
+    /// Positioned at the first byte after the tags.
+    pub(super) fn open(mut file: Box<dyn MediaSource>) -> io::Result<(Untagged, Container)> {
+        let end = file.seek(SeekFrom::End(0))?;
+        let mut start = 0;
+        loop {
+            let mut head = Vec::new();
+            file.seek(SeekFrom::Start(start))?;
+            (&mut file).take(1024).read_to_end(&mut head)?;
+            // An ID3v2 header is 10 bytes and ends with the body's size, 7 bits a byte. Flag 0x10 adds a footer.
+            if let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = head[..] {
+                let size = [a, b, c, d].iter().fold(0, |size, byte| (size << 7) | u64::from(byte & 0x7f));
+                start = end.min(start + size + if flags & 0x10 == 0 { 10 } else { 20 });
+            } else {
+                file.seek(SeekFrom::Start(start))?;
+                return Ok((Untagged { file, start, len: end - start }, Container::of(&head)));
+            }
+        }
+    }
+
+    /// Bytes after the tags.
+    pub(super) fn size(&self) -> u64 {
+        self.len
+    }
+
+    /// Up to `count` bytes from `at`: fewer at the end of the file.
+    pub(super) fn bytes_at(&mut self, at: u64, count: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.seek(SeekFrom::Start(at.min(self.len)))?;
+        self.take(count).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Read for Untagged {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer)
+    }
+}
+
+impl Seek for Untagged {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let to = match to {
+            // A damaged index can point further than the system will seek.
+            SeekFrom::Start(at) if at > self.len => return Err(io::ErrorKind::UnexpectedEof.into()),
+            SeekFrom::Start(at) => SeekFrom::Start(self.start + at),
+            relative => relative,
+        };
+        Ok(self.file.seek(to)?.saturating_sub(self.start))
+    }
+}
+
+impl MediaSource for Untagged {
+    fn is_seekable(&self) -> bool {
+        true
+    }
+
+    fn byte_len(&self) -> Option<u64> {
+        Some(self.len)
+    }
+}

@@ -1,0 +1,128 @@
+//! What symphonia does not tell of an MP4: where each sound track starts, and the codecs it does not know.
+
+use std::io::{self, Seek};
+use std::ops::Range;
+
+use super::Refusal;
+use super::container::Untagged;
+
+/// No real file has this many boxes side by side before the last that is wanted here.
+const MOST_BOXES: usize = 1024;
+
+/// One sound track.
+pub(super) struct Sound {
+    pub id: u32,
+    /// Seconds of the movie that pass before the track starts.
+    pub wait: f64,
+    /// Seconds at the track's start that are not played: the encoder's delay, or a trimmed opening.
+    pub skip: f64,
+    /// The codec's name, if only ffmpeg decodes it.
+    pub foreign: Option<&'static str>,
+}
+
+/// The sound tracks, of which there is at least one. Leaves the file at its start.
+pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
+    let Some(movie) = find(file, 0..file.size(), &[b"moov"])? else {
+        let why = "is an MP4 without its index (the moov box): the recording or the copy was not finished";
+        return Err(Refusal::Final(why.into()));
+    };
+    if movie.end > file.size() {
+        return Err(Refusal::Damaged("it ends inside its index".into()));
+    }
+    let movie_scale = after_dates(&body(file, &movie, &[b"mvhd"])?);
+    let mut sounds = Vec::new();
+    let tracks = children(file, movie, b"trak")?;
+    for track in &tracks {
+        if body(file, track, &[b"mdia", b"hdlr"])?.get(8..12) != Some(b"soun") {
+            continue;
+        }
+        let scale = after_dates(&body(file, track, &[b"mdia", b"mdhd"])?);
+        let (wait, skip) = first_edit(&body(file, track, &[b"edts", b"elst"])?);
+        let foreign = match body(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?.get(12..16) {
+            Some(b"samr" | b"sawb") => Some("AMR audio"),
+            Some(b"ac-3" | b"ec-3") => Some("AC-3 audio"),
+            Some(b"enca" | b"drms" | b"aavd") => return Err(Refusal::Final("is encrypted (DRM)".into())),
+            _ => None,
+        };
+        sounds.push(Sound {
+            id: after_dates(&body(file, track, &[b"tkhd"])?) as u32,
+            wait: wait as f64 / movie_scale.max(1) as f64,
+            skip: skip as f64 / scale.max(1) as f64,
+            foreign,
+        });
+    }
+    file.rewind()?;
+    match (tracks.is_empty(), sounds.is_empty()) {
+        (true, _) => Err(Refusal::Damaged("its index lists no tracks".into())),
+        (_, true) => Err(Refusal::no_audio()),
+        _ => Ok(sounds),
+    }
+}
+
+/// From an edit list: the length of the empty edits in front, and where the first real one starts.
+fn first_edit(list: &[u8]) -> (u64, u64) {
+    // An edit is a duration, a start and a 4-byte speed. Version 1 widens the first two from 4 bytes to 8.
+    let width = if list.first() == Some(&1) { 8 } else { 4 };
+    let mut wait = 0u64;
+    for edit in list.get(8..).unwrap_or_default().chunks_exact(2 * width + 4) {
+        // A negative start marks an empty edit.
+        if edit[width] < 0x80 {
+            return (wait, number(edit, width, width));
+        }
+        wait = wait.saturating_add(number(edit, 0, width));
+    }
+    (0, 0)
+}
+
+/// The field after a header's two dates: the time scale in `mvhd` and `mdhd`, the track's id in `tkhd`.
+fn after_dates(header: &[u8]) -> u64 {
+    number(header, if header.first() == Some(&1) { 20 } else { 12 }, 4)
+}
+
+/// Big-endian, and 0 past the end.
+fn number(bytes: &[u8], at: usize, width: usize) -> u64 {
+    bytes.get(at..at + width).unwrap_or_default().iter().fold(0, |sum, &byte| (sum << 8) | u64::from(byte))
+}
+
+/// The first bytes of the box at `path`, or none.
+fn body(file: &mut Untagged, parent: &Range<u64>, path: &[&[u8; 4]]) -> io::Result<Vec<u8>> {
+    match find(file, parent.clone(), path)? {
+        Some(found) => file.bytes_at(found.start, (found.end - found.start).min(256)),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn find(file: &mut Untagged, parent: Range<u64>, path: &[&[u8; 4]]) -> io::Result<Option<Range<u64>>> {
+    let Some((kind, rest)) = path.split_first() else { return Ok(Some(parent)) };
+    match children(file, parent, kind)?.into_iter().next() {
+        Some(child) => find(file, child, rest),
+        None => Ok(None),
+    }
+}
+
+/// The bodies of the boxes of one kind that lie directly in `parent`.
+fn children(file: &mut Untagged, parent: Range<u64>, kind: &[u8; 4]) -> io::Result<Vec<Range<u64>>> {
+    let mut found = Vec::new();
+    let mut at = parent.start;
+    for _ in 0..MOST_BOXES {
+        let header = file.bytes_at(at, 16)?;
+        if at >= parent.end || header.len() < 8 {
+            break;
+        }
+        // Size 0 runs to the end. Size 1 is followed by the real size, in 8 bytes.
+        let (size, header_size) = match number(&header, 0, 4) {
+            0 => (parent.end - at, 8),
+            1 => (number(&header, 8, 8), 16),
+            size => (size, 8),
+        };
+        if size < header_size {
+            break;
+        }
+        let end = at.saturating_add(size);
+        if &header[4..8] == kind {
+            found.push(at + header_size..end);
+        }
+        at = end;
+    }
+    Ok(found)
+}

@@ -1,0 +1,197 @@
+//! Decoding inside the program, with symphonia's containers.
+
+mod open;
+
+use std::collections::VecDeque;
+use std::io;
+
+use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_OPUS, CODEC_ID_VORBIS};
+use symphonia::core::errors::Error;
+use symphonia::core::formats::FormatReader;
+use symphonia::core::packet::Packet;
+
+use super::codec::{Codec, mpeg_shape};
+use super::container::Container;
+use super::guard::guarded;
+use super::timeline::Timeline;
+use super::{Block, Refusal};
+
+/// After this many failures in a row, the container is given up.
+const MOST_FAILURES: usize = 1000;
+
+/// Why no more packets come.
+#[derive(Debug)]
+pub(super) enum End {
+    Whole,
+    /// The file stops sooner than it should.
+    Truncated,
+    /// The file goes on, but cannot be followed.
+    Broken(String),
+    /// The next link of a chained Ogg starts.
+    NextLink,
+    /// The system failed to read the file.
+    Unreadable(io::Error),
+}
+
+/// An open file.
+pub(super) struct Native {
+    container: Container,
+    reader: Box<dyn FormatReader>,
+    track: Track,
+    /// Packets that were read ahead, and what comes after them, if that is known.
+    ahead: VecDeque<Packet>,
+    end: Option<End>,
+    truncated: bool,
+    /// Seconds of silence to give before `decoded`.
+    silence: f64,
+    decoded: Block,
+    given: f64,
+    /// The length in seconds that the file claims.
+    pub duration: Option<f64>,
+    /// How many audio tracks the file has.
+    pub tracks: usize,
+    /// Whether it is HE-AAC, of which only the low frequencies are decoded.
+    pub lacks_treble: bool,
+    /// Seconds of damaged audio that silence stood in for, and when the first was.
+    pub damage: Option<(f64, f64)>,
+}
+
+/// The track that is being decoded.
+struct Track {
+    id: u32,
+    params: AudioCodecParameters,
+    codec: Codec,
+    /// Seconds in one unit of its timestamps.
+    tick: f64,
+    timeline: Timeline,
+    /// Frames that may still be dropped as the encoder's padding.
+    padding: usize,
+    /// Of the last MPEG audio frame.
+    shape: Option<(u8, u8, bool)>,
+    /// Its length in seconds, where the file states one that can be trusted.
+    promised: Option<f64>,
+    /// Seconds in the last good packet.
+    packet_length: f64,
+}
+
+impl Native {
+    /// Fills `block`, perhaps with nothing, or says why there is no more.
+    pub(super) fn read(&mut self, block: &mut Block) -> Result<(), End> {
+        if self.silence <= 0.0 && self.decoded.samples.is_empty() {
+            self.decode_packet()?;
+        }
+        (block.rate, block.channels) = (self.decoded.rate, self.decoded.channels);
+        block.samples.clear();
+        if self.silence > 0.0 {
+            let seconds = self.silence.min(0.25);
+            block.samples.resize((seconds * f64::from(block.rate)).round() as usize * block.channels, 0.0);
+            self.silence -= seconds;
+        } else {
+            std::mem::swap(&mut block.samples, &mut self.decoded.samples);
+        }
+        self.given += block.seconds();
+        Ok(())
+    }
+
+    fn decode_packet(&mut self) -> Result<(), End> {
+        self.read_ahead(2);
+        let Some(packet) = self.ahead.pop_front() else { return self.after_last_packet() };
+        let track = &mut self.track;
+        if track.shape.is_some() && track.shape != mpeg_shape(&packet) {
+            // MP3s that were joined may differ in rate. A lone odd frame is a tag or a picture, misread.
+            if self.ahead.front().and_then(mpeg_shape) != mpeg_shape(&packet) {
+                return Ok(());
+            }
+            track.shape = mpeg_shape(&packet);
+            if let Ok(codec) = Codec::new(&track.params, self.container) {
+                track.codec = codec;
+            }
+        }
+
+        let time = packet.pts.get() as f64 * track.tick;
+        let good = track.codec.decode(&packet, &mut self.decoded);
+        let stated = packet.dur.get() as f64 * track.tick;
+        // Symphonia has trimmed Vorbis already.
+        let is_vorbis = track.params.codec == CODEC_ID_VORBIS;
+        let trimmed = if is_vorbis { packet.trim_start.get() as f64 * track.tick } else { 0.0 };
+        let length = match good {
+            true => self.decoded.seconds() + trimmed,
+            false if stated > 0.0 && stated <= 2.0 => stated,
+            false => track.packet_length,
+        };
+        track.packet_length = length;
+        // Bare frames and PCM have no timestamps but those that symphonia counts.
+        let stamped =
+            matches!(self.container, Container::Mp4 | Container::Matroska | Container::Ogg | Container::Flac);
+        let hole = if stamped { track.timeline.hole_before(time, length) } else { 0.0 };
+        let padding = if is_vorbis { 0 } else { (packet.trim_end.get() as usize).min(self.decoded.frames()) };
+        let padding = padding.min(track.padding);
+        if track.params.codec != CODEC_ID_OPUS {
+            track.padding -= padding;
+        }
+        track.timeline.trim(&mut self.decoded, padding);
+
+        // A file that was cut off ends in part of a packet, which is no damage of its own.
+        let is_stub =
+            !good && self.ahead.is_empty() && (self.truncated || matches!(self.end, Some(End::Truncated)));
+        let bad = if good || is_stub { 0.0 } else { length };
+        // Ogg and FLAC leave holes only where a checksum failed. Elsewhere a muted microphone does.
+        let lost = bad + if matches!(self.container, Container::Ogg | Container::Flac) { hole } else { 0.0 };
+        if lost > 0.0 {
+            self.damage.get_or_insert((0.0, self.given)).0 += lost;
+        }
+        self.silence += hole + bad;
+        Ok(())
+    }
+
+    fn after_last_packet(&mut self) -> Result<(), End> {
+        let short = self.track.promised.is_some_and(|promised| self.given < promised - 0.1);
+        match self.end.replace(End::Whole).unwrap_or(End::Whole) {
+            End::NextLink => {
+                self.end = None;
+                self.start_track(&[]).map_err(|refusal| match refusal {
+                    Refusal::Foreign(what) => End::Broken(format!("it goes on as {what}")),
+                    _ => End::Broken("its next part has no audio that can be decoded".into()),
+                })
+            }
+            End::Whole if self.truncated || short => Err(End::Truncated),
+            end => Err(end),
+        }
+    }
+
+    /// Reads until `count` of the track's packets are waiting, or the end is known.
+    fn read_ahead(&mut self, count: usize) {
+        let mut failures = 0;
+        while self.ahead.len() < count && self.end.is_none() {
+            self.end = match guarded(|| self.reader.next_packet()) {
+                Ok(Some(packet)) => {
+                    if packet.track_id == self.track.id {
+                        self.ahead.push_back(packet);
+                    }
+                    None
+                }
+                Ok(None) => Some(End::Whole),
+                Err(Error::ResetRequired) => Some(End::NextLink),
+                // A WAV is passed on with no length, so this is how it ends.
+                Err(Error::IoError(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                    Some(if self.container == Container::Wav { End::Whole } else { End::Truncated })
+                }
+                Err(Error::IoError(cause))
+                    if cause.kind() != io::ErrorKind::InvalidInput && cause.raw_os_error().is_some() =>
+                {
+                    Some(End::Unreadable(cause))
+                }
+                // These formats mark every frame or page, so their readers find the next by themselves.
+                Err(Error::DecodeError(_) | Error::Unsupported(_))
+                    if failures < MOST_FAILURES
+                        && !matches!(self.container, Container::Mp4 | Container::Matroska) =>
+                {
+                    failures += 1;
+                    None
+                }
+                Err(cause) => Some(End::Broken(cause.to_string())),
+            };
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Opening a file: which track to decode, and whether it can be.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use symphonia::core::codecs::CodecParameters;
+use symphonia::core::codecs::audio::well_known::*;
+use symphonia::core::errors::Error;
+use symphonia::core::formats::probe::{Hint, Probe};
+use symphonia::core::formats::{FormatReader, TrackType};
+use symphonia::core::io::{MediaSource, MediaSourceStream};
+use symphonia::default::formats::*;
+
+use super::{End, Native, Track};
+use crate::audio::codec::{Codec, mpeg_shape};
+use crate::audio::container::{Container, Untagged};
+use crate::audio::guard::guarded;
+use crate::audio::timeline::{Timeline, late_start};
+use crate::audio::wav::Wav;
+use crate::audio::{Block, Refusal, aac, mp4};
+
+/// How many packets are tried before a file is accepted.
+const TRIAL: usize = 32;
+
+/// Containers only. Tags are of no use here, and a damaged one would fail the file.
+static PROBE: LazyLock<Probe> = LazyLock::new(|| {
+    let mut probe = Probe::new();
+    probe.register_format::<AdtsReader<'_>>();
+    probe.register_format::<AiffReader<'_>>();
+    probe.register_format::<CafReader<'_>>();
+    probe.register_format::<FlacReader<'_>>();
+    probe.register_format::<IsoMp4Reader<'_>>();
+    probe.register_format::<MkvReader<'_>>();
+    probe.register_format::<MpaReader<'_>>();
+    probe.register_format::<OggReader<'_>>();
+    probe.register_format::<WavReader<'_>>();
+    probe
+});
+
+impl Native {
+    /// Succeeds only if the first packets decode.
+    pub(in crate::audio) fn open(file: Box<dyn MediaSource>) -> Result<Native, Refusal> {
+        let (file, container) = Untagged::open(file)?;
+        let opened = Native::open_as(file, container);
+        // An MP3 caught from a stream starts in the middle of a frame, so an unknown file gets its trial too.
+        if container == Container::Unknown { opened.map_err(|_| Refusal::Unknown) } else { opened }
+    }
+
+    fn open_as(mut file: Untagged, container: Container) -> Result<Native, Refusal> {
+        let sounds = if container == Container::Mp4 { mp4::sounds(&mut file)? } else { Vec::new() };
+        if let Some(codec) = sounds.first().and_then(|sound| sound.foreign) {
+            return Err(Refusal::Foreign(codec.into()));
+        }
+        let (source, truncated, duration): (Box<dyn MediaSource>, _, _) = match container {
+            Container::Foreign(what) => return Err(Refusal::Foreign(what.into())),
+            Container::Ogg if file.bytes_at(28, 5)? == b"Speex" => {
+                return Err(Refusal::Foreign("Speex audio".into()));
+            }
+            Container::Wav => Wav::open(file).map(|wav| (wav.plain, wav.truncated, wav.seconds))?,
+            _ => {
+                std::io::Seek::rewind(&mut file)?;
+                (Box::new(file), false, None)
+            }
+        };
+        let stream = MediaSourceStream::new(source, Default::default());
+        let reader = guarded(|| PROBE.probe(&Hint::new(), stream, Default::default(), Default::default()))
+            .map_err(|cause| match cause {
+                Error::IoError(cause) => cause.into(),
+                cause => Refusal::Damaged(cause.to_string()),
+            })?;
+        let is_audio = |track: &&symphonia::core::formats::Track| {
+            matches!(track.codec_params, Some(CodecParameters::Audio(_)))
+        };
+        let mut native = Native {
+            container,
+            tracks: reader.tracks().iter().filter(is_audio).count(),
+            track: choose_track(&*reader, container)?,
+            duration: duration.or_else(|| stated_length(&*reader)),
+            reader,
+            ahead: VecDeque::new(),
+            end: None,
+            truncated,
+            silence: 0.0,
+            decoded: Block::default(),
+            given: 0.0,
+            lacks_treble: false,
+            damage: None,
+        };
+        native.start_track(&sounds)?;
+        Ok(native)
+    }
+
+    /// Chooses a track, tries its first packets and works out where its time starts.
+    pub(super) fn start_track(&mut self, sounds: &[mp4::Sound]) -> Result<(), Refusal> {
+        self.track = choose_track(&*self.reader, self.container)?;
+        self.read_ahead(TRIAL);
+        self.try_packets()?;
+
+        let track = &mut self.track;
+        let codec = track.params.codec;
+        if codec == CODEC_ID_AAC {
+            // SBR doubles the rate, and players stop at 48 kHz.
+            let frames = self.ahead.iter().map(|packet| &packet.data[..]);
+            self.lacks_treble = self.decoded.rate <= 24_000 && aac::has_sbr(frames);
+        } else if matches!(codec, CODEC_ID_MP1 | CODEC_ID_MP2 | CODEC_ID_MP3) {
+            track.shape = self.ahead.front().and_then(mpeg_shape);
+        }
+
+        let first = self.ahead.front().map_or(0.0, |packet| packet.pts.get() as f64 * track.tick);
+        let sound = sounds.iter().find(|sound| sound.id == track.id);
+        let skip = match (&track.codec, sound) {
+            // An edit list includes the codec's delay. One that skips everything is damaged.
+            (_, Some(sound)) if sound.skip > 0.0 && self.duration.is_none_or(|all| sound.skip < all) => {
+                sound.skip
+            }
+            (Codec::Opus(opus), _) => opus.delay,
+            _ if codec == CODEC_ID_VORBIS => 0.0,
+            // What is stamped before 0 is the encoder's delay.
+            _ => (-first).clamp(0.0, 1.0),
+        };
+        let has_video = self.reader.first_track(TrackType::Video).is_some();
+        self.silence += late_start(match sound {
+            Some(sound) => sound.wait,
+            None if has_video && self.container == Container::Matroska => first,
+            None => 0.0,
+        });
+        // Browsers stamp packets by the wall clock.
+        let tolerance = if matches!(self.container, Container::Ogg | Container::Flac) { 0.03 } else { 0.2 };
+        track.timeline = Timeline::new(skip, tolerance);
+        Ok(())
+    }
+
+    /// Decodes the waiting packets with a spare decoder, and so learns the rate and channels.
+    fn try_packets(&mut self) -> Result<(), Refusal> {
+        let mut codec = Codec::new(&self.track.params, self.container)?;
+        let good = self.ahead.iter().filter(|packet| codec.decode(packet, &mut self.decoded)).count();
+        self.decoded.samples.clear();
+        let enough = match self.container {
+            Container::Unknown => good >= 8 && 4 * good >= 3 * self.ahead.len(),
+            Container::Wav | Container::Apple if self.ahead.is_empty() => {
+                matches!(self.end, Some(End::Whole))
+            }
+            _ => good > 0,
+        };
+        match &self.end {
+            _ if enough => Ok(()),
+            _ if !self.ahead.is_empty() => Err(Refusal::Damaged("its first packets do not decode".into())),
+            Some(End::Broken(why)) => Err(Refusal::Damaged(why.clone())),
+            Some(End::Unreadable(cause)) => Err(Refusal::Final(format!("cannot be read: {cause}"))),
+            Some(End::Whole) if self.container != Container::Frames && self.track.promised.is_none() => {
+                Ok(())
+            }
+            Some(End::NextLink) => Ok(()),
+            _ => Err(Refusal::Damaged("it ends before its audio begins".into())),
+        }
+    }
+}
+
+/// The audio track that is marked as the default, or else the first.
+fn choose_track(reader: &dyn FormatReader, container: Container) -> Result<Track, Refusal> {
+    let track = reader.default_track(TrackType::Audio);
+    let Some((track, Some(CodecParameters::Audio(params)))) = track.map(|track| (track, &track.codec_params))
+    else {
+        // A track that symphonia cannot identify may well be audio.
+        let identified = |track: &symphonia::core::formats::Track| {
+            matches!(track.codec_params, Some(CodecParameters::Video(_) | CodecParameters::Subtitle(_)))
+        };
+        let silent = matches!(container, Container::Matroska) && reader.tracks().iter().all(identified);
+        return Err(if silent {
+            Refusal::no_audio()
+        } else {
+            Refusal::Foreign("in a codec that is not built in".into())
+        });
+    };
+    let rate = f64::from(params.sample_rate.unwrap_or(48_000).max(1));
+    // An MP3 states its length only in the header that also states its delay. Any other is an estimate.
+    let exact = matches!(container, Container::Flac | Container::Apple)
+        || (container == Container::Frames && track.delay.is_some());
+    Ok(Track {
+        id: track.id,
+        codec: Codec::new(params, container)?,
+        params: params.clone(),
+        tick: track
+            .time_base
+            .map_or(1.0 / rate, |base| f64::from(base.numer.get()) / f64::from(base.denom.get())),
+        timeline: Timeline::default(),
+        padding: if params.codec == CODEC_ID_OPUS { usize::MAX } else { track.padding.unwrap_or(0) as usize },
+        shape: None,
+        promised: track.num_frames.filter(|&frames| exact && frames > 0).map(|frames| frames as f64 / rate),
+        packet_length: 0.0,
+    })
+}
+
+fn stated_length(reader: &dyn FormatReader) -> Option<f64> {
+    let track = reader.default_track(TrackType::Audio)?;
+    let whole = reader.media_info();
+    [(track.time_base, track.duration), (whole.time_base, whole.duration)]
+        .into_iter()
+        .filter_map(|(base, duration)| Some(base?.calc_duration(duration?)?.as_secs_f64()))
+        .find(|&seconds| seconds > 0.0)
+}

@@ -1,0 +1,164 @@
+//! The formats that a transcript is written in.
+
+use std::fmt::{self, Write};
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::{Transcript, subtitle};
+use crate::error::{Error, ErrorKind};
+
+/// Goes up when a key of the JSON changes its meaning or is removed. New keys do not raise it.
+const JSON_VERSION: u32 = 1;
+
+/// Seconds in one of the encoder frames that Scriberr's offsets count.
+const SCRIBERR_FRAME: f64 = 0.08;
+
+/// A way to write a [`Transcript`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The text, a segment to a line.
+    #[default]
+    Txt,
+    /// Everything that is known.
+    Json,
+    /// SubRip subtitles.
+    Srt,
+    /// WebVTT subtitles.
+    Vtt,
+    /// A table of segments, timed in milliseconds.
+    Tsv,
+    /// The JSON that Scriberr's Parakeet scripts write.
+    Scriberr,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: &[Format] =
+        &[Format::Txt, Format::Json, Format::Srt, Format::Vtt, Format::Tsv, Format::Scriberr];
+
+    /// The name that it is parsed from.
+    pub fn name(self) -> &'static str {
+        match self {
+            Format::Txt => "txt",
+            Format::Json => "json",
+            Format::Srt => "srt",
+            Format::Vtt => "vtt",
+            Format::Tsv => "tsv",
+            Format::Scriberr => "scriberr",
+        }
+    }
+
+    /// The extension of its files, without the dot.
+    pub fn extension(self) -> &'static str {
+        if self == Format::Scriberr { "json" } else { self.name() }
+    }
+
+    /// The format that the path's extension stands for, in any case.
+    pub fn from_path(path: &Path) -> Option<Format> {
+        let extension = path.extension()?;
+        Format::ALL.iter().copied().find(|format| extension.eq_ignore_ascii_case(format.extension()))
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Format, Error> {
+        Format::ALL.iter().copied().find(|format| name.eq_ignore_ascii_case(format.name())).ok_or_else(|| {
+            let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
+            ErrorKind::Setting
+                .error(format_args!("there is no format `{name}`; choose from {}", names.join(", ")))
+        })
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Transcript {
+    /// The transcript as the contents of a file. Times are rounded to milliseconds.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Txt => self.segments.iter().map(|segment| one_line(&segment.text) + "\n").collect(),
+            Format::Json => json(&Versioned { version: JSON_VERSION, transcript: self }),
+            Format::Srt => subtitle::srt(self),
+            Format::Vtt => subtitle::vtt(self),
+            Format::Tsv => tsv(self),
+            Format::Scriberr => json(&scriberr(self)),
+        }
+    }
+}
+
+/// The text with each run of white space and control characters as one space.
+pub(super) fn one_line(text: &str) -> String {
+    let parts = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(" ")
+}
+
+/// Whole milliseconds. What is negative or not a number gives 0.
+pub(super) fn millis(seconds: f64) -> u64 {
+    (seconds * 1000.0).round() as u64
+}
+
+/// For serde: seconds to three decimals, so that 0.24 is not written 0.24000000000000002.
+pub(super) fn rounded<S: serde::Serializer>(seconds: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(millis(*seconds) as f64 / 1000.0)
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    version: u32,
+    #[serde(flatten)]
+    transcript: &'a Transcript,
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("every key is a string") + "\n"
+}
+
+fn tsv(transcript: &Transcript) -> String {
+    let mut table = String::from("start\tend\ttext\n");
+    for segment in &transcript.segments {
+        let mut text = one_line(&segment.text);
+        // A spreadsheet runs a cell that starts with a sign, even inside quotes. An apostrophe keeps it text.
+        if text.starts_with(['=', '+', '-', '@']) {
+            text.insert(0, '\'');
+        }
+        // Readers take a quote at a cell's start to open a quoted cell, and would swallow rows to close it.
+        if text.starts_with('"') {
+            text = format!("\"{}\"", text.replace('"', "\"\""));
+        }
+        let _ = writeln!(table, "{}\t{}\t{text}", millis(segment.start), millis(segment.end));
+    }
+    table
+}
+
+fn scriberr(transcript: &Transcript) -> serde_json::Value {
+    // Scriberr fails on an offset that is not an integer.
+    let offset = |seconds: f64| (seconds / SCRIBERR_FRAME).round() as u64;
+    let entry = |key: &str, text: &str, start: f64, end: f64| {
+        serde_json::json!({
+            key: text,
+            "start_offset": offset(start),
+            "end_offset": offset(end),
+            "start": millis(start) as f64 / 1000.0,
+            "end": millis(end) as f64 / 1000.0,
+        })
+    };
+    let words = transcript.words.iter().map(|word| entry("word", &word.word, word.start, word.end));
+    let segments = transcript.segments.iter().map(|it| entry("segment", &it.text, it.start, it.end));
+    serde_json::json!({
+        "transcription": transcript.text,
+        // Its scripts write this whatever is spoken, and no model here tells the language.
+        "language": "en",
+        "word_timestamps": words.collect::<Vec<_>>(),
+        "segment_timestamps": segments.collect::<Vec<_>>(),
+        "model": transcript.model,
+    })
+}

@@ -1,0 +1,182 @@
+//! Subtitles: words grouped into cues that can be read in the time they are shown.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::format::{millis, one_line};
+use super::segment::{ends_clause, is_title, join, sentences};
+use super::{Transcript, Word};
+
+/// Characters in a line. A cue has one line or two.
+const LINE: usize = 42;
+
+/// The speech in a cue lasts at most this many seconds, and holds no longer pause than that.
+const LONGEST: f64 = 7.0;
+const LONGEST_PAUSE: f64 = 1.5;
+
+/// Where the next cue leaves room, one stays this many milliseconds, or long enough for 17 characters a second.
+const SHORTEST_MS: u64 = 1000;
+const MS_A_CHARACTER: u64 = 59;
+
+/// English words that start a phrase: a break before one reads well, and after one badly.
+const JOINERS: &[&str] = &[
+    "and", "but", "or", "so", "because", "that", "which", "who", "when", "where", "while", "if", "than",
+    "as", "to", "of", "in", "on", "at", "for", "with", "from", "by", "into", "about",
+];
+
+/// English words that belong with the next.
+const LEANERS: &[&str] = &["a", "an", "the", "my", "your", "his", "its", "our", "their", "i", "very"];
+
+/// What is on the screen at one time, in milliseconds.
+struct Cue {
+    start: u64,
+    end: u64,
+    text: String,
+}
+
+pub(super) fn srt(transcript: &Transcript) -> String {
+    let mut file = String::new();
+    for (index, cue) in cues(transcript).iter().enumerate() {
+        // SubRip has no escapes, and players show `&lt;` as it is. A word joiner, which is invisible, keeps
+        // them from seeing a tag, an entity, a style code or a timing line.
+        let mut text = String::new();
+        let mut chars = cue.text.chars().peekable();
+        while let Some(c) = chars.next() {
+            text.push(c);
+            let next = chars.peek().copied().unwrap_or(' ');
+            if (matches!(c, '<' | '&' | '{' | '\\') && !next.is_whitespace()) || (c, next) == ('-', '>') {
+                text.push('\u{2060}');
+            }
+        }
+        let _ =
+            write!(file, "{}\n{} --> {}\n{text}\n\n", index + 1, stamp(cue.start, ','), stamp(cue.end, ','));
+    }
+    file
+}
+
+pub(super) fn vtt(transcript: &Transcript) -> String {
+    let mut file = String::from("WEBVTT\n\n");
+    for cue in cues(transcript) {
+        let text = cue.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let _ = write!(file, "{} --> {}\n{text}\n\n", stamp(cue.start, '.'), stamp(cue.end, '.'));
+    }
+    file
+}
+
+fn stamp(ms: u64, point: char) -> String {
+    format!("{:02}:{:02}:{:02}{point}{:03}", ms / 3_600_000, ms / 60_000 % 60, ms / 1000 % 60, ms % 1000)
+}
+
+/// In order, each of some length, and none overlapping the next.
+fn cues(transcript: &Transcript) -> Vec<Cue> {
+    let words: Vec<Word> = (transcript.words.iter())
+        .map(|word| Word { word: one_line(&word.word), ..*word })
+        .filter(|word| !word.word.is_empty())
+        .collect();
+    let mut groups: Vec<Range<usize>> = Vec::new();
+    for sentence in sentences(&words) {
+        for group in split(&words[sentence.clone()]) {
+            let group = sentence.start + group.start..sentence.start + group.end;
+            match groups.last_mut() {
+                // A cue that would only flash, as "Yes." does, shares the screen with the next.
+                Some(last)
+                    if words[group.start].start - words[last.start].start < 0.7
+                        && fits(&words[last.start..group.end]) =>
+                {
+                    last.end = group.end;
+                }
+                _ => groups.push(group),
+            }
+        }
+    }
+
+    let mut cues: Vec<Cue> = Vec::new();
+    for group in groups {
+        let next =
+            words.get(group.end).map_or(transcript.duration.max(words[group.end - 1].end), |next| next.start);
+        let words = &words[group];
+        let text = match line_break(words) {
+            Some(at) => format!("{}\n{}", join(&words[..at]), join(&words[at..])),
+            None => join(words),
+        };
+        let start = millis(words[0].start).max(cues.last().map_or(0, |last| last.end));
+        let reading = (MS_A_CHARACTER * text.chars().count() as u64).max(SHORTEST_MS);
+        let wanted = millis(words[words.len() - 1].end).max(start.saturating_add(reading));
+        let end =
+            wanted.min(start.saturating_add(millis(LONGEST))).min(millis(next)).max(start.saturating_add(1));
+        cues.push(Cue { start, end, text });
+    }
+    cues
+}
+
+/// Cuts a sentence into the cues that cost least: few, of like size, and parted at sense.
+fn split(words: &[Word]) -> Vec<Range<usize>> {
+    // For the first `end` words: the least cost, and where their last cue then starts.
+    let mut best = vec![(0.0, 0)];
+    for end in 1..=words.len() {
+        let parting = if end < words.len() { awkwardness(words, end) } else { 0.0 };
+        let options = (0..end).rev().take_while(|&start| fits(&words[start..end])).map(|start| {
+            let cue = &words[start..end];
+            let slack = 1.0 - width(cue) as f64 / (2 * LINE) as f64;
+            let lines = line_break(cue).map_or(0.0, |at| 0.3 * awkwardness(cue, at).max(0.0));
+            (best[start].0 + 1.0 + 1.5 * slack * slack + lines + parting, start)
+        });
+        best.push(options.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one word always fits"));
+    }
+    let mut groups = Vec::new();
+    let mut end = words.len();
+    while end > 0 {
+        groups.push(best[end].1..end);
+        end = best[end].1;
+    }
+    groups.reverse();
+    groups
+}
+
+/// Whether the words can be one cue. A single word always can, however long.
+fn fits(words: &[Word]) -> bool {
+    words.len() == 1
+        || (words[words.len() - 1].end - words[0].start <= LONGEST
+            && words.windows(2).all(|pair| pair[1].start - pair[0].end <= LONGEST_PAUSE)
+            && (width(words) <= LINE || breaks(words).next().is_some()))
+}
+
+/// The word that starts the second line, if two are needed.
+fn line_break(words: &[Word]) -> Option<usize> {
+    let cost = |at: usize| {
+        awkwardness(words, at) + 1.5 * width(&words[..at]).abs_diff(width(&words[at..])) as f64 / LINE as f64
+    };
+    breaks(words).filter(|_| width(words) > LINE).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+}
+
+/// Each place where a break leaves two lines that fit.
+fn breaks(words: &[Word]) -> impl Iterator<Item = usize> {
+    let all = width(words);
+    let mut first = 0;
+    (1..words.len()).filter(move |&at| {
+        first += words[at - 1].word.chars().count() + 1;
+        first - 1 <= LINE && all - first <= LINE
+    })
+}
+
+fn width(words: &[Word]) -> usize {
+    words.iter().map(|word| word.word.chars().count() + 1).sum::<usize>() - 1
+}
+
+/// How badly a break before word `at` reads: 0 after punctuation, 1 between any two words.
+fn awkwardness(words: &[Word], at: usize) -> f64 {
+    let (before, after) = (&words[at - 1], &words[at]);
+    let among = |list: &[&str], word: &Word| list.iter().any(|entry| entry.eq_ignore_ascii_case(&word.word));
+    let by_sense = if is_title(&before.word) || among(LEANERS, before) {
+        2.5
+    } else if ends_clause(&before.word) || before.word.ends_with(['.', '?', '!']) {
+        0.0
+    } else if among(JOINERS, before) {
+        1.8
+    } else if among(JOINERS, after) {
+        0.5
+    } else {
+        1.0
+    };
+    by_sense - (after.start - before.end).clamp(0.0, 0.6)
+}
