@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnx_asr
 import torch
-from checkpoint import Architecture
+from checkpoint import SAMPLE_RATE, Architecture
 from fixture_audio import LENGTHS, cut
 from fixture_parakeet import random_weights, write_cases
 from nemo_layouts import export_onnx, pieces_of, save_nemo
@@ -21,7 +21,8 @@ FRAME_SECONDS = 0.08
 
 def nemo_cases(network: Any, audio: np.ndarray, *, tdt: bool) -> list[dict[str, Any]]:
     cases = []
-    for samples in LENGTHS:
+    # NeMo pads a clip of under a second with silence, which the other engines do not.
+    for samples in (length for length in LENGTHS if length >= SAMPLE_RATE):
         heard = network.transcribe([cut(audio, samples)], timestamps=True, verbose=False)[0]
         if tdt:
             case = {
@@ -61,7 +62,7 @@ def onnx_cases(folder: Path, head: str, pieces: list[str], audio: np.ndarray) ->
 
 
 def compress(path: Path) -> None:
-    """NeMo up to 1.6 wrote gzipped archives, and still reads them."""
+    """Older releases of NeMo wrote gzipped archives, and it still reads them."""
     with tarfile.open(path) as plain, tarfile.open(path.with_suffix(".gz"), "w:gz") as packed:
         for member in plain:
             packed.addfile(member, plain.extractfile(member))
