@@ -1,5 +1,6 @@
 //! ONNX Runtime: its library, devices and sessions, the graph builder and the model store.
 
+pub(crate) mod checkpoint;
 pub(crate) mod device;
 pub(crate) mod library;
 pub(crate) mod store;

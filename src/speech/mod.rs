@@ -1,5 +1,9 @@
 //! Recognizers and the speech detector.
 
+mod ctc;
+pub(crate) mod parakeet;
+mod token;
+
 use std::ops::Range;
 
 use crate::error::Result;

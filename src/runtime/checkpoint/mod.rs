@@ -1,0 +1,118 @@
+//! A publisher's weights, read by name and one tensor at a time, so that a model is never resident whole.
+
+mod archive;
+mod file;
+mod folder;
+mod layout;
+mod pickle;
+#[cfg(test)]
+mod tests;
+mod torch;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::archive::Archive;
+use self::layout::Stored;
+use crate::error::{Context, ErrorKind, Result};
+
+/// Row-major values.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Tensor {
+    pub shape: Vec<usize>,
+    pub data: Vec<f32>,
+}
+
+/// Where each tensor lies, by name.
+type Index = HashMap<String, Stored>;
+
+/// Named tensors on disk. Opening one reads only its table of contents.
+pub(crate) struct Checkpoint {
+    /// What to blame for a missing tensor.
+    path: PathBuf,
+    fingerprint: String,
+    index: OnceLock<Result<Index>>,
+    /// Makes `index` for a compressed archive, which has to be unpacked first.
+    deferred: Option<Box<dyn Fn() -> Result<Index> + Send + Sync>>,
+}
+
+impl Checkpoint {
+    /// Opens `model.safetensors` in `dir`, or the shards that `model.safetensors.index.json` lists.
+    pub fn open_folder(dir: &Path) -> Result<Checkpoint> {
+        folder::open(dir)
+    }
+
+    /// Whether `dir` holds what [`Checkpoint::open_folder`] looks for.
+    pub fn is_folder(dir: &Path) -> bool {
+        dir.join(folder::WHOLE).exists() || dir.join(folder::SHARDS).exists()
+    }
+
+    /// Whether there is such a tensor. False if the weights cannot be read; [`Checkpoint::tensor`] says why.
+    pub fn has(&self, name: &str) -> bool {
+        self.stored(name).is_ok()
+    }
+
+    /// The shape that `name` is stored in.
+    pub fn shape(&self, name: &str) -> Result<Vec<usize>> {
+        Ok(self.stored(name)?.shape.clone())
+    }
+
+    /// Reads `name`, which must have this shape and only finite values.
+    pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let stored = self.stored(name)?;
+        let fault = |why: &str| stored.file.fault(format_args!("tensor `{name}` {why}"));
+        if stored.shape != shape {
+            return Err(fault(&format!(
+                "has shape {:?} where the configuration implies {shape:?}; they are not of the same model",
+                stored.shape
+            )));
+        }
+        let data = stored.read().map_err(|why| fault(&why))?;
+        if !data.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            return Err(fault("holds NaN or infinity; fetch the model again"));
+        }
+        Ok(Tensor { shape: shape.to_vec(), data })
+    }
+
+    /// 32 hex digits that change when a file is moved, replaced or rewritten. No tensor is read for them.
+    pub fn fingerprint(&self) -> String {
+        self.fingerprint.clone()
+    }
+
+    fn stored(&self, name: &str) -> Result<&Stored> {
+        let index = self.index.get_or_init(|| self.deferred.as_ref().map_or(Ok(Index::new()), |make| make()));
+        let index = index.as_ref().map_err(|error| error.kind().error(error))?;
+        index.get(name).ok_or_else(|| {
+            ErrorKind::Model.error(format_args!("{}: tensor `{name}` is missing", self.path.display()))
+        })
+    }
+}
+
+impl std::fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Checkpoint").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// One of the text files beside a model's weights, without the byte order mark that some editors add.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    const LIMIT: u64 = 256 << 20;
+    let file = file::ModelFile::open(path)?;
+    if file.len > LIMIT {
+        return Err(file.fault(format_args!("it is over the limit of {} MiB for text", LIMIT >> 20)));
+    }
+    let mut bytes = vec![0; file.len as usize];
+    file.read_at(0, &mut bytes).map_err(|cause| file.fault(cause))?;
+    let text =
+        std::str::from_utf8(&bytes).map_err(|_| file.fault("it is not UTF-8 text; save it as such"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// One of the JSON files beside a model's weights.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?)
+        .context(ErrorKind::Model, format_args!("{} is not the JSON it should be", path.display()))
+}

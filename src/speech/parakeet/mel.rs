@@ -1,0 +1,170 @@
+//! The front end: samples to normalised log-mel features, as NeMo and `transformers` compute them.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use realfft::{RealFftPlanner, RealToComplex};
+
+use crate::audio::SAMPLE_RATE;
+
+/// Samples from one feature frame to the next.
+pub(crate) const HOP: usize = 160;
+
+/// Added to each energy before its logarithm: 2^-24.
+pub(super) const LOG_GUARD: f32 = 1.0 / (1 << 24) as f32;
+
+/// Added to each deviation before dividing by it.
+const DEVIATION_GUARD: f64 = 1e-5;
+
+/// The settings in which models differ.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct FrontEnd {
+    pub mels: usize,
+    /// Samples under the Hann window: at least 2, at most `fft`.
+    pub window: usize,
+    /// Points in the transform. Even.
+    pub fft: usize,
+    /// How much of the previous sample is taken from each.
+    pub preemphasis: f32,
+}
+
+impl FrontEnd {
+    /// What the published Parakeets use, with 80 or 128 filters.
+    pub fn standard(mels: usize) -> FrontEnd {
+        FrontEnd { mels, window: 400, fft: 512, preemphasis: 0.97 }
+    }
+}
+
+/// A [`FrontEnd`], ready to run.
+pub(crate) struct Mel {
+    preemphasis: f32,
+    window: Vec<f32>,
+    fft: Arc<dyn RealToComplex<f32>>,
+    filters: Vec<Filter>,
+}
+
+/// The part of a triangular filter that is not zero.
+struct Filter {
+    first_bin: usize,
+    weights: Vec<f32>,
+}
+
+impl Mel {
+    pub fn new(front_end: &FrontEnd) -> Mel {
+        // The window is symmetric, not periodic: both its ends are zero.
+        let hann = |at: usize| 0.5 - 0.5 * (TAU * at as f64 / (front_end.window - 1) as f64).cos();
+        Mel {
+            preemphasis: front_end.preemphasis,
+            window: (0..front_end.window).map(|at| hann(at) as f32).collect(),
+            fft: RealFftPlanner::new().plan_fft_forward(front_end.fft),
+            filters: slaney_filters(front_end.mels, front_end.fft),
+        }
+    }
+
+    /// `[samples]` -> `[samples / 160, mels]`, each filter normalised over those frames.
+    ///
+    /// Empty for fewer than two frames, which have no deviation.
+    pub fn features(&self, samples: &[f32]) -> Vec<f32> {
+        let frames = samples.len() / HOP;
+        if frames < 2 {
+            return Vec::new();
+        }
+        // Frame t is centred on sample 160 t, with zeros beyond the ends and the window in its middle.
+        let margin = (self.fft.len() - self.window.len()) / 2;
+        let mut padded = Vec::with_capacity(samples.len() + self.fft.len());
+        padded.resize(self.fft.len() / 2, 0.0);
+        padded.push(samples[0]);
+        padded.extend(samples[1..].iter().zip(samples).map(|(now, before)| now - self.preemphasis * before));
+        padded.resize(samples.len() + self.fft.len(), 0.0);
+
+        let (mut input, mut spectrum) = (self.fft.make_input_vec(), self.fft.make_output_vec());
+        let (mut scratch, mut power) = (self.fft.make_scratch_vec(), vec![0.0; spectrum.len()]);
+        let mut features = Vec::with_capacity(frames * self.filters.len());
+        for frame in 0..frames {
+            input.fill(0.0);
+            let windowed = padded[frame * HOP + margin..].iter().zip(&self.window);
+            input[margin..]
+                .iter_mut()
+                .zip(windowed)
+                .for_each(|(out, (sample, weight))| *out = sample * weight);
+            self.fft
+                .process_with_scratch(&mut input, &mut spectrum, &mut scratch)
+                .expect("the transform made these buffers itself");
+            power.iter_mut().zip(&spectrum).for_each(|(power, bin)| *power = bin.norm_sqr());
+            features.extend(self.filters.iter().map(|filter| {
+                let bins = filter.weights.iter().zip(&power[filter.first_bin..]);
+                (bins.map(|(weight, power)| weight * power).sum::<f32>() + LOG_GUARD).ln()
+            }));
+        }
+        normalise(&mut features, self.filters.len());
+        features
+    }
+}
+
+/// Gives each column of `[frames, mels]` a mean of 0 and an unbiased deviation of 1.
+///
+/// The sums are in `f64`, where a constant column's mean is exact: in `f32` its rounding error would be
+/// divided by the guard, and digital silence would come out as a loud signal.
+fn normalise(features: &mut [f32], mels: usize) {
+    let frames = (features.len() / mels) as f64;
+    let (mut means, mut scales) = (vec![0.0; mels], vec![0.0; mels]);
+    for row in features.chunks_exact(mels) {
+        means.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+    }
+    means.iter_mut().for_each(|sum| *sum /= frames);
+    for row in features.chunks_exact(mels) {
+        for ((squares, mean), &value) in scales.iter_mut().zip(&means).zip(row) {
+            *squares += (f64::from(value) - mean).powi(2);
+        }
+    }
+    scales
+        .iter_mut()
+        .for_each(|squares| *squares = 1.0 / ((*squares / (frames - 1.0)).sqrt() + DEVIATION_GUARD));
+    for row in features.chunks_exact_mut(mels) {
+        for ((value, mean), scale) in row.iter_mut().zip(&means).zip(&scales) {
+            *value = ((f64::from(*value) - mean) * scale) as f32;
+        }
+    }
+}
+
+/// Triangles of equal area from 0 to 8 kHz, evenly spaced on Slaney's scale.
+fn slaney_filters(mels: usize, fft: usize) -> Vec<Filter> {
+    // The scale is linear up to 15 mels at 1 kHz. Above that, every 27 mels multiply the frequency by 6.4.
+    let hertz =
+        |mel: f64| if mel < 15.0 { mel * 1000.0 / 15.0 } else { 1000.0 * 6.4_f64.powf((mel - 15.0) / 27.0) };
+    let top = 15.0 + 27.0 * (SAMPLE_RATE as f64 / 2000.0).log(6.4);
+    let edge = |at: usize| hertz(top * at as f64 / (mels + 1) as f64);
+    let bin_width = SAMPLE_RATE as f64 / fft as f64;
+    let filter = |at: usize| {
+        let (low, peak, high) = (edge(at), edge(at + 1), edge(at + 2));
+        let bins = (low / bin_width).ceil() as usize..=((high / bin_width) as usize).min(fft / 2);
+        let weight = |bin: usize| {
+            let hertz = bin as f64 * bin_width;
+            let height = f64::min((hertz - low) / (peak - low), (high - hertz) / (high - peak));
+            (height.max(0.0) * 2.0 / (high - low)) as f32
+        };
+        Filter { first_bin: *bins.start(), weights: bins.map(weight).collect() }
+    };
+    (0..mels).map(filter).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_is_a_frame_for_each_whole_hop_from_two_on() {
+        let mel = Mel::new(&FrontEnd::standard(80));
+        for (samples, frames) in [(0, 0), (319, 0), (320, 2), (479, 2), (16_000, 100)] {
+            let samples: Vec<_> = (0..samples).map(|at| (at as f32).sin()).collect();
+            let features = mel.features(&samples);
+            assert_eq!(features.len(), frames * 80);
+            assert!(features.iter().all(|value| value.is_finite()));
+        }
+    }
+
+    #[test]
+    fn digital_silence_gives_zeros() {
+        assert_eq!(Mel::new(&FrontEnd::standard(128)).features(&[0.0; 48_000]), vec![0.0; 300 * 128]);
+    }
+}

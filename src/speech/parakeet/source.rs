@@ -1,0 +1,70 @@
+//! A Parakeet as its publisher saved it: a `transformers` folder or a `.nemo` archive.
+
+use std::path::{Path, PathBuf};
+
+use super::config::Config;
+use super::nemo;
+use super::settings::Settings;
+use super::vocabulary::Vocabulary;
+use crate::error::{ErrorKind, Result};
+use crate::runtime::checkpoint::{Archive, Checkpoint};
+
+/// A model of a kind that the graph supports. No weights have been read yet.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub config: Config,
+    pub vocabulary: Vocabulary,
+    /// Under the names that `transformers` uses, whatever the file calls them.
+    pub weights: Checkpoint,
+}
+
+impl Source {
+    /// Opens a `transformers` folder, a `.nemo` file of any name, or a folder with one `.nemo` file.
+    pub fn open(path: &Path) -> Result<Source> {
+        if !path.is_dir() {
+            return Source::from_archive(path);
+        }
+        match archives(path).as_slice() {
+            // The hub's folder holds both forms.
+            _ if Checkpoint::is_folder(path) && path.join("config.json").exists() => {
+                Source::from_folder(path)
+            }
+            [] => Source::from_folder(path),
+            [archive] => Source::from_archive(archive),
+            several => Err(ErrorKind::Model.error(format_args!(
+                "{} holds {} .nemo files; name the one to use",
+                path.display(),
+                several.len()
+            ))),
+        }
+    }
+
+    fn from_folder(dir: &Path) -> Result<Source> {
+        let config = Config::from_folder(dir)?;
+        let tokenizer = dir.join("tokenizer.json");
+        let vocabulary = Vocabulary::from_tokenizer_json(&tokenizer)?;
+        if !vocabulary.fits(config.vocab, config.blank) {
+            return Err(ErrorKind::Model.error(format_args!(
+                "{}: its {} pieces are not those of a model with {} outputs; use the model's own tokenizer",
+                tokenizer.display(),
+                vocabulary.len(),
+                config.vocab
+            )));
+        }
+        Ok(Source { config, vocabulary, weights: Checkpoint::open_folder(dir)? })
+    }
+
+    fn from_archive(path: &Path) -> Result<Source> {
+        let archive = Archive::open(path)?;
+        let (config, vocabulary) = nemo::read(&Settings::from_yaml(path.display(), &archive.config)?)?;
+        Ok(Source { config, vocabulary, weights: archive.into_checkpoint(nemo::rename)? })
+    }
+}
+
+/// The `.nemo` files in `dir`, but for hidden ones such as the `._NAME` that macOS leaves beside a copy.
+fn archives(dir: &Path) -> Vec<PathBuf> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let paths = visible.map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("nemo"))).collect()
+}
