@@ -17,7 +17,7 @@ const SLACK: f64 = 0.2;
 /// Seconds within which a word spelled like its neighbour is that neighbour, heard again.
 const ECHO: f64 = 0.5;
 /// Seconds. Speech on both sides of a longer silence makes two gaps.
-const LONGEST_PAUSE: f64 = 3.0;
+pub(super) const LONGEST_PAUSE: f64 = 3.0;
 
 /// A wordless stretch under repair. Times are seconds from the recording's start.
 pub(super) struct Stretch {
@@ -54,7 +54,11 @@ impl Stretch {
             }
             let mut from = hole.span.start;
             let mut words = Vec::new();
-            for word in heard.iter().filter(|word| hole.takes(word, heard, window, &self.speech)) {
+            for word in hole
+                .between_neighbours(heard, window)
+                .iter()
+                .filter(|word| hole.takes(word, window, &self.speech))
+            {
                 let word = clamped(word.clone(), from, hole.span.end);
                 from = word.end;
                 words.push(word);
@@ -96,11 +100,35 @@ impl Hole<'_> {
         missing
     }
 
-    /// Whether `word`, one of those `heard` in `window`, belongs here.
-    fn takes(&self, word: &Word, heard: &[Word], window: &Range<f64>, speech: &[Range<f64>]) -> bool {
-        if !self.span.contains(&middle(word)) {
-            return false;
-        }
+    /// The words `heard` in `window` that come after the word before the hole and before the word after it.
+    fn between_neighbours<'w>(&self, heard: &'w [Word], window: &Range<f64>) -> &'w [Word] {
+        // A neighbour that was heard again is a surer landmark than the clock. Only its nearest hearing counts,
+        // so a word that was said twice comes back.
+        let echo = |neighbour: Option<&Word>| {
+            let neighbour =
+                neighbour.filter(|word| word.end > window.start + SLACK / 2.0 && word.start < window.end)?;
+            let alike =
+                heard.iter().filter(|word| distance(word, neighbour) < ECHO && same_text(word, neighbour));
+            let twin = nearest(neighbour, alike)?;
+            heard.iter().position(|word| std::ptr::eq(word, twin))
+        };
+        let is =
+            |word: &Word, neighbour: Option<&Word>| neighbour.is_some_and(|other| same_sound(word, other));
+        let from = match echo(self.before) {
+            Some(index) => index + 1,
+            None => heard
+                .iter()
+                .take_while(|word| middle(word) < self.span.start || is(word, self.before))
+                .count(),
+        };
+        let to = echo(self.after).unwrap_or_else(|| {
+            heard.iter().take_while(|word| middle(word) < self.span.end && !is(word, self.after)).count()
+        });
+        &heard[from.min(to)..to]
+    }
+
+    /// Whether `word` lies on speech and was heard whole.
+    fn takes(&self, word: &Word, window: &Range<f64>, speech: &[Range<f64>]) -> bool {
         let on_speech = speech.iter().any(|run| word.start < run.end + SLACK && word.end > run.start - SLACK);
         // Where the window's edge falls in the middle of missing speech it may have cut a word in two.
         let cuts = |edge: f64| {
@@ -109,15 +137,6 @@ impl Hole<'_> {
         };
         let stump = (word.start < window.start + SLACK && cuts(window.start))
             || (word.end > window.end - SLACK && cuts(window.end));
-        // Only the nearest hearing of a neighbour is its echo, so a word that was said twice comes back.
-        let echoes = |neighbour: &Word| {
-            let twin = nearest(neighbour, heard.iter().filter(|other| same_text(neighbour, other)));
-            let audible = neighbour.end > window.start + SLACK / 2.0 && neighbour.start < window.end;
-            same_sound(word, neighbour)
-                || (audible
-                    && distance(word, neighbour) < ECHO
-                    && twin.is_some_and(|twin| std::ptr::eq(twin, word)))
-        };
-        on_speech && !stump && !self.before.into_iter().chain(self.after).any(echoes)
+        on_speech && !stump
     }
 }

@@ -89,9 +89,11 @@ fn shared_word(left: &[Word], right: &[Word], overlap: &Range<f64>) -> Option<Pa
             .iter()
             .any(|rival| (rival.left == pair.left || rival.right == pair.right) && rival.doubt < pair.doubt)
     };
-    // A word that ends before the overlap, or begins after it, was not there for the other slice to hear.
-    let in_overlap =
-        |pair: &Pair| left[pair.left].end > overlap.start && right[pair.right].start < overlap.end;
+    // A word well outside the overlap was not there for the other slice to hear.
+    let slack = (SAME_TIME / 2.0).min((overlap.end - overlap.start) / 4.0);
+    let in_overlap = |pair: &Pair| {
+        left[pair.left].end > overlap.start - slack && right[pair.right].start < overlap.end + slack
+    };
     let centre = overlap.start.midpoint(overlap.end);
     let cost = |pair: &Pair| (pair.time - centre).abs() + LONE * (2 - pair.run) as f64;
     pairs
@@ -143,9 +145,14 @@ fn by_the_clock(left: &[Word], right: &[Word], overlap: &Range<f64>) -> Vec<Word
 /// If the `other` slice has a word for the same sound, the time by which the contest is decided. Two words
 /// that are each other's nearest get the same time, so exactly one of them wins.
 fn contested_at(word: &Word, own: &[Word], other: &[Word], at_edge: bool) -> Option<f64> {
-    // The stump of a word yields to anything that it touches.
+    // What may be the stump of a word yields to anything that it touches, and to a slice that heard words on
+    // both sides of it.
+    let time = middle(word);
+    if at_edge && other.first().zip(other.last()).is_some_and(|(a, z)| middle(a) < time && time < middle(z)) {
+        return Some(time);
+    }
     let touches = |rival: &Word| at_edge && rival.start < word.end && word.start < rival.end;
     let rival = nearest(word, other.iter().filter(|rival| same_sound(word, rival) || touches(rival)))?;
     let mutual = nearest(rival, own).is_some_and(|back| std::ptr::eq(back, word));
-    Some(if mutual { middle(word).midpoint(middle(rival)) } else { middle(word) })
+    Some(if mutual { time.midpoint(middle(rival)) } else { time })
 }

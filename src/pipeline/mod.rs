@@ -9,6 +9,8 @@ mod plan;
 mod retry;
 mod slice;
 mod tape;
+#[cfg(test)]
+mod tests;
 mod window;
 mod word;
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::gap::{SHORTEST_HOLE, Stretch};
+use super::gap::{LONGEST_PAUSE, SHORTEST_HOLE, Stretch};
 use super::plan::Plan;
 use super::tape::{samples, seconds};
 use super::window::Listener;
@@ -139,15 +139,20 @@ impl<'a> Settled<'a> {
                 recovered: stretch.found.len(),
             });
         }
-        for Range { start, end } in stretch.missing() {
-            match self.gaps.last_mut() {
-                // One gap that was dealt with in parts.
-                Some(last) if start <= last.end => last.end = end,
-                _ => self.gaps.push(Gap { start, end }),
-            }
-        }
+        let missing = stretch.missing();
         self.words.append(&mut stretch.found);
+        missing.into_iter().for_each(|gap| self.list(gap));
         Ok(())
+    }
+
+    /// Adds to the gaps. One that was dealt with in parts is listed once.
+    fn list(&mut self, Range { start, end }: Range<f64>) {
+        let words_before = self.words.partition_point(|word| word.end <= start);
+        let last_word_end = self.words[..words_before].last().map_or(0.0, |word| word.end);
+        match self.gaps.last_mut() {
+            Some(last) if last_word_end < last.end && start - last.end < LONGEST_PAUSE => last.end = end,
+            _ => self.gaps.push(Gap { start, end }),
+        }
     }
 
     /// Walks over what is missing once for each placement. Returns the number of windows.

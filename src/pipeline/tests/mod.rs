@@ -1,0 +1,6 @@
+//! The pipeline on scripted speech, where what was said and when is known exactly.
+
+mod handover;
+mod retry;
+mod script;
+mod slicing;
