@@ -151,6 +151,27 @@ fn slaney_filters(mels: usize, fft: usize) -> Vec<Filter> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::speech::parakeet::expected::{Case, fixture};
+
+    #[test]
+    fn features_equal_those_of_transformers() {
+        for (folder, mels) in [("parakeet-tdt", 128), ("parakeet-ctc", 80)] {
+            let mel = Mel::new(&FrontEnd::standard(mels));
+            let file = std::fs::read(fixture(folder).join("expected.safetensors")).unwrap();
+            let file = safetensors::SafeTensors::deserialize(&file).unwrap();
+            for case in Case::all(&format!("{folder}/expected.json")) {
+                let features = mel.features(&case.audio());
+                assert_eq!(features.len(), case.feature_frames * mels);
+                let ours: Vec<_> = features.chunks(mels).step_by(case.features_step).flatten().collect();
+                let theirs = file.tensor(&format!("features.{}", case.samples)).unwrap().data().as_chunks().0;
+                assert_eq!(ours.len(), theirs.len());
+                let errors =
+                    ours.iter().zip(theirs).map(|(ours, &theirs)| (*ours - f32::from_le_bytes(theirs)).abs());
+                let worst = errors.max_by(f32::total_cmp).unwrap();
+                assert!(worst < 5e-4, "{folder}, {} samples: off by {worst}", case.samples);
+            }
+        }
+    }
 
     #[test]
     fn there_is_a_frame_for_each_whole_hop_from_two_on() {

@@ -90,6 +90,7 @@ fn front_end(settings: &Settings) -> Result<FrontEnd> {
     let fixed = [
         ("sample_rate", json!(SAMPLE_RATE)),
         ("window_stride", json!(HOP as f64 / SAMPLE_RATE as f64)),
+        ("n_window_size", Value::Null),
         ("window", json!("hann")),
         ("normalize", json!("per_feature")),
         ("lowfreq", json!(0)),

@@ -1,5 +1,8 @@
 //! A Parakeet as its publisher saved it: a `transformers` folder or a `.nemo` archive.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
