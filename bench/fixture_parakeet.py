@@ -92,7 +92,7 @@ def tune_head(
     bias[: model.pieces][shares == 0] -= 100
     blanks = BLANK_SHARE[model.head]
     wanted = np.array([*(shares * (1 - blanks) / shares.sum()), blanks, 0.2, 0.3, 0.2, 0.15, 0.15])
-    for attempt in range(1_000):
+    for attempt in range(3_000):
         streams = [greedy(model, weights, encoded) for encoded in cases]
         if attempt >= 40 and healthy(model, streams):
             return

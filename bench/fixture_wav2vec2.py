@@ -36,9 +36,12 @@ def write(folder: Path, audio: np.ndarray, *, stable: bool) -> None:
     for name, value in weights.items():
         if "conv_layers" in name and value.ndim == 3:
             value *= 1.7
-    weights["lm_head.bias"][1:4] -= 50
-    weights["lm_head.bias"][[0, 4]] += 4
     network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+    # Centre the logits so that many symbols win, favour blank and the space, and bar the control symbols.
+    logits = network(torch.from_numpy(audio / audio.std())[None]).logits[0]
+    network.lm_head.bias -= logits.mean(dim=0)
+    network.lm_head.bias[[0, 4]] += 1.5 * logits.std(dim=0).mean()
+    network.lm_head.bias[1:4] -= 50
     network.save_pretrained(folder)
     name_weight_norm(folder / "model.safetensors", old=not stable)
     transformers.Wav2Vec2FeatureExtractor(return_attention_mask=stable).save_pretrained(folder)
