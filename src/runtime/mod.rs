@@ -1,6 +1,8 @@
 //! ONNX Runtime: its library, devices and sessions, the graph builder and the model store.
 
 pub(crate) mod checkpoint;
+#[cfg(test)]
+pub(crate) mod cuda_kernels;
 pub(crate) mod device;
 pub(crate) mod library;
 pub(crate) mod store;

@@ -102,7 +102,9 @@ impl Build {
         };
         let folder = store.entry(Shelf::Library, &self.key()).get_or_make(store.report(), |folder| {
             store.report().notice(&format!("fetching {} (about {}, once)", self.name, self.size));
-            wheels::fetch(self.packages, folder, is_wanted, || self.fetch_archive(store, folder))?;
+            wheels::fetch(self.packages, folder, store.report(), is_wanted, || {
+                self.fetch_archive(store, folder)
+            })?;
             library(folder).map(drop)
         })?;
         library(&folder)
@@ -173,8 +175,7 @@ pub(super) fn unpack(archive: &Path, folder: &Path) -> io::Result<()> {
 /// for `cublasLt64_13.dll`.
 pub(super) fn stem(file: &str) -> Option<&str> {
     if let Some(name) = file.strip_suffix(".dll") {
-        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
-        return Some(name);
+        return Some(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_'));
     }
     let (name, rest) = file.strip_prefix("lib")?.split_once('.')?;
     (rest == "so" || rest.starts_with("so.") || rest.ends_with("dylib")).then_some(name)

@@ -2,6 +2,8 @@
 
 mod build;
 mod choice;
+#[cfg(all(test, target_os = "linux"))]
+mod process_tests;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +17,10 @@ use self::build::Build;
 use super::device::{Device, DeviceChoice, Gpu, gpu};
 use super::store::Store;
 use crate::error::{Context, ErrorKind, Result};
+
+/// The releases that a GPU may be given.
+#[cfg(test)]
+pub(super) const GPU_VERSIONS: [&str; 2] = [Build::CUDA_13.version, Build::CUDA_12.version];
 
 /// A process can load one library, once.
 static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);

@@ -1,5 +1,119 @@
+use std::fs;
+use std::io::Write;
+
 use super::*;
+use crate::budget::MIB;
 use crate::testing;
+
+fn gpu(ordinal: usize, capability: (u32, u32), cuda: (u32, u32)) -> Gpu {
+    Gpu {
+        ordinal,
+        name: "card".into(),
+        uuid: String::new(),
+        capability,
+        cuda,
+        driver: None,
+        memory: 8000 * MIB,
+    }
+}
+
+#[test]
+fn the_build_suits_the_card_and_the_driver() {
+    for (capability, cuda, expected) in [
+        ((7, 5), (13, 0), "with CUDA 13"),
+        ((8, 9), (13, 2), "with CUDA 13"),
+        ((9, 0), (14, 0), "with CUDA 13"),
+        ((12, 0), (13, 0), "with CUDA 13"),
+        ((12, 0), (12, 8), "with CUDA 12"),
+        ((8, 6), (12, 2), "with CUDA 12"),
+        ((6, 1), (13, 0), "with CUDA 12"),
+        ((7, 0), (13, 0), "with CUDA 12"),
+        ((10, 0), (13, 0), "with CUDA 12"),
+        ((5, 2), (13, 0), "compute capability is 5.2"),
+        ((8, 6), (11, 8), "runs only CUDA 11.8"),
+    ] {
+        let outcome =
+            choice::build_for(&gpu(0, capability, cuda)).map_or_else(|why| why, |build| build.name.into());
+        assert!(outcome.contains(expected), "{capability:?} on {cuda:?}: {outcome}");
+    }
+}
+
+#[test]
+fn the_gpu_is_the_one_asked_for_or_the_freest_that_works() {
+    const NEW: (u32, u32) = (8, 6);
+    const OLD: (u32, u32) = (3, 5);
+    // Each GPU's capability and free MiB, the ordinal asked for, whether the library is the user's, the outcome.
+    type Case = (&'static [((u32, u32), Option<u64>)], Option<usize>, bool, &'static str);
+    let cases: [Case; 11] = [
+        (&[], None, false, "finds no GPU"),
+        (&[(NEW, None)], None, false, "0: the card is the one usable GPU"),
+        (&[(NEW, Some(3000)), (NEW, Some(7000))], None, false, "1: the card is the GPU with the most free"),
+        (&[(NEW, Some(7000)), (NEW, Some(7000))], None, false, "0: "),
+        (&[(OLD, Some(7000)), (NEW, Some(3000))], None, false, "1: "),
+        (&[(NEW, Some(900))], None, false, "cuda:0 (card) has only 900 MiB free"),
+        (&[(NEW, Some(900))], Some(0), false, "0: it was asked for"),
+        (&[(NEW, None)], Some(1), false, "no such GPU, only cuda:0 (card)"),
+        (&[(OLD, None), (NEW, None)], Some(0), false, "too old"),
+        (&[(OLD, None)], None, false, "too old"),
+        (&[(OLD, None)], None, true, "0: "),
+    ];
+    for (cards, ordinal, own_library, expected) in cases {
+        let card = |(index, &(capability, free)): (usize, &(_, Option<u64>))| {
+            (free.map(|mib| mib * MIB), gpu(index, capability, (13, 0)))
+        };
+        let picked =
+            choice::pick(&cards.iter().enumerate().map(card).collect::<Vec<_>>(), ordinal, own_library);
+        let outcome = picked.map_or_else(|why| why, |(gpu, why)| format!("{}: {why}", gpu.ordinal));
+        assert!(outcome.contains(expected), "{cards:?}: {outcome}");
+    }
+}
+
+#[test]
+fn libraries_are_known_by_every_platforms_names() {
+    for (file, expected) in [
+        ("libonnxruntime.so.1.32.0", Some("onnxruntime")),
+        ("libonnxruntime.1.32.0.dylib", Some("onnxruntime")),
+        ("onnxruntime.dll", Some("onnxruntime")),
+        ("libcublasLt.so.13", Some("cublasLt")),
+        ("cublasLt64_13.dll", Some("cublasLt")),
+        ("nvrtc64_130_0.dll", Some("nvrtc")),
+        ("libnvrtc.alt.so.12", None),
+        ("libcudart_static.a", None),
+        ("libonnxruntime.pc", None),
+        ("onnxruntime_pybind11_state.cpython-312-x86_64-linux-gnu.so", None),
+    ] {
+        assert_eq!(build::stem(file), expected, "{file}");
+    }
+}
+
+#[test]
+fn an_archive_gives_only_its_libraries_and_licence() {
+    let members =
+        ["r/lib/libonnxruntime.so.1.32.0", "r/LICENSE", "r/include/api.h", "r/x.dSYM/libonnxruntime.dylib"];
+    let archives = tempfile::tempdir().unwrap();
+    let create = |name| fs::File::create(archives.path().join(name)).unwrap();
+    let mut tar =
+        tar::Builder::new(flate2::write::GzEncoder::new(create("r.tgz"), flate2::Compression::fast()));
+    let mut zip = zip::ZipWriter::new(create("r.zip"));
+    let mut header = tar::Header::new_gnu();
+    header.set_size(4);
+    for member in members {
+        tar.append_data(&mut header, member, &b"data"[..]).unwrap();
+        zip.start_file(member, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(b"data").unwrap();
+    }
+    header.set_size(0);
+    header.set_entry_type(tar::EntryType::Symlink);
+    tar.append_link(&mut header, "r/lib/libonnxruntime.so", "libonnxruntime.so.1.32.0").unwrap();
+    tar.into_inner().unwrap().finish().unwrap();
+    zip.finish().unwrap();
+    for archive in ["r.tgz", "r.zip"] {
+        let folder = tempfile::tempdir().unwrap();
+        build::unpack(&archives.path().join(archive), folder.path()).unwrap();
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "{archive}");
+        assert_eq!(fs::read(folder.path().join("libonnxruntime.so.1.32.0")).unwrap(), b"data");
+    }
+}
 
 #[test]
 fn many_threads_load_one_library() {
@@ -12,6 +126,4 @@ fn many_threads_load_one_library() {
         assert!(runtime.version.starts_with("1."));
         ort::session::Session::builder(&runtime.environment).unwrap();
     }
-    assert!(testing::store().speech_detector().unwrap().is_file());
-    assert!(testing::store().model(crate::runtime::store::WAV2VEC2).unwrap().is_dir());
 }

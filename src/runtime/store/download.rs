@@ -1,7 +1,7 @@
 //! Downloads that resume, retry and check what they got.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,11 +53,16 @@ impl Default for Client {
 }
 
 impl Client {
-    /// `token` goes with every request, but follows a redirect only to the same host over HTTPS.
+    /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(Arc::new(provider));
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("transcribe/", env!("CARGO_PKG_VERSION")))
@@ -86,9 +91,10 @@ impl Client {
         let part = beside(dest, "part");
         let file = File::options().create(true).write(true).truncate(false).open(&part);
         let file = file.map_err(cannot_write(dest))?;
-        // Only a checksum can tell whether an earlier run's bytes belong to the same file.
-        let done = if sha256.is_some() { file.metadata().map_err(cannot_write(dest))?.len() } else { 0 };
+        let done = file.metadata().map_err(cannot_write(dest))?.len();
         let mut transfer = Transfer { client: self, url, dest, report, file, done, validator: None };
+        // Only a checksum can tell whether an earlier run's bytes belong to the same file.
+        let done = if sha256.is_some() { done } else { 0 };
         let mut fetch = |from: u64| {
             transfer.truncate(from)?;
             retry(url, |reached| {
@@ -153,9 +159,11 @@ struct Transfer<'a> {
 
 impl Transfer<'_> {
     fn truncate(&mut self, length: u64) -> Result<()> {
+        if length != self.done {
+            self.file.set_len(length).map_err(cannot_write(self.dest))?;
+        }
         self.done = length;
-        let sought = io::Seek::seek(&mut self.file, io::SeekFrom::Start(length));
-        sought.and_then(|_| self.file.set_len(length)).map_err(cannot_write(self.dest))
+        self.file.seek(SeekFrom::Start(length)).map(drop).map_err(cannot_write(self.dest))
     }
 
     /// Asks for the bytes after `done` and writes what comes.

@@ -66,7 +66,7 @@ impl Shelf {
                 Some(stem) => (stem.to_owned(), Some("unfinished: the next use completes it".to_owned())),
                 None => (
                     Manifest::read(&path).map_or(folder, |manifest| manifest.name),
-                    damage(&path).map(|damage| format!("{damage}: the next use replaces it")),
+                    damage(&path).map(|damage| format!("{damage}: the next use repairs it")),
                 ),
             };
             let bytes = sizes(&path).map_or(0, |files| files.values().sum());
@@ -104,16 +104,18 @@ impl Entry {
         }
         let _lock = self.lock(report)?;
         let (path, partial) = (self.path(), self.parent.join(format!(".{}.partial", self.stem)));
+        let resumes = self.shelf == Shelf::Model;
         match damage(&path) {
             // Whoever held the lock made it.
             None => return Ok(path),
             Some(damage) if path.exists() => {
-                report.notice(&format!("replacing the cached {}: {damage}", self.name));
-                remove(&path)?;
+                report.notice(&format!("repairing the cached {}: {damage}", self.name));
+                if !(resumes && salvage(&path, &partial).is_ok()) {
+                    remove(&path)?;
+                }
             }
             Some(_) => {}
         }
-        let resumes = self.shelf == Shelf::Model;
         if !resumes {
             remove(&partial)?;
             self.sweep();
@@ -189,6 +191,17 @@ fn damage(folder: &Path) -> Option<String> {
         Ok(found) => Some(format!("{} has {} bytes instead of {size}", file.display(), found.len())),
         Err(_) => Some(format!("{} is missing", file.display())),
     })
+}
+
+/// Makes the sound files of a damaged `folder` the start of `partial`, so that only the others are fetched again.
+fn salvage(folder: &Path, partial: &Path) -> io::Result<()> {
+    let manifest = Manifest::read(folder).ok_or(io::ErrorKind::InvalidData)?;
+    for (file, size) in sizes(folder)? {
+        if manifest.files.get(&file) != Some(&size) {
+            fs::remove_file(folder.join(file))?;
+        }
+    }
+    fs::rename(folder, partial)
 }
 
 /// Takes the lock at `path`, waiting for whoever is busy with `name`. Dropping the file releases it.

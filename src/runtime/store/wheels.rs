@@ -3,12 +3,16 @@
 //! No package's code is run and no Python environment is touched: pinned wheels are unpacked into a scratch
 //! folder, which systems that forbid global installs (PEP 668) allow.
 
-use std::fs;
+use std::env::consts::ARCH;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::entry::{remove, sizes};
 use crate::error::{ErrorKind, Result, cannot_write};
+use crate::report::Report;
 
 /// The wheels are asked for as if for this Python. The files wanted from them do not use Python at all, and the
 /// machine's own may be too old or too new to have wheels.
@@ -24,21 +28,24 @@ const INSTALLERS: [&[&str]; 6] =
 pub(crate) fn fetch(
     packages: &[&str],
     folder: &Path,
+    report: &dyn Report,
     keep: impl Fn(&str) -> bool,
     otherwise: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    fetch_with(&INSTALLERS, packages, folder, keep, otherwise)
+    fetch_with(&INSTALLERS, packages, folder, report, keep, otherwise)
 }
 
 pub(super) fn fetch_with(
     installers: &[&[&str]],
     packages: &[&str],
     folder: &Path,
+    report: &dyn Report,
     keep: impl Fn(&str) -> bool,
     otherwise: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let scratch = folder.join("wheels");
-    let (target, temporary) = (scratch.join("target"), scratch.join("temporary"));
+    let target = scratch.join("target");
+    let package = packages.first().unwrap_or(&"");
     let mut failures = Vec::new();
     // The several ways to call pip would all fail alike, so only the first that exists is tried.
     for uv in [true, false] {
@@ -46,9 +53,10 @@ pub(super) fn fetch_with(
         let present =
             |words: &[&str]| command(words).arg("--version").output().is_ok_and(|out| out.status.success());
         let Some(installer) = family.find(|words| present(words)) else { continue };
-        fs::create_dir_all(&temporary).map_err(cannot_write(&temporary))?;
-        match install(installer, packages, &target, &temporary) {
-            Ok(()) => {
+        match watch(install(installer, packages, &target), &scratch, package, report)
+            .map_err(cannot_write(folder))?
+        {
+            None => {
                 for file in sizes(&target).map_err(cannot_write(&target))?.into_keys() {
                     if let Some(name) =
                         file.file_name().and_then(|name| name.to_str()).filter(|name| keep(name))
@@ -58,13 +66,13 @@ pub(super) fn fetch_with(
                 }
                 return remove(&scratch);
             }
-            Err(log)
+            Some(log)
                 if log.contains("No space left on device")
                     || log.contains("not enough space on the disk") =>
             {
-                return Err(cannot_write(folder)(std::io::ErrorKind::StorageFull.into()));
+                return Err(cannot_write(folder)(io::ErrorKind::StorageFull.into()));
             }
-            Err(log) => failures.push(format!("{} said \"{}\"", installer.join(" "), complaint(&log))),
+            Some(log) => failures.push(format!("{} said \"{}\"", installer.join(" "), complaint(&log))),
         }
         remove(&scratch)?;
     }
@@ -74,7 +82,6 @@ pub(super) fn fetch_with(
     otherwise().map_err(|error| {
         // Never `Refused`: to callers that means the hub would not give a model.
         let kind = if error.kind() == ErrorKind::Refused { ErrorKind::Network } else { error.kind() };
-        let package = packages.first().unwrap_or(&"");
         kind.error(format_args!("cannot get {package}: {}; and {error}", failures.join("; ")))
     })
 }
@@ -90,22 +97,21 @@ fn command(words: &[&str]) -> Command {
     command
 }
 
-/// On failure, what the installer wrote to standard error.
-fn install(
-    installer: &[&str],
-    packages: &[&str],
-    target: &Path,
-    temporary: &Path,
-) -> std::result::Result<(), String> {
+fn install(installer: &[&str], packages: &[&str], target: &Path) -> Command {
     let mut command = command(installer);
     if is_uv(installer) {
-        // Like pip and the rest of this program, trust the system's certificates.
-        command.args(["pip", "install"]).env("UV_NATIVE_TLS", "1");
+        // Like the rest of this program, trust the system's certificates. The second name replaced the first.
+        command.args(["pip", "install"]).env("UV_NATIVE_TLS", "1").env("UV_SYSTEM_CERTS", "1");
     } else {
         command.args(["install", "--no-user", "--no-compile", "--no-input", "--ignore-requires-python"]);
-        command
-            .args(["--implementation", "cp", "--disable-pip-version-check"])
-            .env("PIP_REQUIRE_VIRTUALENV", "0");
+        command.args(["--implementation", "cp", "--abi", "cp312", "--disable-pip-version-check"]);
+        command.env("PIP_REQUIRE_VIRTUALENV", "0");
+        // Before 20.3, pip does not know these wheels' tags unless told, and heeds only the last one.
+        if cfg!(all(target_os = "linux", target_env = "gnu")) {
+            for tag in ["2010", "2014", "_2_12", "_2_17", "_2_25", "_2_27", "_2_28"] {
+                command.arg(format!("--platform=manylinux{tag}_{ARCH}"));
+            }
+        }
     }
     command.args([
         "--quiet",
@@ -116,10 +122,34 @@ fn install(
         "--python-version",
         PYTHON,
     ]);
+    command.arg("--target").arg(target).args(packages).env("NO_COLOR", "1");
+    command
+}
+
+/// Runs an installer, reporting the bytes that have reached `scratch` as its progress. If it fails, gives its log.
+fn watch(
+    mut command: Command,
+    scratch: &Path,
+    name: &str,
+    report: &dyn Report,
+) -> io::Result<Option<String>> {
     // The system's temporary folder is often too small for the CUDA libraries.
-    command.arg("--target").arg(target).args(packages).env("TMPDIR", temporary).env("NO_COLOR", "1");
-    let output = command.output().map_err(|cause| cause.to_string())?;
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+    let (temporary, log) = (scratch.join("temporary"), scratch.join("log"));
+    fs::create_dir_all(&temporary)?;
+    let mut child =
+        command.env("TMPDIR", temporary).stdout(Stdio::null()).stderr(File::create(&log)?).spawn()?;
+    let mut done = 0;
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        // Files come and go while they are counted.
+        done = sizes(scratch).map_or(0, |files| files.values().sum()).max(done);
+        report.download(name, done, None);
+        std::thread::sleep(Duration::from_millis(200));
+    };
+    report.download(name, done, Some(done));
+    Ok(if status.success() { None } else { Some(String::from_utf8_lossy(&fs::read(log)?).into_owned()) })
 }
 
 /// The line of an installer's log that says most about why it failed.
