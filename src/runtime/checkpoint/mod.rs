@@ -97,6 +97,11 @@ impl std::fmt::Debug for Checkpoint {
     }
 }
 
+/// The length of one of a model's files. Fails if it is unreadable, or a Git LFS pointer.
+pub(crate) fn file_size(path: &Path) -> Result<u64> {
+    Ok(file::ModelFile::open(path)?.len)
+}
+
 /// One of the text files beside a model's weights, without the byte order mark that some editors add.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     const LIMIT: u64 = 256 << 20;

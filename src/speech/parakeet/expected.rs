@@ -1,13 +1,24 @@
 //! The checkpoints with random weights in `tests/fixtures`, and what other engines made of them.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use tempfile::{TempDir, tempdir};
 
 use crate::runtime::checkpoint::read_json;
 
 pub(super) fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}
+
+/// A copy of a fixture's folder, for a test to change.
+pub(super) fn copy(folder: &str) -> TempDir {
+    let dir = tempdir().unwrap();
+    for file in fixture(folder).read_dir().unwrap().map(|file| file.unwrap()) {
+        fs::copy(file.path(), dir.path().join(file.file_name())).unwrap();
+    }
+    dir
 }
 
 /// One input and its results. Each engine records only some of them.

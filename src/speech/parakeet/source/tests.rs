@@ -1,25 +1,17 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 
 use super::*;
 use crate::runtime::checkpoint::read_json;
 use crate::speech::parakeet::config::{Encoder, Head};
-use crate::speech::parakeet::expected::fixture;
+use crate::speech::parakeet::expected::{copy, fixture};
 use crate::speech::parakeet::mel::FrontEnd;
 use crate::testing::shared;
 
 fn open(path: &str) -> Source {
     Source::open(&fixture(path)).unwrap()
-}
-
-fn copy(folder: &str) -> TempDir {
-    let dir = tempdir().unwrap();
-    for file in fixture(folder).read_dir().unwrap().map(|file| file.unwrap()) {
-        fs::copy(file.path(), dir.path().join(file.file_name())).unwrap();
-    }
-    dir
 }
 
 /// Sets a dotted key.
