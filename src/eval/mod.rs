@@ -1,14 +1,22 @@
 //! Compares a transcript with a reference: normalise, align, score.
 
 mod align;
+pub(crate) mod corpus;
+mod cue;
 mod damage;
+mod hypothesis;
 mod normalise;
+mod page;
 mod reference;
 mod score;
 mod span;
+mod summary;
+mod text;
 mod timing;
 
 pub(crate) use align::Edit;
 pub(crate) use damage::Damage;
+pub(crate) use hypothesis::read_transcript;
 pub(crate) use reference::Reference;
 pub(crate) use score::{Counts, Score, score, word_errors};
+pub(crate) use summary::Summary;

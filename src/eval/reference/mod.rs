@@ -1,8 +1,19 @@
-//! References, read as they are published.
+//! References, read as they are published. The format is told from the content.
+
+mod court;
+mod gutenberg;
+mod oyez;
+mod pdf;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
+use super::{cue, text};
 use crate::error::{Context, ErrorKind, Result};
+
+/// About 100 hours of speech, or the longest of novels.
+const MOST_WORDS: usize = 1_000_000;
 
 /// What was said in a recording.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,17 +22,65 @@ pub(crate) struct Reference {
     pub text: String,
     /// Whether a recording may hold only some of it, as with a book.
     pub partial: bool,
+    /// What kind of file it was, for the user to read.
+    pub format: &'static str,
 }
 
 impl Reference {
     /// A text that was spoken from its first word to its last.
     pub fn exact(text: &str) -> Self {
-        Self { text: text.into(), partial: false }
+        Self { text: text.into(), partial: false, format: "plain text" }
     }
 
-    /// Reads a reference.
+    /// Reads a reference, leaving out whatever its format holds that nobody said.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).context(ErrorKind::Input, path.display())?;
-        Ok(Self::exact(&text))
+        Self::parse(&text::read(path)?).context(ErrorKind::Input, path.display())
     }
+
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = if bytes.starts_with(b"%PDF-") { pdf::text(bytes)? } else { text::decode(bytes)? };
+        let (text, partial, format) = if text::is_json(&text) {
+            (oyez::speech(&text)?, true, "Oyez transcript")
+        } else if let Some(book) = gutenberg::book(&text) {
+            (book, true, "Project Gutenberg text")
+        } else if let Some(speech) = court::speech(&text) {
+            (speech, true, "Supreme Court transcript")
+        } else if let Some(cues) = cue::subtitles(&text) {
+            (without_asides(&cue::join(&cues), &[('[', ']')]), false, "subtitles")
+        } else if let Some(rows) = cue::table(&text) {
+            (cue::join(&rows), false, "table")
+        } else if let Some(utterances) = librispeech(&text) {
+            (utterances, false, "LibriSpeech transcript")
+        } else {
+            (text, false, "plain text")
+        };
+        if text.split_whitespace().nth(MOST_WORDS).is_some() {
+            return Err(ErrorKind::Input.error(format!("it has over {MOST_WORDS} words; give a part of it")));
+        }
+        Ok(Self { text, partial, format })
+    }
+}
+
+/// A `.trans.txt` file: each line starts with `SPEAKER-CHAPTER-UTTERANCE`, the last of four digits.
+fn librispeech(text: &str) -> Option<String> {
+    fn utterance(line: &str) -> Option<&str> {
+        let (id, words) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let parts: Vec<_> = id.split('-').collect();
+        let numeric = parts.iter().all(|part| part.parse::<u32>().is_ok());
+        (numeric && parts.len() == 3 && parts[2].len() == 4).then_some(words)
+    }
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    Some(lines.map(utterance).collect::<Option<Vec<_>>>()?.join("\n")).filter(|words| !words.is_empty())
+}
+
+/// Drops remarks such as "(Laughter.)" and "[Music]". Citations such as "7421(a)" and "subsection (b)" are
+/// spoken, and stay.
+fn without_asides(text: &str, brackets: &[(char, char)]) -> String {
+    text::without(text, |before, rest| {
+        let (_, close) = brackets.iter().find(|pair| rest.starts_with(pair.0))?;
+        let (length, _) = rest.char_indices().take(200).find(|(_, c)| c == close)?;
+        let inside = &rest[1..length];
+        let cited = inside.len() < 5 || before.ends_with(char::is_alphanumeric);
+        (!cited && !inside.contains(['(', '['])).then_some(length + 1)
+    })
 }

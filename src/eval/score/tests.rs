@@ -133,3 +133,33 @@ proptest::proptest! {
         proptest::prop_assert_eq!(score.counts.words + omitted(&score).iter().sum::<usize>(), text.len());
     }
 }
+
+/// The exact words of real readings stand in for a perfect transcript, so every error is the span finder's or
+/// the reader's.
+#[test]
+#[ignore = "reads ../shared"]
+fn real_recordings_are_found_in_their_published_texts() {
+    let cases = [
+        ("librispeech/1688-142285", "gutenberg/4276.txt"),
+        ("librispeech/460-172359", "gutenberg/3533.txt"),
+        ("scotus/85-1088-bench", "scotus/raw/85-1088.oyez.json"),
+    ];
+    for (recording, published) in cases {
+        let corpus = crate::testing::shared("corpus");
+        let mut transcript =
+            crate::eval::read_transcript(&corpus.join(format!("{recording}.utterances.tsv")))
+                .unwrap()
+                .unwrap();
+        let reference = Reference::read(&corpus.join(published)).unwrap();
+        let whole = score(&transcript, &reference, None);
+        println!("{recording}: {:?}, {} omissions, {:?}", whole.counts, whole.omissions.len(), whole.lost);
+        assert!(whole.counts.rate() < 0.03, "{recording}: {:?}", whole.errors().collect::<Vec<_>>());
+
+        let before = transcript.words.len();
+        transcript.words.retain(|word| !(50.0..65.0).contains(&word.start));
+        let removed = (before - transcript.words.len()) as f64;
+        let found = (score(&transcript, &reference, None).counts.deletions - whole.counts.deletions) as f64;
+        println!("{found} of {removed}");
+        assert!((0.7..1.5).contains(&(found / removed)), "{recording}: {found} of {removed} lost words");
+    }
+}

@@ -278,7 +278,7 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// A file's sha256, in lower-case hex.
-pub(super) fn sha256_of(path: &Path) -> io::Result<String> {
+pub(crate) fn sha256_of(path: &Path) -> io::Result<String> {
     let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; BUFFER]);
     loop {
         match file.read(&mut buffer)? {

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) use download::Client;
-pub(crate) use download::download;
+pub(crate) use download::{download, sha256_of};
 pub(super) use entry::Shelf;
 pub(crate) use hub::{PARAKEET, WAV2VEC2};
 

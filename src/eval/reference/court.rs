@@ -1,0 +1,74 @@
+//! The Supreme Court's transcripts: pages of 25 numbered lines, between a title page and a word index.
+
+const LINES_ON_A_PAGE: usize = 25;
+
+/// How the name before a colon begins when it is a speaker's.
+const SPEAKERS: &[&str] =
+    &["CHIEF JUSTICE", "JUSTICE ", "GENERAL ", "MR.", "MS.", "MRS.", "MISS ", "QUESTION", "THE ", "VOICE"];
+
+/// What was said. None if `text` is not such a transcript.
+pub(super) fn speech(text: &str) -> Option<String> {
+    let lines: Vec<String> =
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let start = lines.iter().position(|line| {
+        line.trim_start_matches(|c: char| c.is_ascii_digit()).replace(' ', "") == "PROCEEDINGS"
+    })?;
+    // The reporter's closing remark comes before the index. One like it may mark a recess.
+    let end = lines.iter().rposition(|line| line.contains("(Whereupon")).filter(|&end| end > start);
+    let body = &lines[start + 1..end.unwrap_or(lines.len())];
+
+    let worded = || body.iter().filter(|line| line.contains(char::is_alphabetic));
+    let numbered = 2 * worded().filter(|line| numbered(line).is_some()).count() > worded().count();
+    let body = if numbered { numbered_lines(body) } else { unnumbered_lines(body) };
+
+    let (mut speech, mut in_heading, mut turns) = (String::new(), false, 0);
+    for line in body {
+        let said = after_speaker(line);
+        turns += usize::from(said.is_some());
+        // A heading such as "ORAL ARGUMENT OF ... ON BEHALF OF ..." runs until someone speaks.
+        let heading = line.contains("ARGUMENT OF") && line.starts_with(|c: char| c.is_ascii_uppercase());
+        in_heading = said.is_none() && (in_heading || heading);
+        if !in_heading {
+            speech.extend([said.unwrap_or(line), "\n"]);
+        }
+    }
+    (turns > 0).then(|| super::without_asides(&speech, &[('(', ')'), ('[', ']')]))
+}
+
+/// A line's number and the rest of it.
+fn numbered(line: &str) -> Option<(usize, &str)> {
+    let (number, rest) = line.split_once(' ').unwrap_or((line, ""));
+    Some((number.parse().ok().filter(|number| (1..=LINES_ON_A_PAGE).contains(number))?, rest))
+}
+
+/// Page heads and feet have no number, or the page's, which is out of sequence.
+fn numbered_lines(lines: &[String]) -> Vec<&str> {
+    let mut last = 0;
+    let mut kept = Vec::new();
+    for (number, rest) in lines.iter().filter_map(|line| numbered(line)) {
+        if !rest.is_empty() && !is_page_furniture(rest) && (number > last || number <= 2) {
+            kept.push(rest);
+            last = number;
+        }
+    }
+    kept
+}
+
+/// Text copied from the PDF has the line numbers on lines of their own.
+fn unnumbered_lines(lines: &[String]) -> Vec<&str> {
+    let spoken = |line: &&str| line.parse::<u16>().is_err() && !is_page_furniture(line);
+    lines.iter().map(String::as_str).filter(spoken).collect()
+}
+
+fn is_page_furniture(line: &str) -> bool {
+    line == "Official"
+        || line.contains("Subject to Final Review")
+        || ["Reporting Company", "Reporting Corporation"].iter().any(|firm| line.ends_with(firm))
+}
+
+/// What follows a label such as "JUSTICE SCALIA:" or "MR. McCONNELL:".
+fn after_speaker(line: &str) -> Option<&str> {
+    let (name, said) = line.split_once(':')?;
+    let capitals = name.chars().filter(|c| c.is_lowercase()).count() <= 3;
+    (capitals && SPEAKERS.iter().any(|title| name.starts_with(title))).then_some(said)
+}

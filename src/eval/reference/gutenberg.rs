@@ -1,0 +1,45 @@
+//! Project Gutenberg's plain text.
+
+use crate::eval::text;
+
+/// The book alone, without licence, credits or markup. None if `text` is not one of Project Gutenberg's.
+pub(super) fn book(text: &str) -> Option<String> {
+    let lines: Vec<&str> = text.lines().collect();
+    // "*** START OF THE PROJECT GUTENBERG EBOOK TITLE ***", which may wrap. The oldest end their licence instead.
+    let marker = lines.iter().position(|line| {
+        let line = squeezed(line);
+        (line.starts_with("***STARTOF") && line.contains("PROJECTGUTENBERG"))
+            || line.starts_with("*END*THESMALLPRINT")
+    })?;
+    let wraps = lines[marker..].iter().take(3).position(|line| line.trim_end().ends_with('*')).unwrap_or(0);
+    let body = &lines[marker + wraps + 1..];
+    let end = body.iter().position(|line| {
+        let line = squeezed(line);
+        line.trim_start_matches('*').starts_with("ENDOF") && line.contains("PROJECTGUTENBERG")
+    });
+    let mut body = &body[..end.unwrap_or(body.len())];
+
+    // The first paragraph often credits the volunteers.
+    body = &body[body.iter().take_while(|line| line.trim().is_empty()).count()..];
+    let credits = ["PRODUCEDBY", "E-TEXTPREPAREDBY", "TRANSCRIBEDFROM"];
+    if body.first().is_some_and(|line| credits.iter().any(|credit| squeezed(line).starts_with(credit))) {
+        body = &body[body.iter().take_while(|line| !line.trim().is_empty()).count()..];
+    }
+    Some(text::without(&body.join("\n"), |_, rest| markup(rest)))
+}
+
+fn squeezed(line: &str) -> String {
+    line.split_whitespace().collect::<String>().to_ascii_uppercase()
+}
+
+/// The length of the mark that `rest` begins with: `_` for italics, which may fall inside a word, a footnote's
+/// number, a page number or an illustration.
+fn markup(rest: &str) -> Option<usize> {
+    if rest.starts_with('_') {
+        return Some(1);
+    }
+    let length = rest.strip_prefix('[')?.bytes().take(600).position(|byte| byte == b']')?;
+    let inside = &rest[1..=length];
+    let note = inside.parse::<u32>().is_ok() || inside.len() == 1;
+    (note || inside.starts_with("Illustration") || inside.starts_with("Pg ")).then_some(length + 2)
+}
