@@ -80,6 +80,8 @@ pub(super) struct Untagged {
     file: Box<dyn MediaSource>,
     start: u64,
     len: u64,
+    /// Bytes that are read in place of the file's own, and where.
+    patch: Option<(u64, Vec<u8>)>,
 }
 
 impl Untagged {
@@ -97,7 +99,7 @@ impl Untagged {
                 start = end.min(start + size + if flags & 0x10 == 0 { 10 } else { 20 });
             } else {
                 file.seek(SeekFrom::Start(start))?;
-                return Ok((Untagged { file, start, len: end - start }, Container::of(&head)));
+                return Ok((Untagged { file, start, len: end - start, patch: None }, Container::of(&head)));
             }
         }
     }
@@ -105,6 +107,11 @@ impl Untagged {
     /// Bytes after the tags.
     pub(super) fn size(&self) -> u64 {
         self.len
+    }
+
+    /// From now on the file reads as if `bytes` stood at `at`.
+    pub(super) fn patch(&mut self, at: u64, bytes: Vec<u8>) {
+        self.patch = Some((at, bytes));
     }
 
     /// Up to `count` bytes from `at`: fewer at the end of the file.
@@ -118,7 +125,15 @@ impl Untagged {
 
 impl Read for Untagged {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer)
+        let Some((at, bytes)) = &self.patch else { return self.file.read(buffer) };
+        let position = self.file.stream_position()?.saturating_sub(self.start);
+        let count = self.file.read(buffer)?;
+        for (at, &byte) in (*at..).zip(bytes) {
+            if (position..position + count as u64).contains(&at) {
+                buffer[(at - position) as usize] = byte;
+            }
+        }
+        Ok(count)
     }
 }
 

@@ -10,11 +10,14 @@ mod downmix;
 mod ffmpeg;
 mod guard;
 mod input;
+mod matroska;
 mod mp4;
 mod native;
 mod opus;
 mod recording;
 mod resample;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod wav;
 
@@ -102,6 +105,7 @@ impl From<std::io::Error> for Refusal {
     fn from(cause: std::io::Error) -> Refusal {
         match cause.kind() {
             std::io::ErrorKind::UnexpectedEof => Refusal::Damaged("it ends before its audio begins".into()),
+            _ if cause.raw_os_error().is_none() => Refusal::Damaged(cause.to_string()),
             _ => Refusal::Final(format!("cannot be read: {cause}")),
         }
     }

@@ -1,6 +1,6 @@
 //! What symphonia does not tell of an MP4: where each sound track starts, and the codecs it does not know.
 
-use std::io::{self, Seek};
+use std::io;
 use std::ops::Range;
 
 use super::Refusal;
@@ -20,7 +20,7 @@ pub(super) struct Sound {
     pub foreign: Option<&'static str>,
 }
 
-/// The sound tracks, of which there is at least one. Leaves the file at its start.
+/// The sound tracks, of which there is at least one.
 pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
     let Some(movie) = find(file, 0..file.size(), &[b"moov"])? else {
         let why = "is an MP4 without its index (the moov box): the recording or the copy was not finished";
@@ -30,6 +30,7 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
         return Err(Refusal::Damaged("it ends inside its index".into()));
     }
     let movie_scale = after_dates(&body(file, &movie, &[b"mvhd"])?);
+    let tagged_delay = itunes_delay(file, movie.clone())?.unwrap_or(0);
     let mut sounds = Vec::new();
     let tracks = children(file, movie, b"trak")?;
     for track in &tracks {
@@ -38,6 +39,7 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
         }
         let scale = after_dates(&body(file, track, &[b"mdia", b"mdhd"])?);
         let (wait, skip) = first_edit(&body(file, track, &[b"edts", b"elst"])?);
+        let skip = if skip == 0 { tagged_delay } else { skip };
         let foreign = match body(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?.get(12..16) {
             Some(b"samr" | b"sawb") => Some("AMR audio"),
             Some(b"ac-3" | b"ec-3") => Some("AC-3 audio"),
@@ -51,12 +53,32 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
             foreign,
         });
     }
-    file.rewind()?;
     match (tracks.is_empty(), sounds.is_empty()) {
         (true, _) => Err(Refusal::Damaged("its index lists no tracks".into())),
         (_, true) => Err(Refusal::no_audio()),
         _ => Ok(sounds),
     }
+}
+
+/// Whether the file was cut short. If so its last box is made to end with it, or symphonia would refuse it all.
+pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<bool> {
+    let mut at = 0;
+    while let Some((kind, body)) = box_at(file, at, file.size())? {
+        if body.end > file.size() {
+            let is_audio = matches!(&kind, b"mdat" | b"moof");
+            // Part of any box but the samples' is of no use.
+            let kind = if &kind == b"mdat" { &kind } else { b"free" };
+            let size = (file.size() - at).to_be_bytes();
+            let header = match body.start - at {
+                8 => [&size[4..], kind].concat(),
+                _ => [&[0, 0, 0, 1], &kind[..], &size].concat(),
+            };
+            file.patch(at, header);
+            return Ok(is_audio);
+        }
+        at = body.end;
+    }
+    Ok(false)
 }
 
 /// From an edit list: the length of the empty edits in front, and where the first real one starts.
@@ -72,6 +94,23 @@ fn first_edit(list: &[u8]) -> (u64, u64) {
         wait = wait.saturating_add(number(edit, 0, width));
     }
     (0, 0)
+}
+
+/// The encoder's delay in samples from an `iTunSMPB` tag, which Apple's encoders write in place of an edit list.
+fn itunes_delay(file: &mut Untagged, movie: Range<u64>) -> io::Result<Option<u64>> {
+    // `meta` has 4 bytes of version and flags before its children.
+    let Some(meta) = find(file, movie, &[b"udta", b"meta"])? else { return Ok(None) };
+    let Some(tags) = find(file, meta.start + 4..meta.end, &[b"ilst"])? else { return Ok(None) };
+    for tag in children(file, tags, b"----")? {
+        if body(file, &tag, &[b"name"])?.ends_with(b"iTunSMPB") {
+            // After 8 bytes of type come hexadecimal numbers, the delay second. No encoder's is long.
+            let value = body(file, &tag, &[b"data"])?;
+            let text = String::from_utf8_lossy(value.get(8..).unwrap_or_default());
+            let delay = text.split_whitespace().nth(1).and_then(|hex| u64::from_str_radix(hex, 16).ok());
+            return Ok(delay.filter(|&delay| delay < 16_384));
+        }
+    }
+    Ok(None)
 }
 
 /// The field after a header's two dates: the time scale in `mvhd` and `mdhd`, the track's id in `tkhd`.
@@ -105,24 +144,24 @@ fn children(file: &mut Untagged, parent: Range<u64>, kind: &[u8; 4]) -> io::Resu
     let mut found = Vec::new();
     let mut at = parent.start;
     for _ in 0..MOST_BOXES {
-        let header = file.bytes_at(at, 16)?;
-        if at >= parent.end || header.len() < 8 {
-            break;
+        let Some((its_kind, body)) = box_at(file, at, parent.end)? else { break };
+        at = body.end;
+        if &its_kind == kind {
+            found.push(body);
         }
-        // Size 0 runs to the end. Size 1 is followed by the real size, in 8 bytes.
-        let (size, header_size) = match number(&header, 0, 4) {
-            0 => (parent.end - at, 8),
-            1 => (number(&header, 8, 8), 16),
-            size => (size, 8),
-        };
-        if size < header_size {
-            break;
-        }
-        let end = at.saturating_add(size);
-        if &header[4..8] == kind {
-            found.push(at + header_size..end);
-        }
-        at = end;
     }
     Ok(found)
+}
+
+/// The kind and the body of the box at `at`, in a parent that ends at `end`.
+fn box_at(file: &mut Untagged, at: u64, end: u64) -> io::Result<Option<([u8; 4], Range<u64>)>> {
+    let header = if at < end { file.bytes_at(at, 16)? } else { Vec::new() };
+    let [_, _, _, _, a, b, c, d, ..] = header[..] else { return Ok(None) };
+    // Size 0 runs to the end. Size 1 is followed by the real size, in 8 bytes.
+    let (size, header_size) = match number(&header, 0, 4) {
+        0 => (end - at, 8),
+        1 => (number(&header, 8, 8), 16),
+        size => (size, 8),
+    };
+    Ok((size >= header_size).then(|| ([a, b, c, d], at + header_size..at.saturating_add(size))))
 }

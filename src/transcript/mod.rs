@@ -4,6 +4,8 @@ mod format;
 mod save;
 mod segment;
 mod subtitle;
+#[cfg(test)]
+mod tests;
 
 pub use format::Format;
 

@@ -42,7 +42,10 @@ pub(super) struct Native {
     /// Packets that were read ahead, and what comes after them, if that is known.
     ahead: VecDeque<Packet>,
     end: Option<End>,
-    truncated: bool,
+    /// How the file's headers show that it will end.
+    ending: End,
+    /// The latest time in seconds that a packet of any track has reached.
+    reached: f64,
     /// Seconds of silence to give before `decoded`.
     silence: f64,
     decoded: Block,
@@ -133,8 +136,9 @@ impl Native {
         track.timeline.trim(&mut self.decoded, padding);
 
         // A file that was cut off ends in part of a packet, which is no damage of its own.
-        let is_stub =
-            !good && self.ahead.is_empty() && (self.truncated || matches!(self.end, Some(End::Truncated)));
+        let is_stub = !good
+            && self.ahead.is_empty()
+            && matches!((&self.ending, &self.end), (End::Truncated, _) | (_, Some(End::Truncated)));
         let bad = if good || is_stub { 0.0 } else { length };
         // Ogg and FLAC leave holes only where a checksum failed. Elsewhere a muted microphone does.
         let lost = bad + if matches!(self.container, Container::Ogg | Container::Flac) { hole } else { 0.0 };
@@ -155,17 +159,31 @@ impl Native {
                     _ => End::Broken("its next part has no audio that can be decoded".into()),
                 })
             }
-            End::Whole if self.truncated || short => Err(End::Truncated),
+            End::Whole | End::Broken(_) if matches!(self.ending, End::Truncated) => Err(End::Truncated),
+            End::Whole if short => Err(End::Truncated),
+            // One wrong size makes symphonia skip the rest of a Matroska file without an error. All its tracks
+            // share one clock, so `reached` can be held against its length.
+            End::Whole
+                if self.container == Container::Matroska
+                    && self.duration.is_some_and(|stated| self.reached < stated - 3.0) =>
+            {
+                Err(End::Broken("it ends before its stated length".into()))
+            }
+            End::Whole => Err(std::mem::replace(&mut self.ending, End::Whole)),
             end => Err(end),
         }
     }
 
     /// Reads until `count` of the track's packets are waiting, or the end is known.
     fn read_ahead(&mut self, count: usize) {
+        // These are passed on without a length, so running into the file's end is how they end.
+        let open_ended = matches!(self.container, Container::Wav | Container::Matroska);
         let mut failures = 0;
         while self.ahead.len() < count && self.end.is_none() {
             self.end = match guarded(|| self.reader.next_packet()) {
                 Ok(Some(packet)) => {
+                    let end = packet.pts.get() as f64 + packet.dur.get() as f64;
+                    self.reached = self.reached.max(end * self.track.tick);
                     if packet.track_id == self.track.id {
                         self.ahead.push_back(packet);
                     }
@@ -173,9 +191,8 @@ impl Native {
                 }
                 Ok(None) => Some(End::Whole),
                 Err(Error::ResetRequired) => Some(End::NextLink),
-                // A WAV is passed on with no length, so this is how it ends.
                 Err(Error::IoError(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                    Some(if self.container == Container::Wav { End::Whole } else { End::Truncated })
+                    Some(if open_ended { End::Whole } else { End::Truncated })
                 }
                 Err(Error::IoError(cause))
                     if cause.kind() != io::ErrorKind::InvalidInput && cause.raw_os_error().is_some() =>

@@ -1,6 +1,7 @@
 //! Opening a file: which track to decode, and whether it can be.
 
 use std::collections::VecDeque;
+use std::io::Seek;
 use std::sync::LazyLock;
 
 use symphonia::core::codecs::CodecParameters;
@@ -8,7 +9,7 @@ use symphonia::core::codecs::audio::well_known::*;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::{Hint, Probe};
 use symphonia::core::formats::{FormatReader, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream};
+use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::default::formats::*;
 
 use super::{End, Native, Track};
@@ -17,7 +18,7 @@ use crate::audio::container::{Container, Untagged};
 use crate::audio::guard::guarded;
 use crate::audio::timeline::{Timeline, late_start};
 use crate::audio::wav::Wav;
-use crate::audio::{Block, Refusal, aac, mp4};
+use crate::audio::{Block, Refusal, aac, matroska, mp4};
 
 /// How many packets are tried before a file is accepted.
 const TRIAL: usize = 32;
@@ -51,16 +52,24 @@ impl Native {
         if let Some(codec) = sounds.first().and_then(|sound| sound.foreign) {
             return Err(Refusal::Foreign(codec.into()));
         }
-        let (source, truncated, duration): (Box<dyn MediaSource>, _, _) = match container {
+        let ending = match container {
             Container::Foreign(what) => return Err(Refusal::Foreign(what.into())),
             Container::Ogg if file.bytes_at(28, 5)? == b"Speex" => {
                 return Err(Refusal::Foreign("Speex audio".into()));
             }
-            Container::Wav => Wav::open(file).map(|wav| (wav.plain, wav.truncated, wav.seconds))?,
-            _ => {
-                std::io::Seek::rewind(&mut file)?;
-                (Box::new(file), false, None)
+            Container::Matroska => matroska::ending(&mut file)?,
+            Container::Mp4 if mp4::mend_truncation(&mut file)? => End::Truncated,
+            _ => End::Whole,
+        };
+        file.rewind()?;
+        let (source, ending, duration): (Box<dyn MediaSource>, _, _) = match container {
+            Container::Wav => {
+                let wav = Wav::open(file)?;
+                (wav.plain, if wav.truncated { End::Truncated } else { End::Whole }, wav.seconds)
             }
+            // Told the size of a Matroska file that was cut short, symphonia would refuse all of it.
+            Container::Matroska => (Box::new(ReadOnlySource::new(file)), ending, None),
+            _ => (Box::new(file), ending, None),
         };
         let stream = MediaSourceStream::new(source, Default::default());
         let reader = guarded(|| PROBE.probe(&Hint::new(), stream, Default::default(), Default::default()))
@@ -79,7 +88,8 @@ impl Native {
             reader,
             ahead: VecDeque::new(),
             end: None,
-            truncated,
+            ending,
+            reached: 0.0,
             silence: 0.0,
             decoded: Block::default(),
             given: 0.0,

@@ -1,0 +1,107 @@
+//! Our own files, cut and corrupted on purpose.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::audio::guard::guarded;
+use crate::audio::timeline::Timeline;
+use crate::testing::seeded;
+
+const NATIVE: &[&str] = &[
+    "stereo.mp3",
+    "headerless.mp3",
+    "mono.flac",
+    "vorbis.ogg",
+    "silk.opus",
+    "hybrid.webm",
+    "celt.mp4",
+    "surround.opus",
+    "aac.m4a",
+    "adts.aac",
+    "adpcm.wav",
+    "video.mp4",
+    "video.mkv",
+];
+
+#[test]
+fn a_truncated_file_gives_what_it_holds_and_one_warning() {
+    for name in [
+        "stereo.mp3",
+        "mono.flac",
+        "vorbis.ogg",
+        "silk.opus",
+        "hybrid.webm",
+        "adts.aac",
+        "adpcm.wav",
+        "video.mp4",
+        "video.mkv",
+    ] {
+        let file = bytes(name);
+        let (whole, _) = hear(&file).unwrap();
+        let (part, said) = hear(&file[..file.len() * 3 / 4]).unwrap();
+        assert!((0.8..1.8).contains(&seconds(&part)), "{name}: {} s", seconds(&part));
+        assert!(likeness(&whole, &part[..part.len() - 1600]) > 60.0, "{name}");
+        assert!(said.lines().count() == 1 && said.contains("truncated"), "{name}: {said}");
+    }
+}
+
+#[test]
+fn damage_in_the_middle_does_not_move_what_follows() {
+    for name in ["mono.flac", "vorbis.ogg", "silk.opus", "aac.m4a", "video.mp4"] {
+        let mut file = bytes(name);
+        let (whole, _) = hear(&file).unwrap();
+        let middle = file.len() / 2;
+        file[middle..middle + 400].fill(0x55);
+        let (heard, said) = hear(&file).unwrap();
+        assert!(whole.len().abs_diff(heard.len()) <= 1, "{name}: {} for {}", heard.len(), whole.len());
+        assert!(likeness(&whole[28_000..], &heard[28_000..]) > 10.0, "{name}");
+        assert!(said.lines().count() == 1 && said.contains("silence stands in"), "{name}: {said}");
+    }
+}
+
+#[test]
+fn only_real_holes_in_the_timestamps_are_filled() {
+    // When packets of 1 s are stamped, and the seconds of silence that are due.
+    let cases: [(&[f64], f64); 5] = [
+        (&[7.0, 8.0, 12.0, 13.0], 3.0),
+        (&[0.0, 1.0, 1.1, 1.2, 4.0], 0.0),
+        (&[0.0, 1.1, 2.2, 3.3, 4.4], 0.0),
+        (&[0.0, 1.0, 90_000.0, 3.0, 4.0], 0.0),
+        (&[0.0, 501.0, 1002.0, 1503.0], 500.0),
+    ];
+    for (stamps, due) in cases {
+        let mut timeline = Timeline::new(0.0, 0.2);
+        assert_eq!(
+            stamps.iter().map(|&time| timeline.hole_before(time, 1.0)).sum::<f64>(),
+            due,
+            "{stamps:?}"
+        );
+    }
+}
+
+#[test]
+fn a_decoder_that_panics_gives_an_error() {
+    assert!(guarded::<()>(|| panic!("injected")).is_err());
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn any_damage_gives_sound_samples_or_one_line(
+        name in proptest::sample::select(NATIVE),
+        // Cubed below, so that headers, at either end, are hit most.
+        hits in proptest::collection::vec((-1.0..1.0f64, prop_oneof![Just(0), Just(0xff), any::<u8>()]), 0..8),
+        kept in prop_oneof![Just(1.0), 0.0..1.0f64],
+    ) {
+        let mut file = bytes(name);
+        let size = file.len();
+        for (place, byte) in hits {
+            file[(place.powi(3).rem_euclid(1.0) * size as f64) as usize % size] = byte;
+        }
+        match hear(&file[..(kept * size as f64) as usize]) {
+            Ok((samples, _)) => prop_assert!(seconds(&samples) < 1300.0 && samples.iter().all(|x| x.abs() <= 1.0)),
+            Err(error) => prop_assert_eq!(error.kind(), crate::error::ErrorKind::Input),
+        }
+    }
+}
