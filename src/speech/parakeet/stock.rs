@@ -16,7 +16,7 @@ use super::vocabulary::Vocabulary;
 use crate::budget::MIB;
 use crate::error::{ErrorKind, Result};
 use crate::runtime::checkpoint::{Checkpoint, file_size};
-use crate::runtime::recipe::Recipe;
+use crate::runtime::recipe::{Recipe, Scheme};
 use crate::runtime::session::{Options, Session};
 use crate::speech::model::{Cost, Model, Network, Profile};
 
@@ -84,7 +84,21 @@ impl Stock {
         })
     }
 
-    /// The arithmetic that the export runs in, whatever the recipe.
+    /// The graphs for a scheme. Float is the default, and means the ones that were opened.
+    fn variant(&self, scheme: Scheme) -> Result<Stock> {
+        let int8 = self.encoder.path.with_extension("").with_extension("int8.onnx");
+        match scheme {
+            Scheme::Float => Ok(self.clone()),
+            Scheme::Blocks | Scheme::Rotated(_) if int8.exists() => Stock::open(&int8),
+            _ => Err(ErrorKind::Setting.error(format_args!(
+                "{} runs as it is and has no {} form beside it; leave out --precision",
+                self.encoder.path.display(),
+                scheme.name()
+            ))),
+        }
+    }
+
+    /// The arithmetic of the graphs that were opened.
     pub fn precision(&self) -> &'static str {
         if self.encoder.path.to_string_lossy().ends_with(".int8.onnx") { "int8-stock" } else { "f32" }
     }
@@ -106,10 +120,12 @@ impl Model for Stock {
 
     /// The graph's sizes are not known without loading it, so a run is priced as the 0.6B model's: each frame
     /// for subsampling, which is done all at once, and each pair of frames for attention.
-    fn cost(&self, _: Recipe, samples: usize, _: usize) -> Cost {
+    fn cost(&self, recipe: Recipe, samples: usize, _: usize) -> Cost {
+        let variant = self.variant(recipe.scheme);
+        let Stock { encoder, decoder_joint, .. } = variant.as_ref().unwrap_or(self);
         let frames = samples.div_ceil(self.frame()) as u64;
         Cost {
-            resident: self.encoder.resident() + self.decoder_joint.as_ref().map_or(0, Graph::resident),
+            resident: encoder.resident() + decoder_joint.as_ref().map_or(0, Graph::resident),
             working: frames * MIB * 7 / 4 + frames * frames * 192,
         }
     }
@@ -119,8 +135,8 @@ impl Model for Stock {
         Ok(())
     }
 
-    fn load(&self, _: Recipe, _: &Path, options: Options) -> Result<Box<dyn Network>> {
-        Ok(Box::new(Loaded::new(self, options)?))
+    fn load(&self, recipe: Recipe, _: &Path, options: Options) -> Result<Box<dyn Network>> {
+        Ok(Box::new(Loaded::new(&self.variant(recipe.scheme)?, options)?))
     }
 }
 
