@@ -65,17 +65,16 @@ class Bench:
 
     def audio(self, seconds: float) -> Path:
         """The source, repeated or cut to `seconds`, as a 16 kHz mono WAV file."""
-        path, left = self.work / f"{seconds:g}s.wav", round(seconds * SAMPLE_RATE)
+        path, length = self.work / f"{seconds:g}s.wav", round(seconds * SAMPLE_RATE)
         rate = soundfile.info(self.source).samplerate
-        resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+        # In one read: soundfile seeks between blocks, which damages MP3 frames.
+        channels, _ = soundfile.read(
+            self.source, round((seconds + 1) * rate), dtype="float32", always_2d=True
+        )
+        samples = soxr.resample(channels.mean(axis=1), rate, SAMPLE_RATE).clip(-1, 1)
         with soundfile.SoundFile(path, "w", SAMPLE_RATE, 1, "PCM_16") as out:
-            while left:
-                for block in soundfile.blocks(self.source, 10 * rate, dtype="float32", always_2d=True):
-                    samples = resampler.resample_chunk(block.mean(axis=1))[:left]
-                    out.write(samples.clip(-1, 1))
-                    left -= len(samples)
-                    if not left:
-                        break
+            for start in range(0, length, len(samples)):
+                out.write(samples[: length - start])
         return path
 
     def launch(self, engine: str, audio: Path, slices: list[int]) -> tuple[measure.Usage, Any]:
