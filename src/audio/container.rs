@@ -75,7 +75,8 @@ impl Container {
     }
 }
 
-/// A file without the ID3 tags in front of it, which may be damaged and may hold pictures that resemble audio.
+/// A file without the ID3 tags in front of it, which may be damaged and may hold pictures that resemble
+/// audio.
 pub(super) struct Untagged {
     file: Box<dyn MediaSource>,
     start: u64,
@@ -93,7 +94,8 @@ impl Untagged {
             let mut head = Vec::new();
             file.seek(SeekFrom::Start(start))?;
             (&mut file).take(1024).read_to_end(&mut head)?;
-            // An ID3v2 header is 10 bytes and ends with the body's size, 7 bits a byte. Flag 0x10 adds a footer.
+            // An ID3v2 header is 10 bytes and ends with the body's size, 7 bits a byte. Flag 0x10 adds a
+            // footer.
             if let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = head[..] {
                 let size = [a, b, c, d].iter().fold(0, |size, byte| (size << 7) | u64::from(byte & 0x7f));
                 start = end.min(start + size + if flags & 0x10 == 0 { 10 } else { 20 });

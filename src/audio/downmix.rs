@@ -1,7 +1,7 @@
 //! Many channels to one, without losing what a plain average would.
 //!
-//! Ordinary stereo is averaged. A channel that would cancel the ones before it, as a miswired cable's does, is
-//! inverted for as long as that lasts, and one that has never held a sound is not counted.
+//! Ordinary stereo is averaged. A channel that would cancel the ones before it, as a miswired cable's does,
+//! is inverted for as long as that lasts, and one that has never held a sound is not counted.
 
 /// Weights are chosen afresh this many times a second, each time for audio that is not yet mixed.
 const STEPS_A_SECOND: usize = 20;

@@ -15,8 +15,8 @@ const CONTAINERS: &str = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dss,dts,dtshd,
     matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,tak,truehd,tta,voc,w64,wav,\
     wtv,wv,xwma";
 
-/// The file is given as standard input, so ffmpeg sees neither its name nor its extension. Where that cannot be
-/// opened as a file, ffmpeg caches it in order to seek.
+/// The file is given as standard input, so ffmpeg sees neither its name nor its extension. Where that cannot
+/// be opened as a file, ffmpeg caches it in order to seek.
 const INPUT: &[&str] = if cfg!(unix) {
     &["-protocol_whitelist", "file", "-i", "file:/dev/stdin"]
 } else {

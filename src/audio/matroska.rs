@@ -22,7 +22,7 @@ pub(super) fn ending(file: &mut Untagged) -> io::Result<End> {
     Ok(if size != unknown && end > file.size() {
         End::Truncated
     } else if size != unknown && file.bytes_at(end, 4)? == FILE_ID {
-        End::Broken("another file is joined to it".into())
+        End::Joined
     } else {
         End::Whole
     })

@@ -60,7 +60,8 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
     }
 }
 
-/// Whether the file was cut short. If so its last box is made to end with it, or symphonia would refuse it all.
+/// Whether the file was cut short. If so its last box is made to end with it, or symphonia would refuse it
+/// all.
 pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<bool> {
     let mut at = 0;
     while let Some((kind, body)) = box_at(file, at, file.size())? {
@@ -96,7 +97,8 @@ fn first_edit(list: &[u8]) -> (u64, u64) {
     (0, 0)
 }
 
-/// The encoder's delay in samples from an `iTunSMPB` tag, which Apple's encoders write in place of an edit list.
+/// The encoder's delay in samples from an `iTunSMPB` tag, which Apple's encoders write in place of an edit
+/// list.
 fn itunes_delay(file: &mut Untagged, movie: Range<u64>) -> io::Result<Option<u64>> {
     // `meta` has 4 bytes of version and flags before its children.
     let Some(meta) = find(file, movie, &[b"udta", b"meta"])? else { return Ok(None) };

@@ -59,8 +59,8 @@ pub(crate) fn decode_bytes(bytes: &'static [u8]) -> Result<Vec<f32>> {
 }
 
 impl Recording {
-    /// Opens the file, or standard input for `-`. Fails here, not on reading, unless it holds audio that can be
-    /// decoded. A pipe is read to its end first.
+    /// Opens the file, or standard input for `-`. Fails here, not on reading, unless it holds audio that can
+    /// be decoded. A pipe is read to its end first.
     pub(crate) fn open(path: &Path, report: Arc<dyn Report>) -> Result<Recording> {
         Recording::open_with(path, report, OsStr::new("ffmpeg"))
     }
@@ -85,11 +85,19 @@ impl Recording {
             },
             Ok(native) => Decoder::Native(Box::new(native)),
             Err(refusal @ Refusal::Final(_)) => return Err(refused(&name, refusal, None)),
-            Err(refusal) => by_ffmpeg().map_err(|failure| match failure {
-                Failure::NotInstalled => refused(&name, refusal, None),
-                Failure::Refused(refusal) => refused(&name, refusal, None),
-                Failure::Failed(why) => refused(&name, refusal, Some(why)),
-            })?,
+            Err(refusal) => match by_ffmpeg() {
+                Ok(decoder) => {
+                    if let Refusal::Damaged(why) = refusal {
+                        report.warning(&format!(
+                            "{name} is damaged or unusual ({why}); ffmpeg decodes what it can"
+                        ));
+                    }
+                    decoder
+                }
+                Err(Failure::NotInstalled) => return Err(refused(&name, refusal, None)),
+                Err(Failure::Refused(refusal)) => return Err(refused(&name, refusal, None)),
+                Err(Failure::Failed(why)) => return Err(refused(&name, refusal, Some(why))),
+            },
         };
         if let Decoder::Native(native) = &decoder
             && native.tracks > 1
@@ -159,7 +167,7 @@ impl Recording {
                 let failed = format!("ffmpeg failed at {} of {name}", clock(self.position));
                 match outcome.context(ErrorKind::Input, failed)? {
                     Some(why) if self.position == 0.0 => {
-                        return Err(refused(name, Refusal::Damaged(why), None));
+                        return Err(refused(name, Refusal::Damaged(why.clone()), Some(why)));
                     }
                     Some(why) => {
                         self.warn(format!("is damaged or cut short, so words may be missing (ffmpeg: {why})"))
@@ -178,6 +186,7 @@ impl Recording {
         match end {
             End::Whole | End::NextLink => {}
             End::Truncated => self.warn(format!("is truncated: its audio stops at {at}")),
+            End::Joined => self.warn(format!("has a second file joined to it at {at}, which is left out")),
             End::Unreadable(cause) => {
                 self.decoder = None;
                 return Err(cause)
@@ -287,7 +296,8 @@ fn refused(name: &str, refusal: Refusal, ffmpeg: Option<String>) -> Error {
             format!("is {what}, which needs ffmpeg; install ffmpeg, or convert the file to WAV, FLAC or MP3")
         }
         (Refusal::Foreign(what), Some(why)) => format!("is {what}, and ffmpeg failed on it: {why}"),
-        (Refusal::Damaged(why), _) => format!("is damaged and cannot be decoded: {why}"),
+        (Refusal::Damaged(why), None) => format!("is damaged or unusual ({why}); installing ffmpeg may help"),
+        (Refusal::Damaged(why), Some(_)) => format!("is damaged and cannot be decoded: {why}"),
         (Refusal::Unknown, None) => {
             "is not audio or video in a known format; if it is a rare one, install ffmpeg".into()
         }

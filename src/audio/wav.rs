@@ -1,4 +1,5 @@
-//! WAV and RF64 as recorders really leave them, rewritten on the fly into the plain form that symphonia reads.
+//! WAV and RF64 as recorders really leave them, rewritten on the fly into the plain form that symphonia
+//! reads.
 
 use std::io::{Cursor, Read, Seek, SeekFrom};
 
@@ -54,7 +55,8 @@ impl Wav {
         // A writer that cannot seek back leaves 0, or a size at or just under 2 or 4 GiB.
         let unstated =
             matches!(claimed, 0 | 0x7fff_0000..=0x8000_0000 | 0xffff_0000..=0xffff_ffff | u64::MAX);
-        // A recorder that crashed, or passed 4 GiB, states too little: the audio goes on unless a tag follows.
+        // A recorder that crashed, or passed 4 GiB, states too little: the audio goes on unless a tag
+        // follows.
         let whole = claimed >= present || !tag_at(&mut file, start + claimed)?;
         let size = if whole { present } else { claimed };
         let size = size - size % u64::from(u16_at(&format, 12));

@@ -14,7 +14,8 @@ const LINE: usize = 42;
 const LONGEST: f64 = 7.0;
 const LONGEST_PAUSE: f64 = 1.5;
 
-/// Where the next cue leaves room, one stays this many milliseconds, or long enough for 17 characters a second.
+/// Where the next cue leaves room, one stays this many milliseconds, or long enough for 17 characters a
+/// second.
 const SHORTEST_MS: u64 = 1000;
 const MS_A_CHARACTER: u64 = 59;
 

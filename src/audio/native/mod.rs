@@ -28,6 +28,8 @@ pub(super) enum End {
     Truncated,
     /// The file goes on, but cannot be followed.
     Broken(String),
+    /// A second file follows, which no decoder here reads.
+    Joined,
     /// The next link of a chained Ogg starts.
     NextLink,
     /// The system failed to read the file.
@@ -161,8 +163,8 @@ impl Native {
             }
             End::Whole | End::Broken(_) if matches!(self.ending, End::Truncated) => Err(End::Truncated),
             End::Whole if short => Err(End::Truncated),
-            // One wrong size makes symphonia skip the rest of a Matroska file without an error. All its tracks
-            // share one clock, so `reached` can be held against its length.
+            // One wrong size makes symphonia skip the rest of a Matroska file without an error. All its
+            // tracks share one clock, so `reached` can be held against its length.
             End::Whole
                 if self.container == Container::Matroska
                     && self.duration.is_some_and(|stated| self.reached < stated - 3.0) =>

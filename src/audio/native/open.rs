@@ -54,9 +54,14 @@ impl Native {
         }
         let ending = match container {
             Container::Foreign(what) => return Err(Refusal::Foreign(what.into())),
-            Container::Ogg if file.bytes_at(28, 5)? == b"Speex" => {
-                return Err(Refusal::Foreign("Speex audio".into()));
-            }
+            Container::Ogg => check_ogg(&file.bytes_at(0, 2048)?).map(|()| End::Whole)?,
+            // An AIFF starts with its size.
+            Container::Apple => match file.bytes_at(0, 8)?[..] {
+                [b'F', _, _, _, a, b, c, d] if u64::from(u32::from_be_bytes([a, b, c, d])) > file.size() => {
+                    End::Truncated
+                }
+                _ => End::Whole,
+            },
             Container::Matroska => matroska::ending(&mut file)?,
             Container::Mp4 if mp4::mend_truncation(&mut file)? => End::Truncated,
             _ => End::Whole,
@@ -67,8 +72,11 @@ impl Native {
                 let wav = Wav::open(file)?;
                 (wav.plain, if wav.truncated { End::Truncated } else { End::Whole }, wav.seconds)
             }
-            // Told the size of a Matroska file that was cut short, symphonia would refuse all of it.
+            // Told the size of a Matroska or AIFF file that was cut short, symphonia would refuse all of it.
             Container::Matroska => (Box::new(ReadOnlySource::new(file)), ending, None),
+            Container::Apple if matches!(ending, End::Truncated) => {
+                (Box::new(ReadOnlySource::new(file)), ending, None)
+            }
             _ => (Box::new(file), ending, None),
         };
         let stream = MediaSourceStream::new(source, Default::default());
@@ -199,6 +207,22 @@ fn choose_track(reader: &dyn FormatReader, container: Container) -> Result<Track
         promised: track.num_frames.filter(|&frames| exact && frames > 0).map(|frames| frames as f64 / rate),
         packet_length: 0.0,
     })
+}
+
+/// Refuses the streams that symphonia would skip to the file's end. Each is announced in the first pages.
+fn check_ogg(head: &[u8]) -> Result<(), Refusal> {
+    let find = |mark: &[u8]| head.windows(mark.len()).position(|bytes| bytes == mark);
+    if find(b"Speex   ").is_some() {
+        Err(Refusal::Foreign("Speex audio".into()))
+    } else if find(b"OpusHead").and_then(|at| head.get(at + 18)).is_some_and(|&family| family > 1) {
+        Err(Refusal::Foreign("Opus audio with an unusual channel layout".into()))
+    } else if find(b"\x80theora").is_some()
+        && find(b"\x01vorbis").or(find(b"OpusHead")).or(find(b"FLAC")).is_none()
+    {
+        Err(Refusal::no_audio())
+    } else {
+        Ok(())
+    }
 }
 
 fn stated_length(reader: &dyn FormatReader) -> Option<f64> {

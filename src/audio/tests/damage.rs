@@ -19,6 +19,7 @@ const NATIVE: &[&str] = &[
     "aac.m4a",
     "adts.aac",
     "adpcm.wav",
+    "mulaw.aiff",
     "video.mp4",
     "video.mkv",
 ];
@@ -33,6 +34,7 @@ fn a_truncated_file_gives_what_it_holds_and_one_warning() {
         "hybrid.webm",
         "adts.aac",
         "adpcm.wav",
+        "mulaw.aiff",
         "video.mp4",
         "video.mkv",
     ] {

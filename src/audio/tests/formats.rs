@@ -54,6 +54,12 @@ fn joined_files_are_read_to_the_end_through_changes_of_rate_and_codec() {
 }
 
 #[test]
+fn a_joined_file_that_is_left_out_is_reported() {
+    let (samples, said) = hear(&bytes("hybrid.webm").repeat(2)).unwrap();
+    assert!(seconds(&samples) >= 2.0 && said.contains("a second file joined to it at 0:02.0"), "{said}");
+}
+
+#[test]
 fn an_mp3_caught_in_mid_frame_or_behind_a_broken_tag_is_read() {
     let mp3 = bytes("headerless.mp3");
     assert!(seconds(&hear(&mp3[500..]).unwrap().0) > 1.5);
@@ -110,6 +116,8 @@ fn what_cannot_be_decoded_is_refused_on_opening_with_its_cause() {
         (utf16, "is not audio"),
         ((0..300_000).map(|_| random()).collect(), "is not audio"),
         (bytes("no-audio.mp4"), "has no audio track"),
+        (bytes("no-audio.ogv"), "has no audio track"),
+        (bytes("discrete.opus"), "unusual channel layout, which needs ffmpeg"),
         (bytes("no-audio.mkv"), "has no audio track"),
         (bytes("aac.m4a")[..5000].to_vec(), "without its index"),
         (wav(16_000, 1, &[])[..30].to_vec(), "is damaged"),
