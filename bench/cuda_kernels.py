@@ -57,7 +57,7 @@ def build_stand_ins(providers: list[Path], folder: Path) -> None:
     libraries = re.findall(r"NEEDED.*\[(lib(?:cu|nv).*)\]", output_of("readelf", "-d", *providers))
     symbols = re.findall(r" U (\w+)(?:@(\S+))?", output_of("nm", "-D", "-u", *providers))
     for library in set(libraries):
-        # A symbol's version is its library's name. The driver's and TensorRT's have none, so any may hold them.
+        # A symbol's version is its library's name. Those with none go into every library.
         names = {name for name, version in symbols if version in (library, "")} - {"Provider_GetHost"}
         source, script = folder / "stand_in.c", folder / "stand_in.map"
         results = {name: "object" if name.startswith(("create", "getPlugin")) else "0" for name in names}

@@ -64,7 +64,7 @@ impl Build {
             "nvidia-nvjitlink==13.5.79",
         ],
         archive: "-gpu_cuda13",
-        size: "2 GB",
+        size: "2.4 GB",
     };
 
     /// Its cuDNN is the last that runs on Pascal and Volta cards.

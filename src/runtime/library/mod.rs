@@ -129,8 +129,18 @@ fn start_cuda(loaded: &mut Option<Loaded>, store: &Store, gpu: Gpu, why: String)
     let mut session =
         ort::session::Session::builder(&library.environment).context(ErrorKind::Runtime, &what)?;
     let provider = ort::ep::CUDA::default().with_device_id(gpu.ordinal as i32).build();
-    provider.register(&mut session).context(ErrorKind::Runtime, &what)?;
+    let registered = provider.register(&mut session).map_err(|error| gist(&error.to_string()).to_owned());
+    registered.context(ErrorKind::Runtime, &what)?;
     Ok(library.on(Device::Cuda(gpu), why))
+}
+
+/// The cause in one of ONNX Runtime's messages, without the C++ source locations around it.
+fn gist(message: &str) -> &str {
+    let cause = match message.find("CUDA failure") {
+        Some(start) => &message[start..],
+        None => message.rsplit_once(" : FAIL : ").map_or(message, |(_, cause)| cause),
+    };
+    cause.split_once(" ; GPU=").map_or(cause, |(cause, _)| cause)
 }
 
 /// The library that is loaded, or else the one that `find` names.

@@ -128,7 +128,7 @@ fn a_bad_library_path_is_an_error_that_names_the_variable() {
 }
 
 #[test]
-#[ignore = "fetches 3 GB and needs pip or uv"]
+#[ignore = "needs pip or uv and 8 GB of disk"]
 fn slow_every_dependency_of_the_cuda_provider_but_the_driver_resolves() {
     const TEST: &str = "slow_every_dependency_of_the_cuda_provider_but_the_driver_resolves";
     for (build, cuda) in [(Build::CUDA_13, "13000"), (Build::CUDA_12, "12080")] {

@@ -69,6 +69,23 @@ fn the_gpu_is_the_one_asked_for_or_the_freest_that_works() {
 }
 
 #[test]
+fn a_providers_failure_is_cut_down_to_its_cause() {
+    for (message, expected) in [
+        (
+            "a.cc:66 f() : 1 : FAIL : Parse: CUDA failure 36: unsupported ; GPU=-1 ; line=7",
+            "CUDA failure 36: unsupported",
+        ),
+        (
+            "a.cc:20 Get() [ONNXRuntimeError] : 1 : FAIL : Failed to load library x",
+            "Failed to load library x",
+        ),
+        ("something else", "something else"),
+    ] {
+        assert_eq!(gist(message), expected);
+    }
+}
+
+#[test]
 fn libraries_are_known_by_every_platforms_names() {
     for (file, expected) in [
         ("libonnxruntime.so.1.32.0", Some("onnxruntime")),
