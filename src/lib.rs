@@ -2,6 +2,7 @@
 
 mod audio;
 mod budget;
+mod cli;
 mod error;
 mod eval;
 mod pipeline;
@@ -10,4 +11,15 @@ mod runtime;
 mod speech;
 #[cfg(test)]
 mod testing;
+mod transcriber;
 mod transcript;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use error::{Error, ErrorKind, Result};
+pub use pipeline::CutAt;
+pub use report::{Quiet, Report};
+pub use runtime::device::DeviceChoice;
+pub use speech::engine::Precision;
+pub use transcriber::{Options, Transcriber};
+pub use transcript::{Cut, Format, Gap, Handover, Retry, Segment, Transcript, Word};

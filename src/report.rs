@@ -16,7 +16,7 @@ pub trait Report: Send + Sync {
 }
 
 /// Discards everything.
-pub(crate) struct Quiet;
+pub struct Quiet;
 
 impl Report for Quiet {}
 

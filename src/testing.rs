@@ -31,3 +31,13 @@ pub(crate) fn store() -> crate::runtime::store::Store {
 pub(crate) fn runtime() -> crate::runtime::library::Runtime {
     crate::runtime::library::load(&store(), crate::runtime::device::DeviceChoice::Cpu).unwrap()
 }
+
+/// Repeatable values, spread evenly from -1 to 1.
+pub(crate) fn noise(seed: u64, count: usize) -> Vec<f32> {
+    let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let next = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 40) as f32 / (1 << 23) as f32 - 1.0
+    };
+    std::iter::repeat_with(next).take(count).collect()
+}

@@ -16,7 +16,8 @@ mod word;
 
 use std::ops::Range;
 
-pub(crate) use plan::{CutAt, Join, Plan};
+pub use plan::CutAt;
+pub(crate) use plan::{Join, Plan};
 
 use crate::audio::Samples;
 use crate::error::Result;

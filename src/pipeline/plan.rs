@@ -20,7 +20,8 @@ pub(crate) struct Plan {
 
 /// Where a slice ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CutAt {
+#[non_exhaustive]
+pub enum CutAt {
     /// At its full length.
     Fixed,
     /// At the last pause before its full length.

@@ -1,8 +1,12 @@
 //! Recognizers and the speech detector.
 
 mod ctc;
-pub(crate) mod parakeet;
+pub(crate) mod detector;
+pub(crate) mod engine;
+pub(crate) mod model;
+mod parakeet;
 mod token;
+mod wav2vec2;
 
 use std::ops::Range;
 

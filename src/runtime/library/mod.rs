@@ -78,6 +78,11 @@ pub(crate) fn load(store: &Store, choice: DeviceChoice) -> Result<Runtime> {
     Ok(library.on(Device::Cpu, why))
 }
 
+/// The environment of the library that [`load`] loaded, which every session needs.
+pub(super) fn environment() -> Option<Environment> {
+    LOADED.lock().unwrap_or_else(PoisonError::into_inner).as_ref().map(|library| library.environment.clone())
+}
+
 /// The file that [`load`] would use for the best device here, if it would fetch nothing. Loads nothing.
 pub(crate) fn locate(store: &Store) -> Option<PathBuf> {
     override_path().or_else(|| match pick(DeviceChoice::Auto) {

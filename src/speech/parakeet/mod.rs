@@ -1,12 +1,68 @@
 //! NVIDIA's Parakeet: a FastConformer encoder with a TDT, RNN-T or CTC head.
 
 mod config;
+mod conformer;
+mod cost;
+mod decoder;
 #[cfg(test)]
 mod expected;
 mod greedy;
 mod mel;
 mod nemo;
+mod network;
 mod settings;
 mod source;
+mod stock;
+mod subsampling;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod words;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use self::source::Source;
+pub(crate) use self::stock::Stock;
+use super::model::{Cost, Model, Network, Profile};
+use crate::error::Result;
+use crate::runtime::recipe::Recipe;
+use crate::runtime::session;
+
+/// Samples in one encoder frame: 80 ms.
+const FRAME: usize = 1280;
+const PROFILE: Profile = Profile { frame: FRAME, slice: 120.0, batch: 4 };
+
+/// A Parakeet in the `transformers` layout or a `.nemo` archive.
+pub(crate) struct Parakeet(Arc<Source>);
+
+impl Parakeet {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self(Arc::new(Source::open(path)?)))
+    }
+}
+
+impl Model for Parakeet {
+    fn profile(&self) -> Profile {
+        PROFILE
+    }
+
+    fn fingerprint(&self) -> Option<String> {
+        Some(format!("{:?} {}", self.0.config, self.0.weights.fingerprint()))
+    }
+
+    fn cost(&self, recipe: Recipe, samples: usize, batch: usize) -> Cost {
+        cost::total(&self.0.config, recipe, samples, batch)
+    }
+
+    fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
+        let Source { config, weights, .. } = &*self.0;
+        subsampling::convert(config, weights, recipe, folder)?;
+        decoder::convert(config, weights, recipe, folder)?;
+        conformer::convert(config, weights, recipe, folder)
+    }
+
+    fn load(&self, recipe: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>> {
+        Ok(Box::new(network::Loaded::new(self.0.clone(), recipe, folder, options)?))
+    }
+}

@@ -99,7 +99,7 @@ impl Stock {
     }
 
     /// The arithmetic of the graphs that were opened.
-    pub fn precision(&self) -> &'static str {
+    fn arithmetic(&self) -> &'static str {
         if self.encoder.path.to_string_lossy().ends_with(".int8.onnx") { "int8-stock" } else { "f32" }
     }
 
@@ -116,6 +116,10 @@ impl Model for Stock {
 
     fn fingerprint(&self) -> Option<String> {
         None
+    }
+
+    fn precision(&self, scheme: Scheme) -> &'static str {
+        self.variant(scheme).as_ref().unwrap_or(self).arithmetic()
     }
 
     /// The graph's sizes are not known without loading it, so a run is priced as the 0.6B model's: each frame

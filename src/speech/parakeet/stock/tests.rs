@@ -68,12 +68,12 @@ fn a_folder_of_links_loads_as_the_hub_cache_leaves_it() {
 fn int8_graphs_are_used_only_when_asked_for_or_alone() {
     let dir = copy("onnx");
     let (float, int8) = (dir.path().join(ENCODERS[0]), dir.path().join(ENCODERS[2]));
-    let asked = |scheme| Stock::open(dir.path())?.variant(scheme).map(|stock| stock.precision());
+    let asked = |scheme| Stock::open(dir.path())?.variant(scheme).map(|stock| stock.arithmetic());
     assert_eq!(asked(Scheme::Blocks).unwrap_err().kind(), ErrorKind::Setting);
     fs::copy(&float, &int8).unwrap();
     assert_eq!(asked(Scheme::Blocks).unwrap(), "int8-stock");
     assert_eq!(asked(Scheme::Half).unwrap_err().kind(), ErrorKind::Setting);
-    let precision = |path: &Path| Stock::open(path).unwrap().precision();
+    let precision = |path: &Path| Stock::open(path).unwrap().arithmetic();
     assert_eq!([precision(dir.path()), precision(&int8)], ["f32", "int8-stock"]);
     fs::remove_file(float).unwrap();
     assert_eq!(asked(Scheme::Blocks).unwrap(), "int8-stock");

@@ -1,0 +1,109 @@
+//! Standard error: notices, warnings and, on a terminal, one progress bar at a time.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+use crate::report::Report;
+
+const DOWNLOAD: &str = "{msg} {wide_bar} {bytes} of {total_bytes}, {left}";
+const TRANSCRIPTION: &str = "{spinner} {wide_bar} {msg}, {left}";
+
+#[derive(Default)]
+pub(super) struct Console {
+    bar: Mutex<Option<ProgressBar>>,
+}
+
+impl Console {
+    /// Prints one line above the bar. File names may hold control characters, which a terminal would obey.
+    pub fn line(&self, line: &str) {
+        let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
+        // There is nowhere left to report a failure to write here.
+        let write = || drop(writeln!(io::stderr(), "{line}"));
+        self.bar().as_ref().map_or_else(write, |bar| bar.suspend(write));
+    }
+
+    /// Takes the bar off the screen.
+    pub fn clear(&self) {
+        if let Some(bar) = self.bar().take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
+        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn show(&self, template: &str, message: String, done: u64, total: Option<u64>) {
+        if total == Some(done) || !io::stderr().is_terminal() {
+            return self.clear();
+        }
+        let mut bar = self.bar();
+        let bar = bar.get_or_insert_with(|| new_bar(template, done));
+        if let Some(total) = total {
+            bar.set_length(total);
+        }
+        bar.set_message(message);
+        bar.set_position(done);
+    }
+}
+
+/// The time left comes from the average rate since position `first`, which is steadier than a recent rate when
+/// slices finish in batches.
+fn new_bar(template: &str, first: u64) -> ProgressBar {
+    let left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let elapsed = state.elapsed().as_secs_f64();
+        let _ = match state.len().filter(|_| state.pos() > first) {
+            Some(total) => {
+                let share = total.saturating_sub(state.pos()) as f64 / (state.pos() - first) as f64;
+                write!(out, "{} left", clock(elapsed * share))
+            }
+            None => write!(out, "{} so far", clock(elapsed)),
+        };
+    };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style.with_key("left", left));
+    bar.enable_steady_tick(Duration::from_millis(250));
+    bar
+}
+
+impl Report for Console {
+    fn notice(&self, line: &str) {
+        self.line(line);
+    }
+
+    fn warning(&self, line: &str) {
+        self.line(&format!("warning: {line}"));
+    }
+
+    fn download(&self, name: &str, done: u64, total: Option<u64>) {
+        self.show(DOWNLOAD, name.to_owned(), done, total);
+    }
+
+    fn progress(&self, done: f64, total: Option<f64>) {
+        let message =
+            total.map_or_else(|| clock(done), |total| format!("{} of {}", clock(done), clock(total)));
+        self.show(TRANSCRIPTION, message, (done * 10.0) as u64, total.map(|total| (total * 10.0) as u64));
+    }
+}
+
+/// `m:ss`, or `h:mm:ss` from an hour on.
+pub(super) fn clock(seconds: f64) -> String {
+    let seconds = seconds.round() as u64;
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_clock_carries() {
+        for (seconds, text) in [(0.0, "0:00"), (59.6, "1:00"), (754.0, "12:34"), (3599.9, "1:00:00")] {
+            assert_eq!(super::clock(seconds), text);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `transcribe doctor`
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Args;
+
+use super::console::Console;
+use super::{EngineArgs, print};
+use crate::audio::SAMPLE_RATE;
+use crate::budget::MIB;
+use crate::error::{ErrorKind, Result};
+use crate::eval::word_errors;
+use crate::runtime::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
+use crate::runtime::library;
+use crate::runtime::recipe::Range;
+use crate::runtime::store::Store;
+use crate::speech::Recognizer;
+use crate::speech::engine::check;
+use crate::transcriber::Transcriber;
+
+#[derive(Args)]
+pub(super) struct Doctor {
+    /// Also run the model on this device, and report its accuracy, speed and peak memory
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+impl Doctor {
+    /// Without `--verify` it fetches nothing.
+    pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        let options = self.engine.options(&**console)?;
+        let store = Store::open(console.clone())?;
+        let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
+        row("transcribe", format_args!("{} on {system} {processor}", env!("CARGO_PKG_VERSION")))?;
+        hardware()?;
+        let problems = runtime(&store, options.device)? + cache(&store)?;
+        if self.verify {
+            return verify(&Transcriber::load(&options, console.clone())?);
+        }
+        match problems {
+            0 => Ok(()),
+            _ => Err(ErrorKind::Runtime.error("the lines marked PROBLEM need attention")),
+        }
+    }
+}
+
+fn row(label: &str, value: impl Display) -> Result<()> {
+    print(&format!("{label:<12} {value}\n"))
+}
+
+fn mib(bytes: Option<u64>) -> String {
+    bytes.map_or("an unknown amount".to_owned(), |bytes| format!("{} MiB", bytes.div_ceil(MIB)))
+}
+
+fn hardware() -> Result<()> {
+    let kernels = if Range::of_this_cpu() == Range::Paired { ", no VNNI" } else { "" };
+    let (name, free) = (Device::Cpu.name(), mib(Device::Cpu.free_memory()));
+    row("cpu", format_args!("{name}, {} threads{kernels}, {free} free", default_threads()))?;
+    match gpu::list() {
+        Err(why) => row("gpu", format_args!("none: {why}")),
+        Ok(gpus) => gpus.iter().try_for_each(|gpu| {
+            let ((major, minor), driver) = (gpu.capability, gpu.driver.as_deref().unwrap_or("unknown"));
+            let memory = format!("{} free of {}", mib(gpu.free_memory()), mib(Some(gpu.memory)));
+            let cuda = format!("driver {driver}, CUDA {}.{}", gpu.cuda.0, gpu.cuda.1);
+            row(
+                &format!("cuda:{}", gpu.ordinal),
+                format_args!("{}, sm_{major}{minor}, {cuda}, {memory}", gpu.name),
+            )
+        }),
+    }
+}
+
+/// Reports the library and the device that a run would use, and counts the problems.
+fn runtime(store: &Store, device: DeviceChoice) -> Result<usize> {
+    if library::locate(store).is_none() {
+        return row("library", "not fetched yet; the first run or `transcribe pull` fetches it").map(|()| 0);
+    }
+    match library::load(store, device) {
+        Ok(runtime) => {
+            row("library", format_args!("ONNX Runtime {}, {}", runtime.version, runtime.path.display()))?;
+            row("device", format_args!("{}: {}", runtime.device, runtime.why)).map(|()| 0)
+        }
+        Err(error) => row("PROBLEM", error).map(|()| 1),
+    }
+}
+
+/// Lists the cache, and counts the problems.
+fn cache(store: &Store) -> Result<usize> {
+    let entries = store.cached();
+    row(
+        "cache",
+        format_args!("{}{}", store.root().display(), if entries.is_empty() { ", empty" } else { "" }),
+    )?;
+    for entry in &entries {
+        row("", format_args!("{:>9}  {}", mib(Some(entry.bytes)), entry.name))?;
+        if let Some(problem) = &entry.problem {
+            row("PROBLEM", format_args!("{}: {problem}", entry.path.display()))?;
+        }
+    }
+    Ok(entries.iter().filter(|entry| entry.problem.is_some()).count())
+}
+
+/// Transcribes the built-in clip, repeated to fill a whole batch of slices and a minute at least.
+fn verify(transcriber: &Transcriber) -> Result<()> {
+    let Transcriber { engine, plan, runtime, model, threads, .. } = transcriber;
+    let clip = check::clip()?;
+    let seconds = (plan.slice * engine.limits().batch as f64).max(60.0);
+    let repeats = (seconds * SAMPLE_RATE as f64 / clip.len() as f64).ceil() as usize;
+    let audio = clip.repeat(repeats);
+    let started = Instant::now();
+    let transcript = transcriber.run(&mut &audio[..])?;
+    let speed = transcript.duration / started.elapsed().as_secs_f64();
+    let errors = word_errors(&vec![check::TEXT; repeats].join(" "), &transcript.text);
+
+    row(
+        "model",
+        format_args!("{model} in {} on {}, {} s slices", engine.precision(), runtime.device, plan.slice),
+    )?;
+    row("audio", format_args!("{:.0} s: the built-in synthetic clip, {repeats} times", transcript.duration))?;
+    let (retries, gaps) = (transcript.retries.len(), transcript.gaps.len());
+    let rate = 100.0 * errors.rate();
+    row(
+        "accuracy",
+        format_args!("{rate:.1}% word errors in {} words; retries: {retries}, gaps: {gaps}", errors.words),
+    )?;
+    row("speed", format_args!("{speed:.1} times real time, {threads} threads"))?;
+    if let Device::Cuda(gpu) = &runtime.device {
+        row("gpu memory", format_args!("{} held after the run", mib(gpu.used_by_this_process())))?;
+    }
+    row("peak memory", format_args!("{} resident", mib(peak_resident())))?;
+    row("planned", format_args!("{} on {}", mib(Some(engine.planned_memory())), runtime.device))?;
+    if errors.rate() > check::GARBLED {
+        return Err(ErrorKind::Model.error(format_args!("{model} garbles English speech on this device")));
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The command line: parse, call, print.
+
+mod console;
+mod destination;
+mod doctor;
+mod files;
+mod pull;
+mod settings;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use self::settings::EngineArgs;
+use crate::error::{ErrorKind, Result};
+use crate::runtime::library;
+
+/// Turns long recordings into whole, timed transcripts.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    files: files::Files,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fetch and convert everything that a run needs, so that it works offline
+    Pull(pull::Pull),
+    /// Report the library, the device and the cache, and how to fix what is wrong
+    Doctor(doctor::Doctor),
+}
+
+/// Writes to standard output. A reader that has had enough, such as `head`, is not a failure.
+fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(ErrorKind::Storage.error(format_args!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Runs the program on the process's arguments. It exits with 2 for an impossible setting, else 1 for a failure.
+pub fn main() -> ExitCode {
+    library::disable_telemetry();
+    let cli = Cli::parse();
+    let console = Arc::new(Console::default());
+    let outcome = match cli.command {
+        None => cli.files.run(&console),
+        Some(Command::Pull(pull)) => pull.run(&console),
+        Some(Command::Doctor(doctor)) => doctor.run(&console),
+    };
+    console.clear();
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    console.line(&format!("error: {error}"));
+    ExitCode::from(if error.kind() == ErrorKind::Setting { 2 } else { 1 })
+}

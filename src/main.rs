@@ -1,0 +1,5 @@
+//! The `transcribe` program.
+
+fn main() -> std::process::ExitCode {
+    transcribe::main()
+}

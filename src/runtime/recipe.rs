@@ -1,0 +1,84 @@
+//! The ways in which a model can be turned into a graph.
+
+use serde::{Deserialize, Serialize};
+
+/// How linear layers hold their weights and multiply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Scheme {
+    /// 32-bit floats.
+    Float,
+    /// 16-bit floats inside each block. The residual stream and the norms stay 32-bit.
+    Half,
+    /// 8 bits, with a scale for every 32 weights and every 32 activations. Safe and slow.
+    Blocks,
+    /// 8 bits, with one scale a row, after a rotation that spreads outlier channels over their neighbours.
+    Rotated(Range),
+}
+
+/// The values that rotated 8-bit weights may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Range {
+    /// -127 to 127.
+    Full,
+    /// As `Full`, but each two neighbours also sum to at most 128 in size. Without VNNI, x86 adds two
+    /// products of a byte and a weight in 16 bits, saturating; 255 × 128 is the most that fits.
+    Paired,
+}
+
+impl Range {
+    /// The widest range that this CPU multiplies exactly.
+    pub fn of_this_cpu() -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if !is_x86_feature_detected!("avx512vnni") && !is_x86_feature_detected!("avxvnni") {
+            return Self::Paired;
+        }
+        Self::Full
+    }
+}
+
+impl Scheme {
+    /// Its name in transcripts and notices.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Float => "f32",
+            Self::Half => "f16",
+            Self::Blocks => "int8-blocks",
+            Self::Rotated(_) => "int8",
+        }
+    }
+
+    /// Bytes in memory for `count` weights of linear layers.
+    pub fn bytes(self, count: usize) -> u64 {
+        let eighths = match self {
+            Self::Float => 32,
+            Self::Half => 16,
+            // The runtime keeps a scale, a sum and a correction for each block.
+            Self::Blocks => 11,
+            Self::Rotated(_) => 8,
+        };
+        count as u64 * eighths / 8
+    }
+}
+
+/// Everything that decides a converted model's graphs, beside its weights.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Recipe {
+    pub scheme: Scheme,
+    /// The graphs take batches that are padded to a few fixed lengths, and masks.
+    pub padded: bool,
+    /// Attention and depthwise convolution use our own CPU kernels.
+    pub fused: bool,
+}
+
+impl Recipe {
+    /// Only the fast scheme uses our kernels, so that the self-check holds them to the runtime's own.
+    pub fn cpu(scheme: Scheme) -> Self {
+        Self { scheme, padded: false, fused: matches!(scheme, Scheme::Rotated(_)) }
+    }
+
+    pub fn cuda(scheme: Scheme) -> Self {
+        Self { scheme, padded: true, fused: false }
+    }
+}

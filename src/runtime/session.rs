@@ -1,0 +1,157 @@
+//! One graph, loaded on one device.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use ort::ep::{ArenaExtendStrategy, CUDA, cuda::ConvAlgorithmSearch};
+use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
+use ort::session::{RunOptions, SessionInputValue};
+use ort::value::TensorRef;
+
+use super::checkpoint::Tensor;
+use super::{kernels, library};
+use crate::error::{Context, Error, ErrorKind, Result};
+
+/// Where and how a graph runs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Options {
+    /// The GPU, or `None` for the CPU.
+    pub gpu: Option<GpuShare>,
+    /// CPU threads for one run.
+    pub threads: usize,
+}
+
+/// A part of one GPU's memory.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct GpuShare {
+    /// CUDA's number for the device.
+    pub ordinal: usize,
+    /// The allocator refuses to grow past this, weights included.
+    pub bytes: u64,
+}
+
+impl Options {
+    /// On the CPU.
+    pub fn cpu(threads: usize) -> Self {
+        Self { gpu: None, threads }
+    }
+
+    /// Divides the GPU's share between two sessions, the first getting `bytes`. Each has its own allocator.
+    pub fn split(self, bytes: u64) -> (Self, Self) {
+        let with = |size: &dyn Fn(u64) -> u64| Self {
+            gpu: self.gpu.map(|gpu| GpuShare { bytes: size(gpu.bytes), ..gpu }),
+            ..self
+        };
+        (with(&|all| bytes.min(all)), with(&|all| all.saturating_sub(bytes)))
+    }
+}
+
+/// A borrowed input: its shape and its row-major elements.
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    F32(&'a [usize], &'a [f32]),
+    I32(&'a [usize], &'a [i32]),
+    I64(&'a [usize], &'a [i64]),
+}
+
+/// A loaded graph. Runs take turns.
+pub(crate) struct Session {
+    inner: Mutex<ort::session::Session>,
+    path: PathBuf,
+    run_options: Mutex<RunOptions>,
+}
+
+impl Session {
+    /// Loads the graph at `path`. The runtime library must have been loaded.
+    pub fn load(path: &Path, options: &Options) -> Result<Self> {
+        let mut builder = configure(options).context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
+        let inner = builder
+            .commit_from_file(path)
+            .map_err(|cause| failure(ErrorKind::Model, "load", path, &cause))?;
+        let run_options = RunOptions::new().context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
+        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), run_options: Mutex::new(run_options) })
+    }
+
+    /// Gives a GPU's working memory back after every run. Without this the allocator keeps a region for each
+    /// shape that it has seen. It is too slow for graphs that run once a token.
+    pub fn shrinking(self, options: &Options) -> Result<Self> {
+        if let Some(gpu) = options.gpu {
+            let mut run = self.run_options.lock().unwrap_or_else(PoisonError::into_inner);
+            run.set("memory.enable_memory_arena_shrinkage", format!("gpu:{}", gpu.ordinal))
+                .context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
+        }
+        Ok(self)
+    }
+
+    /// The shape that the graph declares for an input, with `None` for each free dimension.
+    pub fn input_shape(&self, name: &str) -> Option<Vec<Option<usize>>> {
+        let session = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let shape = session.inputs().iter().find(|input| input.name() == name)?.dtype().tensor_shape()?;
+        Some(shape.iter().map(|&size| usize::try_from(size).ok()).collect())
+    }
+
+    /// Runs the graph and copies out the named f32 outputs.
+    pub fn run<const N: usize>(&self, inputs: &[(&str, Input)], outputs: [&str; N]) -> Result<[Tensor; N]> {
+        self.try_run(inputs, outputs).map_err(|cause| failure(ErrorKind::Runtime, "run", &self.path, &cause))
+    }
+
+    fn try_run<const N: usize>(
+        &self,
+        inputs: &[(&str, Input)],
+        names: [&str; N],
+    ) -> ort::Result<[Tensor; N]> {
+        let mut values = Vec::<(&str, SessionInputValue)>::with_capacity(inputs.len());
+        for &(name, input) in inputs {
+            let value = match input {
+                Input::F32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+                Input::I32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+                Input::I64(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+            };
+            values.push((name, value));
+        }
+        let run_options = self.run_options.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut session = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let outputs = session.run_with_options(values, &run_options)?;
+        let mut tensors = names.map(|_| Tensor { shape: Vec::new(), data: Vec::new() });
+        for (tensor, name) in tensors.iter_mut().zip(names) {
+            let output =
+                outputs.get(name).ok_or_else(|| ort::Error::new(format!("it has no output `{name}`")))?;
+            let (shape, data) = output.try_extract_tensor::<f32>()?;
+            *tensor =
+                Tensor { shape: shape.iter().map(|&size| size as usize).collect(), data: data.to_vec() };
+        }
+        Ok(tensors)
+    }
+}
+
+fn configure(options: &Options) -> ort::Result<SessionBuilder> {
+    let environment = library::environment().ok_or_else(|| ort::Error::new("the library is not loaded"))?;
+    let builder = ort::session::Session::builder(&environment)?
+        .with_optimization_level(GraphOptimizationLevel::All)?
+        .with_intra_threads(options.threads)?
+        // A memory pattern is one more block for each input shape, on top of what the first run took.
+        .with_memory_pattern(false)?
+        // Each session has its own threads, which must not spin while another session works.
+        .with_config_entry("session.force_spinning_stop", "1")?;
+    let Some(gpu) = options.gpu else {
+        return Ok(builder.with_operators(kernels::domain()?)?);
+    };
+    let cuda = CUDA::default()
+        .with_device_id(gpu.ordinal as i32)
+        .with_memory_limit(gpu.bytes as usize)
+        .with_arena_extend_strategy(ArenaExtendStrategy::SameAsRequested)
+        // The exhaustive search is repeated at every change of shape, and takes the largest workspace.
+        .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
+        .with_conv_max_workspace(false);
+    // Without `error_on_failure` a provider that cannot start leaves the session on the CPU, silently.
+    Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
+}
+
+/// The runtime reports a failed allocation only in words.
+fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &ort::Error) -> Error {
+    let text = cause.to_string();
+    let signs =
+        ["Failed to allocate memory", "is smaller than requested bytes", "out of memory", "bad_alloc"];
+    let kind = if signs.iter().any(|sign| text.contains(sign)) { ErrorKind::Memory } else { kind };
+    kind.error(format_args!("cannot {verb} {}: {text}", path.display()))
+}

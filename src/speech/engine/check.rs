@@ -1,0 +1,157 @@
+//! The self-check: whether the fast precision can be trusted with these weights on this device.
+//!
+//! It runs once for each model, device and runtime version. A short clip's words are too easy to show a loss of
+//! accuracy, so the safe and the fast precision are compared by their encoder outputs on a full-length slice.
+
+use std::fs;
+
+use serde::{Deserialize, Serialize};
+
+use super::Precision;
+use super::host::Host;
+use crate::audio;
+use crate::error::{ErrorKind, Result, cannot_write};
+use crate::eval::word_errors;
+use crate::runtime::checkpoint::read_json;
+use crate::runtime::device::Device;
+use crate::runtime::recipe::{Range, Scheme};
+use crate::runtime::store::PARAKEET;
+use crate::speech::model::Encoded;
+
+/// What the built-in clip says. Its voice is synthetic.
+pub(crate) const TEXT: &str = include_str!("../../../assets/check.txt");
+/// A word error rate above this is not a slip but a failure.
+pub(crate) const GARBLED: f64 = 0.3;
+/// The most that the two encoder outputs may differ: see [`difference`].
+const TOLERANCE: f64 = 0.1;
+const FILE: &str = "verdict.json";
+
+#[derive(Serialize, Deserialize)]
+struct Verdict {
+    scheme: Scheme,
+}
+
+/// One scheme's results.
+struct Trial {
+    encoded: Encoded,
+    word_error_rate: f64,
+}
+
+/// The built-in clip.
+pub(crate) fn clip() -> Result<Vec<f32>> {
+    audio::decode_bytes(include_bytes!("../../../assets/check.ogg"))
+}
+
+/// The scheme to run in.
+pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
+    let device = &host.runtime.device;
+    let (safe, fast) = match (precision, device) {
+        (Precision::F32, _) => (Scheme::Float, Scheme::Float),
+        (Precision::F16, _) => (Scheme::Half, Scheme::Half),
+        (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())),
+        (_, Device::Cuda(_)) => (Scheme::Float, Scheme::Half),
+    };
+    let Some(key) =
+        host.key("check", &format!("{} {} {safe:?} {fast:?}", device.name(), host.runtime.version))
+    else {
+        // An export's 8-bit form is the kind that harms accuracy, so it must be asked for.
+        return Ok(if precision == Precision::Auto { Scheme::Float } else { fast });
+    };
+    host.fit(fast, host.full_slice())?;
+    let verdict = || {
+        let folder = host.store.derived(&key, |folder| {
+            let verdict = Verdict { scheme: compare(host, safe, fast)? };
+            let path = folder.join(FILE);
+            fs::write(&path, serde_json::json!(verdict).to_string()).map_err(cannot_write(&path))
+        })?;
+        Result::Ok(read_json(&folder.join(FILE)).map(|Verdict { scheme }| scheme))
+    };
+    match verdict() {
+        Ok(Ok(scheme)) => Ok(scheme),
+        Ok(Err(_damaged)) => host.store.forget_derived(&key).and_then(|()| verdict()?),
+        Err(error) if error.kind() == ErrorKind::Memory && safe != fast => {
+            host.report().warning(&format!("using {} without its self-check: {error}", fast.name()));
+            Ok(fast)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Tries both schemes, says which is kept and why, and removes the other from the cache.
+pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme> {
+    let clip = clip()?;
+    let length = if safe == fast { 0 } else { host.fit(safe, host.full_slice())?.samples };
+    let slice: Vec<_> = clip.iter().copied().cycle().take(length).collect();
+    let mut kept = (safe, trial(host, safe, &clip, &slice)?);
+    if safe != fast {
+        if !kept.1.encoded.is_finite() {
+            return Err(host.not_finite());
+        }
+        let candidate = trial(host, fast, &clip, &slice)?;
+        let apart = difference(&kept.1.encoded, &candidate.encoded);
+        let garbles = candidate.word_error_rate > GARBLED && kept.1.word_error_rate <= GARBLED;
+        let promoted = apart <= TOLERANCE && !garbles;
+        host.forget(if promoted { safe } else { fast })?;
+        if promoted {
+            kept = (fast, candidate);
+        }
+        host.report().notice(&format!(
+            "self-check: using {}; the encoder's output in {} is {:.1}% from that in {} (the limit is {}%){}",
+            kept.0.name(),
+            fast.name(),
+            100.0 * apart,
+            safe.name(),
+            100.0 * TOLERANCE,
+            if garbles { ", and it garbles the built-in clip" } else { "" }
+        ));
+    }
+    let (scheme, Trial { word_error_rate, .. }) = kept;
+    if word_error_rate > GARBLED {
+        let finding =
+            format!("{} got {:.0}% of a built-in English clip wrong", host.name, 100.0 * word_error_rate);
+        if host.name == PARAKEET {
+            return Err(ErrorKind::Model.error(format_args!(
+                "self-check failed: {finding} in {}; try another --precision, or the stock export with \
+                 --model istupakov/parakeet-tdt-0.6b-v3-onnx",
+                scheme.name()
+            )));
+        }
+        host.report().warning(&format!("self-check: {finding}, as a model for another language would"));
+    }
+    Ok(scheme)
+}
+
+fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Trial> {
+    let running = host.start(scheme, slice.len().max(clip.len()))?;
+    let encode = |window: &[f32]| {
+        let _lease = host.lease_run(scheme, &[window])?;
+        running.network.encode(&[window])
+    };
+    let short = encode(clip)?;
+    let words = if short.iter().all(Encoded::is_finite) {
+        running.network.decode(&short)?.concat()
+    } else {
+        Vec::new()
+    };
+    let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
+    Ok(Trial {
+        encoded: encode(slice)?.pop().unwrap_or_default(),
+        word_error_rate: word_errors(TEXT, &heard).rate(),
+    })
+}
+
+/// The distance between two outputs, as a share of how much the first varies from frame to frame. What every
+/// frame has in common is left out because it says nothing about the speech. NaN if either is not finite.
+pub(crate) fn difference(reference: &Encoded, other: &Encoded) -> f64 {
+    let width = reference.hidden.len() / reference.frames.max(1);
+    let mut means = vec![0.0; width];
+    for (index, &value) in reference.hidden.iter().enumerate() {
+        means[index % width] += f64::from(value) / reference.frames as f64;
+    }
+    let (mut error, mut spread) = (0.0, 0.0);
+    for ((&a, &b), mean) in reference.hidden.iter().zip(&other.hidden).zip(means.iter().cycle()) {
+        error += f64::from(a - b).powi(2);
+        spread += (f64::from(a) - mean).powi(2);
+    }
+    (error / spread).sqrt()
+}

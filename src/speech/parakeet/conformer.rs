@@ -1,0 +1,147 @@
+//! The Conformer encoder's graph, and the projection that follows it.
+
+use std::path::Path;
+
+use ndarray::{Array2, ArrayView2};
+
+use super::config::{Config, Head};
+use crate::error::{Context, ErrorKind, Result};
+use crate::runtime::checkpoint::Checkpoint;
+use crate::runtime::graph::{Element, Graph, Linear, Positions, Value};
+use crate::runtime::kernels::Activation;
+use crate::runtime::recipe::{Recipe, Scheme};
+
+pub(super) const FILE: &str = "encoder.onnx";
+/// The frames of the longest slice, 120 s, which is as far as the position tables reach.
+pub(super) const MAX_FRAMES: usize = 1500;
+const EPSILON: f32 = 1e-5;
+/// Added to the scores of padding. It outweighs any real score and is far from f16's limit.
+const MASKED: f32 = -10_000.0;
+
+/// `frames [batch, frames, hidden] -> hidden [batch, frames, hidden], head [batch, frames, ..]`. A padded graph
+/// also takes `valid [batch, frames, 1]`, of ones and zeros.
+pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+    let g = Graph::new(folder.join(FILE), recipe);
+    let hidden = config.encoder.hidden;
+    let mut x = g.input("frames", Element::F32);
+    let valid = recipe.padded.then(|| g.input("valid", Element::F32));
+    let padding = valid.map(|valid| {
+        let padded = g.sub(g.vector(valid, &[1.0]), g.transpose(valid, &[0, 2, 1]));
+        g.mul(padded, g.vector(valid, &[MASKED]))
+    });
+    let sinusoids = sinusoids(hidden);
+    for index in 0..config.encoder.layers {
+        let name = format!("encoder.layers.{index}");
+        x = Block { g: &g, config, weights, name, valid, padding, sinusoids: sinusoids.view() }.apply(x)?;
+    }
+    g.output("hidden", x);
+    let head = match &config.head {
+        Head::Ctc => Linear::read(weights, "ctc_head", &[config.vocab, hidden, 1])?,
+        Head::Transducer { joint, .. } => Linear::read(weights, "encoder_projector", &[*joint, hidden])?,
+    };
+    g.output("head", g.linear_in(Scheme::Float, x, head));
+    g.finish()
+}
+
+/// `[2 × MAX_FRAMES, width]`: sines and cosines, interleaved, of how far a query is after its key, from
+/// `MAX_FRAMES - 1` down.
+fn sinusoids(width: usize) -> Array2<f32> {
+    Array2::from_shape_fn((2 * MAX_FRAMES, width), |(row, channel)| {
+        let frequency = 10_000f32.powf((channel / 2 * 2) as f32 / width as f32).recip();
+        let angle = (MAX_FRAMES as f32 - 1.0 - row as f32) * frequency;
+        if channel % 2 == 0 { angle.sin() } else { angle.cos() }
+    })
+}
+
+struct Block<'a> {
+    g: &'a Graph,
+    config: &'a Config,
+    weights: &'a Checkpoint,
+    name: String,
+    valid: Option<Value>,
+    padding: Option<Value>,
+    sinusoids: ArrayView2<'a, f32>,
+}
+
+impl Block<'_> {
+    fn apply(&self, x: Value) -> Result<Value> {
+        let g = self.g;
+        let x = g.add(x, self.feed_forward(self.norm(x, "norm_feed_forward1")?, "feed_forward1")?);
+        let x = g.add(x, self.attention(self.norm(x, "norm_self_att")?)?);
+        let x = g.add(x, self.convolution(self.norm(x, "norm_conv")?)?);
+        let x = g.add(x, self.feed_forward(self.norm(x, "norm_feed_forward2")?, "feed_forward2")?);
+        self.norm(x, "norm_out")
+    }
+
+    /// Each of the two feed-forward modules counts half.
+    fn feed_forward(&self, x: Value, name: &str) -> Result<Value> {
+        let (hidden, inner) = (self.config.encoder.hidden, self.config.encoder.feed_forward);
+        let x = self
+            .g
+            .linear(x, self.layer(&format!("{name}.linear1"), &[inner, hidden])?.then(Activation::Silu));
+        Ok(self.g.linear(x, self.layer(&format!("{name}.linear2"), &[hidden, inner])?.scaled(0.5)))
+    }
+
+    /// Scores are `((q + u) · k + (q + v) · p) / √size`, where `p` depends only on the distance.
+    fn attention(&self, x: Value) -> Result<Value> {
+        let (hidden, heads) = (self.config.encoder.hidden, self.config.encoder.heads);
+        let projection = |name: &str| self.layer(&format!("self_attn.{name}_proj"), &[hidden, hidden]);
+        let scale = ((hidden / heads) as f32).sqrt().recip();
+        let u = self.tensor("self_attn.bias_u", &[heads, hidden / heads])?;
+        let v = self.tensor("self_attn.bias_v", &[heads, hidden / heads])?;
+        let mut query = projection("q")?;
+        query.bias.iter_mut().zip(&u).for_each(|(bias, u)| *bias += u);
+        let qkv =
+            self.g.linear(x, Linear::stacked([query.scaled(scale), projection("k")?, projection("v")?]));
+
+        let relative = Array2::from_shape_vec((hidden, hidden), projection("relative_k")?.weight)
+            .context(ErrorKind::Model, "the position projection is not square")?;
+        let positions = Positions {
+            bias: v.iter().zip(&u).map(|(v, u)| (v - u) * scale).collect(),
+            table: relative.dot(&self.sinusoids.t()).iter().copied().collect(),
+        };
+        let mixed = self.g.attention(qkv, heads, hidden, Some(&positions), self.padding);
+        Ok(self.g.linear(mixed, projection("o")?))
+    }
+
+    /// The pointwise convolutions are linear layers, and the batch norm folds into the depthwise one.
+    fn convolution(&self, x: Value) -> Result<Value> {
+        let (g, hidden) = (self.g, self.config.encoder.hidden);
+        let x =
+            g.linear(x, self.layer("conv.pointwise_conv1", &[2 * hidden, hidden, 1])?.then(Activation::Glu));
+        let x = self.valid.map_or(x, |valid| g.mul(x, valid));
+
+        let kernel = self.config.encoder.conv_kernel;
+        let mut depthwise = self.layer("conv.depthwise_conv", &[hidden, 1, kernel])?;
+        let norm = self.layer("conv.norm", &[hidden])?;
+        let mean = self.tensor("conv.norm.running_mean", &[hidden])?;
+        let variance = self.tensor("conv.norm.running_var", &[hidden])?;
+        for (channel, (taps, bias)) in
+            depthwise.weight.chunks_mut(kernel).zip(&mut depthwise.bias).enumerate()
+        {
+            let gain = norm.weight[channel] / (variance[channel] + EPSILON).sqrt();
+            taps.iter_mut().for_each(|tap| *tap *= gain);
+            *bias = (*bias - mean[channel]) * gain + norm.bias[channel];
+        }
+        let x = g.depthwise_silu(x, &depthwise);
+        Ok(g.linear(x, self.layer("conv.pointwise_conv2", &[hidden, hidden, 1])?))
+    }
+
+    fn norm(&self, x: Value, name: &str) -> Result<Value> {
+        self.g.layer_norm(
+            x,
+            self.weights,
+            &format!("{}.{name}", self.name),
+            self.config.encoder.hidden,
+            EPSILON,
+        )
+    }
+
+    fn layer(&self, name: &str, shape: &[usize]) -> Result<Linear> {
+        Linear::read(self.weights, &format!("{}.{name}", self.name), shape)
+    }
+
+    fn tensor(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        Ok(self.weights.tensor(&format!("{}.{name}", self.name), shape)?.data)
+    }
+}

@@ -1,0 +1,144 @@
+//! A transducer's predictor and joint network, as two graphs. Apart, the LSTM runs only after a real token.
+
+use std::path::Path;
+
+use super::config::{Config, Head};
+use super::greedy::{self, Rules, Transducer};
+use crate::error::Result;
+use crate::runtime::checkpoint::Checkpoint;
+use crate::runtime::graph::{Element, Graph, Linear};
+use crate::runtime::recipe::{Recipe, Scheme};
+use crate::runtime::session::{self, Input, Session};
+use crate::speech::model::Encoded;
+use crate::speech::token::Token;
+
+const PREDICTOR: &str = "predictor.onnx";
+const JOINT: &str = "joint.onnx";
+
+/// The self-check does not see the decoder, so it takes the safe scheme of each device. A step is bound by
+/// reading the weights, which that does as quickly as the fast one.
+pub(super) fn scheme(recipe: Recipe) -> Scheme {
+    match recipe.scheme {
+        Scheme::Float | Scheme::Half => Scheme::Float,
+        Scheme::Blocks | Scheme::Rotated(_) => Scheme::Blocks,
+    }
+}
+
+/// Writes nothing for a CTC head.
+pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+    let &Head::Transducer { hidden, joint, layers, ref durations, .. } = &config.head else { return Ok(()) };
+    let recipe = Recipe { scheme: scheme(recipe), ..recipe };
+
+    // token [n], state [n, layers × 2 × hidden] -> next state, prediction [n, joint]
+    let g = Graph::new(folder.join(PREDICTOR), recipe);
+    let shape = [config.vocab, hidden];
+    let embedding = g.floats(Element::F32, &shape, &weights.tensor("decoder.embedding.weight", &shape)?.data);
+    let mut x = g.op("Gather", &[embedding, g.input("token", Element::I64)], &[]);
+    let state = g.input("state", Element::F32);
+    let mut next = Vec::new();
+    for layer in 0..layers {
+        let (output, cell) = (g.columns(state, 2 * layer, hidden), g.columns(state, 2 * layer + 1, hidden));
+        let gates = g.linear(g.concat(&[x, output], -1), lstm(weights, layer, hidden)?);
+        let [input, forget, candidate, open] = g.split(gates);
+        let cell = g.add(g.mul(g.sigmoid(forget), cell), g.mul(g.sigmoid(input), g.tanh(candidate)));
+        x = g.mul(g.sigmoid(open), g.tanh(cell));
+        next.extend([x, cell]);
+    }
+    g.output("next", g.concat(&next, -1));
+    g.output(
+        "prediction",
+        g.linear(x, Linear::read(weights, "decoder.decoder_projector", &[joint, hidden])?),
+    );
+    g.finish()?;
+
+    // sum [n, joint] of a frame and a prediction -> logits [n, vocab + durations]
+    let g = Graph::new(folder.join(JOINT), recipe);
+    let head = Linear::read(weights, "joint.head", &[config.vocab + durations.len(), joint])?;
+    g.output("logits", g.linear(g.relu(g.input("sum", Element::F32)), head));
+    g.finish()
+}
+
+/// One LSTM layer's gates, in PyTorch's order, from its input and its last output side by side.
+fn lstm(weights: &Checkpoint, layer: usize, hidden: usize) -> Result<Linear> {
+    let read = |name: &str, shape: &[usize]| {
+        weights.tensor(&format!("decoder.lstm.{name}_l{layer}"), shape).map(|tensor| tensor.data)
+    };
+    let (input, recurrent) =
+        (read("weight_ih", &[4 * hidden, hidden])?, read("weight_hh", &[4 * hidden, hidden])?);
+    let rows = input.chunks(hidden).zip(recurrent.chunks(hidden)).flat_map(|(a, b)| a.iter().chain(b));
+    let biases = read("bias_ih", &[4 * hidden])?.into_iter().zip(read("bias_hh", &[4 * hidden])?);
+    Ok(Linear::new(rows.copied().collect(), biases.map(|(a, b)| a + b).collect()))
+}
+
+pub(super) struct Decoder {
+    predictor: Session,
+    joint: Session,
+    rules: Rules,
+    state_width: usize,
+    joint_width: usize,
+}
+
+impl Decoder {
+    /// `None` for a CTC head.
+    pub fn load(config: &Config, folder: &Path, options: &session::Options) -> Result<Option<Self>> {
+        let Head::Transducer { hidden, joint, layers, durations, max_symbols } = config.head.clone() else {
+            return Ok(None);
+        };
+        let (predictor_options, joint_options) =
+            options.split(options.gpu.map_or(0, |gpu| gpu.bytes / 3 * 2));
+        Ok(Some(Self {
+            predictor: Session::load(&folder.join(PREDICTOR), &predictor_options)?,
+            joint: Session::load(&folder.join(JOINT), &joint_options)?,
+            rules: Rules { vocab: config.vocab, blank: config.blank, durations, max_symbols },
+            state_width: layers * 2 * hidden,
+            joint_width: joint,
+        }))
+    }
+
+    /// Decodes the windows in step, so that each pass over the weights serves them all.
+    pub fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Token>>> {
+        let mut run = Run {
+            decoder: self,
+            windows,
+            states: vec![vec![0.0; self.state_width]; windows.len()],
+            predictions: vec![vec![0.0; self.joint_width]; windows.len()],
+        };
+        greedy::decode(&mut run, &windows.iter().map(|window| window.frames).collect::<Vec<_>>(), &self.rules)
+    }
+}
+
+struct Run<'a> {
+    decoder: &'a Decoder,
+    windows: &'a [Encoded],
+    states: Vec<Vec<f32>>,
+    predictions: Vec<Vec<f32>>,
+}
+
+impl Transducer for Run<'_> {
+    fn advance(&mut self, steps: &[(usize, usize)]) -> Result<()> {
+        let Decoder { predictor, state_width, joint_width, .. } = self.decoder;
+        let tokens: Vec<_> = steps.iter().map(|&(_, token)| token as i64).collect();
+        let states: Vec<_> = steps.iter().flat_map(|&(window, _)| &self.states[window]).copied().collect();
+        let token = ("token", Input::I64(&[steps.len()], &tokens));
+        let state = ("state", Input::F32(&[steps.len(), *state_width], &states));
+        let [states, predictions] = predictor.run(&[token, state], ["next", "prediction"])?;
+        let results = states.data.chunks(*state_width).zip(predictions.data.chunks(*joint_width));
+        for (&(window, _), (state, prediction)) in steps.iter().zip(results) {
+            self.states[window].copy_from_slice(state);
+            self.predictions[window].copy_from_slice(prediction);
+        }
+        Ok(())
+    }
+
+    fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
+        let width = self.decoder.joint_width;
+        let mut sums = Vec::with_capacity(at.len() * width);
+        for &(window, frame) in at {
+            let frame = &self.windows[window].head[frame * width..][..width];
+            sums.extend(frame.iter().zip(&self.predictions[window]).map(|(a, b)| a + b));
+        }
+        let [logits] =
+            self.decoder.joint.run(&[("sum", Input::F32(&[at.len(), width], &sums))], ["logits"])?;
+        Ok(logits.data)
+    }
+}

@@ -1,0 +1,114 @@
+//! A converted Parakeet, loaded: samples to encoder frames to words.
+
+use std::path::Path;
+
+use super::conformer::{self, MAX_FRAMES};
+use super::decoder::Decoder;
+use super::mel::Mel;
+use super::source::Source;
+use super::subsampling::Subsampling;
+use super::{FRAME, cost};
+use crate::audio::SAMPLE_RATE;
+use crate::error::{ErrorKind, Result};
+use crate::runtime::recipe::Recipe;
+use crate::runtime::session::{self, Input, Session};
+use crate::speech::ctc;
+use crate::speech::model::{Encoded, Network};
+use crate::speech::token::Token;
+use crate::transcript::Word;
+use std::sync::Arc;
+
+/// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
+pub(super) const PADDING_STEP: usize = 250;
+
+pub(super) struct Loaded {
+    source: Arc<Source>,
+    recipe: Recipe,
+    mel: Mel,
+    subsampling: Subsampling,
+    encoder: Session,
+    decoder: Option<Decoder>,
+}
+
+impl Loaded {
+    pub fn new(
+        source: Arc<Source>,
+        recipe: Recipe,
+        folder: &Path,
+        options: session::Options,
+    ) -> Result<Self> {
+        let config = &source.config;
+        let (subsampling, options) = options.split(cost::subsampling(config, recipe));
+        let (decoder, options) = options.split(cost::decoder(config, recipe));
+        Ok(Self {
+            mel: Mel::new(&config.front_end),
+            subsampling: Subsampling::load(config, recipe, folder, &subsampling)?,
+            encoder: Session::load(&folder.join(conformer::FILE), &options)?.shrinking(&options)?,
+            decoder: Decoder::load(config, folder, &decoder)?,
+            source,
+            recipe,
+        })
+    }
+
+    /// Runs the windows through the encoder as one batch. Unless the graph is padded, that is one window.
+    fn encode_batch(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+        let hidden = self.source.config.encoder.hidden;
+        let mut rows = vec![Vec::new(); windows.len()];
+        for (window, row) in windows.iter().zip(&mut rows) {
+            if window.len() > MAX_FRAMES * FRAME {
+                let seconds = MAX_FRAMES * FRAME / SAMPLE_RATE;
+                return Err(ErrorKind::Setting.error(format_args!("a slice cannot exceed {seconds} s")));
+            }
+            self.subsampling.run(&self.mel.features(window), row)?;
+        }
+        let lengths: Vec<_> = rows.iter().map(|row| row.len() / hidden).collect();
+        let longest = lengths.iter().copied().max().unwrap_or(0);
+        if longest == 0 {
+            return Ok(vec![Encoded::default(); windows.len()]);
+        }
+        let length = if self.recipe.padded { longest.next_multiple_of(PADDING_STEP) } else { longest };
+        rows.iter_mut().for_each(|row| row.resize(length * hidden, 0.0));
+        let frames = { rows }.concat();
+        let valid: Vec<_> =
+            lengths.iter().flat_map(|&own| (0..length).map(move |at| f32::from(at < own))).collect();
+        let inputs = [
+            ("frames", Input::F32(&[windows.len(), length, hidden], &frames)),
+            ("valid", Input::F32(&[windows.len(), length, 1], &valid)),
+        ];
+        let [hidden, head] =
+            self.encoder.run(&inputs[..1 + usize::from(self.recipe.padded)], ["hidden", "head"])?;
+        Ok(lengths
+            .iter()
+            .enumerate()
+            .map(|(row, &own)| Encoded::from_batch(&hidden, &head, row, own))
+            .collect())
+    }
+
+    pub fn tokens(&self, windows: &[Encoded]) -> Result<Vec<Vec<Token>>> {
+        let config = &self.source.config;
+        match &self.decoder {
+            Some(decoder) => decoder.decode(windows),
+            None => Ok(windows
+                .iter()
+                .map(|window| ctc::decode(&window.head, config.vocab, config.blank))
+                .collect()),
+        }
+    }
+}
+
+impl Network for Loaded {
+    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+        // On a CPU a batch is no faster than its windows one by one, and takes the memory of them all.
+        let batch = if self.recipe.padded { windows.len().max(1) } else { 1 };
+        let mut encoded = Vec::with_capacity(windows.len());
+        for batch in windows.chunks(batch) {
+            encoded.extend(self.encode_batch(batch)?);
+        }
+        Ok(encoded)
+    }
+
+    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+        let seconds = FRAME as f64 / SAMPLE_RATE as f64;
+        Ok(self.tokens(windows)?.iter().map(|tokens| self.source.vocabulary.words(tokens, seconds)).collect())
+    }
+}

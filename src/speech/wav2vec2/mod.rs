@@ -1,0 +1,149 @@
+//! wav2vec2 with a CTC head. It has no way to mask padding, so on every device it runs one window at a time.
+
+mod config;
+mod graph;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use self::config::Config;
+use super::ctc;
+use super::model::{Cost, Encoded, Model, Network, Profile};
+use crate::audio::SAMPLE_RATE;
+use crate::error::Result;
+use crate::runtime::checkpoint::{Checkpoint, read_json};
+use crate::runtime::recipe::{Recipe, Scheme};
+use crate::runtime::session::{self, Input, Session};
+use crate::transcript::Word;
+
+/// It was trained on utterances of about this length, and grows worse on longer ones.
+const SLICE: f64 = 20.0;
+/// The token between words.
+const SPACE: &str = "|";
+
+/// A `Wav2Vec2ForCTC` in the `transformers` layout.
+pub(crate) struct Wav2Vec2 {
+    config: Config,
+    normalizes: bool,
+    letters: HashMap<usize, String>,
+    weights: Checkpoint,
+}
+
+impl Wav2Vec2 {
+    pub fn is_layout(folder: &Path) -> bool {
+        read_json::<serde_json::Value>(&folder.join("config.json"))
+            .is_ok_and(|json| json["model_type"] == "wav2vec2")
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self {
+            config: Config::read(folder)?,
+            normalizes: config::normalizes(folder)?,
+            letters: config::letters(folder)?,
+            weights: Checkpoint::open_folder(folder)?,
+        })
+    }
+}
+
+impl Model for Wav2Vec2 {
+    fn profile(&self) -> Profile {
+        Profile { frame: self.config.frame(), slice: SLICE, batch: 1 }
+    }
+
+    fn fingerprint(&self) -> Option<String> {
+        Some(format!("{:?} {}", self.config, self.weights.fingerprint()))
+    }
+
+    fn cost(&self, recipe: Recipe, samples: usize, _batch: usize) -> Cost {
+        let config = &self.config;
+        let (hidden, inner) = (config.hidden_size, config.intermediate_size);
+        let convolutions = config.conv_dim.windows(2).zip(&config.conv_kernel[1..]);
+        let linear = convolutions.map(|(channels, kernel)| channels[0] * channels[1] * kernel).sum::<usize>()
+            + config.num_hidden_layers * (4 * hidden * hidden + 2 * hidden * inner);
+        let positions =
+            hidden * hidden / config.num_conv_pos_embedding_groups * config.num_conv_pos_embeddings;
+        let widest =
+            config.lengths(samples).zip(&config.conv_dim).map(|(frames, channels)| frames * channels).max();
+        let frames = samples / config.frame();
+        let scores = if recipe.fused { 0 } else { 2 * frames * frames };
+        Cost {
+            resident: recipe.scheme.bytes(linear) + Scheme::Float.bytes(2 * positions),
+            working: Scheme::Float.bytes(5 * widest.unwrap_or(0) + scores),
+        }
+    }
+
+    fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
+        graph::convert(&self.config, &self.weights, recipe, folder)
+    }
+
+    fn load(&self, _: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>> {
+        Ok(Box::new(Loaded {
+            session: Session::load(&folder.join(graph::FILE), &options)?.shrinking(&options)?,
+            config: self.config.clone(),
+            normalizes: self.normalizes,
+            letters: self.letters.clone(),
+        }))
+    }
+}
+
+struct Loaded {
+    session: Session,
+    config: Config,
+    normalizes: bool,
+    letters: HashMap<usize, String>,
+}
+
+impl Loaded {
+    fn encode_one(&self, window: &[f32]) -> Result<Encoded> {
+        let frames = self.config.lengths(window.len()).last().unwrap_or(0);
+        if frames == 0 {
+            return Ok(Encoded::default());
+        }
+        let mut samples = window.to_vec();
+        if self.normalizes {
+            let count = window.len() as f64;
+            let mean = window.iter().map(|&sample| f64::from(sample)).sum::<f64>() / count;
+            let variance =
+                window.iter().map(|&sample| (f64::from(sample) - mean).powi(2)).sum::<f64>() / count;
+            let gain = (variance + 1e-7).sqrt().recip();
+            samples.iter_mut().for_each(|sample| *sample = ((f64::from(*sample) - mean) * gain) as f32);
+        }
+        let input = ("samples", Input::F32(&[1, samples.len(), 1], &samples));
+        let [hidden, head] = self.session.run(&[input], ["hidden", "head"])?;
+        Ok(Encoded::from_batch(&hidden, &head, 0, frames))
+    }
+
+    fn words(&self, window: &Encoded) -> Vec<Word> {
+        let seconds = |frames: usize| (frames * self.config.frame()) as f64 / SAMPLE_RATE as f64;
+        let tokens = ctc::decode(&window.head, self.config.vocab_size, self.config.pad_token_id);
+        // Control tokens, such as `<s>` and `[UNK]`, are not speech.
+        let is_control = |letter: &str| letter.len() > 2 && letter.starts_with(['<', '[']);
+        let letters: Vec<_> = tokens
+            .iter()
+            .filter_map(|token| Some((self.letters.get(&token.id)?.as_str(), token)))
+            .filter(|(letter, _)| !is_control(letter))
+            .collect();
+        let words = letters.split(|&(letter, _)| letter == SPACE || letter == " ").filter_map(|letters| {
+            let ((_, first), (_, last)) = (letters.first()?, letters.last()?);
+            Some(Word {
+                word: letters.iter().map(|&(letter, _)| letter).collect(),
+                start: seconds(first.frame),
+                end: seconds(last.frame + last.duration),
+                confidence: letters.iter().map(|(_, token)| token.probability).fold(1.0, f32::min),
+            })
+        });
+        words.collect()
+    }
+}
+
+impl Network for Loaded {
+    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+        windows.iter().map(|window| self.encode_one(window)).collect()
+    }
+
+    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+        Ok(windows.iter().map(|window| self.words(window)).collect())
+    }
+}

@@ -1,0 +1,194 @@
+//! The library's front door: a loaded model that turns files into transcripts.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::audio::{Recording, SAMPLE_RATE, Samples};
+use crate::budget::Ledger;
+use crate::error::{ErrorKind, Result};
+use crate::pipeline::{self, CutAt, Plan};
+use crate::report::Report;
+use crate::runtime::device::{DeviceChoice, default_threads};
+use crate::runtime::library::{self, Runtime};
+use crate::runtime::store::{PARAKEET, Store, WAV2VEC2};
+use crate::speech::detector::Silero;
+use crate::speech::engine::{Engine, Host, Precision};
+use crate::speech::{SpeechDetector, model};
+use crate::transcript::Transcript;
+
+/// More threads than this is a slip of the finger.
+const MOST_THREADS: usize = 1024;
+
+/// Settings, as the command line's flags of the same names. Start from [`Options::default`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// A hub name, a folder or a `.nemo` file. Parakeet v3 if `None`.
+    pub model: Option<PathBuf>,
+    /// The longest slice in seconds, overlap included. If `None`, 120 for Parakeet and 20 for wav2vec2.
+    pub slice: Option<f64>,
+    /// The seconds that neighbouring slices share.
+    pub overlap: f64,
+    /// Where slices end.
+    pub cut: CutAt,
+    /// Whether speech that gave no words is transcribed again.
+    pub retry: bool,
+    /// Where to run.
+    pub device: DeviceChoice,
+    /// The arithmetic to run in.
+    pub precision: Precision,
+    /// CPU threads. If `None`, one for each core that the process may use.
+    pub threads: Option<usize>,
+    /// In MiB. If `None`, 5,600 on a GPU and what is free on a CPU.
+    pub memory_budget: Option<u64>,
+    /// Whether wav2vec2 stands in when no model is named and the hub refuses Parakeet.
+    pub(crate) fall_back: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let Plan { overlap, cut, retry, .. } = Plan::default();
+        Self {
+            model: None,
+            slice: None,
+            overlap,
+            cut,
+            retry,
+            device: DeviceChoice::Auto,
+            precision: Precision::Auto,
+            threads: None,
+            memory_budget: None,
+            fall_back: false,
+        }
+    }
+}
+
+impl Options {
+    /// Refuses what cannot work with any model, before anything is fetched.
+    pub(crate) fn validate(&self) -> Result<()> {
+        if self.threads.is_some_and(|threads| !(1..=MOST_THREADS).contains(&threads)) {
+            return Err(ErrorKind::Setting.error(format_args!("--threads must be from 1 to {MOST_THREADS}")));
+        }
+        self.plan(Plan::LONGEST_SLICE).validate()
+    }
+
+    fn plan(&self, default_slice: f64) -> Plan {
+        let Self { overlap, cut, retry, .. } = *self;
+        Plan { slice: self.slice.unwrap_or(default_slice), overlap, cut, retry, ..Plan::default() }
+    }
+}
+
+/// A model, loaded and ready.
+///
+/// ```no_run
+/// use std::sync::Arc;
+/// use transcribe::{Options, Quiet, Transcriber};
+///
+/// let transcriber = Transcriber::load(&Options::default(), Arc::new(Quiet))?;
+/// for word in transcriber.transcribe("samples/hearing.mp3")?.words {
+///     println!("{:.2} {}", word.start, word.word);
+/// }
+/// # Ok::<(), transcribe::Error>(())
+/// ```
+pub struct Transcriber {
+    pub(crate) engine: Engine,
+    pub(crate) detector: Silero,
+    pub(crate) plan: Plan,
+    pub(crate) runtime: Runtime,
+    pub(crate) model: String,
+    pub(crate) threads: usize,
+    fallback_from: Option<String>,
+    report: Arc<dyn Report>,
+}
+
+impl Transcriber {
+    /// Loads the model. A first use fetches, converts and checks it, and tells `report` so.
+    pub fn load(options: &Options, report: Arc<dyn Report>) -> Result<Self> {
+        options.validate()?;
+        let store = Store::open(report.clone())?;
+        let runtime = library::load(&store, options.device)?;
+        if options.device == DeviceChoice::Auto {
+            report.notice(&format!("using {} ({}): {}", runtime.device, runtime.device.name(), runtime.why));
+        }
+        options.precision.validate(&runtime.device)?;
+
+        let mut fallback_from = None;
+        let (name, path) = match (locate(&store, options.model.as_deref()), &options.model) {
+            (Err(error), None) if error.kind() == ErrorKind::Refused && options.fall_back => {
+                report.warning(&format!(
+                    "{error}. Using {WAV2VEC2} instead: English only, less accurate, in capitals without punctuation"
+                ));
+                fallback_from = Some(PARAKEET.to_owned());
+                locate(&store, Some(Path::new(WAV2VEC2)))
+            }
+            (located, _) => located,
+        }?;
+        let model = model::open(&path)?;
+        let mut plan = options.plan(model.profile().slice);
+        plan.validate()?;
+
+        let detector = Silero::load(&store.speech_detector()?)?;
+        let ledger = Ledger::for_device(&runtime.device, options.memory_budget);
+        let threads = options.threads.unwrap_or_else(default_threads);
+        let host = Host { model, name: name.clone(), runtime: runtime.clone(), store, ledger, threads };
+        let engine = Engine::load(host, options.precision, plan.slice)?;
+        if engine.slice() < plan.slice.floor() {
+            plan.overlap = plan.overlap.min(engine.slice() / 2.0);
+        }
+        plan.slice = plan.slice.min(engine.slice());
+        Ok(Self { engine, detector, plan, runtime, model: name, threads, fallback_from, report })
+    }
+
+    /// Transcribes a recording in any supported format. The path `-` is standard input.
+    pub fn transcribe(&self, path: impl AsRef<Path>) -> Result<Transcript> {
+        self.run(&mut Recording::open(path.as_ref(), self.report.clone())?)
+    }
+
+    pub(crate) fn run(&self, audio: &mut dyn Samples) -> Result<Transcript> {
+        let transcript = pipeline::run(audio, &self.engine, &self.detector, &self.plan, &*self.report)?;
+        Ok(Transcript {
+            model: self.model.clone(),
+            fallback_from: self.fallback_from.clone(),
+            device: self.runtime.device.to_string(),
+            precision: self.engine.precision().to_owned(),
+            ..transcript
+        })
+    }
+
+    /// The stretches of a recording that hold speech, in seconds.
+    pub(crate) fn speech(&self, path: &Path) -> Result<Vec<Range<f64>>> {
+        let mut recording = Recording::open(path, Arc::new(crate::report::Quiet))?;
+        let (mut found, mut block, mut offset) = (Vec::new(), Vec::new(), 0);
+        loop {
+            let more = recording.read(&mut block)?;
+            if block.len() >= 60 * SAMPLE_RATE || !more {
+                let seconds = |sample: usize| (offset + sample) as f64 / SAMPLE_RATE as f64;
+                found.extend(
+                    self.detector.speech(&block)?.iter().map(|span| seconds(span.start)..seconds(span.end)),
+                );
+                offset += block.len();
+                block.clear();
+            }
+            if !more {
+                return Ok(found);
+            }
+        }
+    }
+}
+
+/// A model's name and where it is on disk, fetching it if it is not a path. `None` is the default model.
+pub(crate) fn locate(store: &Store, model: Option<&Path>) -> Result<(String, PathBuf)> {
+    let Some(path) = model else { return Ok((PARAKEET.to_owned(), store.model(PARAKEET)?)) };
+    let name = path.to_string_lossy().into_owned();
+    if path.exists() {
+        return Ok((name, path.to_owned()));
+    }
+    // A hub name is `owner/name`. Anything else was meant as a path.
+    if name.split('/').count() < 2 || name.starts_with(['.', '/', '~']) || name.ends_with(".nemo") {
+        return Err(ErrorKind::Model.error(format_args!(
+            "there is no model at {name}: give a folder, a .nemo file or a hub name such as {PARAKEET}"
+        )));
+    }
+    store.model(&name).map(|path| (name, path))
+}
