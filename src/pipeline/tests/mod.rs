@@ -1,6 +1,7 @@
 //! The pipeline on scripted speech, where what was said and when is known exactly.
 
 mod handover;
+mod recordings;
 mod retry;
 mod script;
 mod slicing;
