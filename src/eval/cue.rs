@@ -98,10 +98,8 @@ pub(super) fn table(text: &str) -> Option<Vec<Cue>> {
     for line in text.split_inclusive('\n').take(20) {
         offset += line.len();
         for separator in ['\t', ';', ',', '|'] {
-            let names: Vec<String> = line
-                .split(separator)
-                .map(|name| name.trim().trim_matches('"').to_lowercase())
-                .collect();
+            let names: Vec<String> =
+                line.split(separator).map(|name| name.trim().trim_matches('"').to_lowercase()).collect();
             let words = names.iter().position(|name| ["text", "word", "transcript"].contains(&name.as_str()));
             let column =
                 |prefix: &str| names.iter().position(|name| name.starts_with(prefix) && name.len() < 16);

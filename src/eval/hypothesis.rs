@@ -41,8 +41,8 @@ pub(crate) fn read_transcript(path: &Path) -> Result<Option<Transcript>> {
 
 fn parse(bytes: &[u8]) -> Result<Transcript> {
     let text = text::decode(bytes)?;
-    let mut transcript = if text::is_json(&text) {
-        from_json(serde_json::from_str(&text).context(ErrorKind::Input, "its JSON is damaged")?)?
+    let mut transcript = if let Some(json) = text::json(&text) {
+        from_json(serde_json::from_str(json).context(ErrorKind::Input, "its JSON is damaged")?)?
     } else if let Some(cues) = cue::subtitles(&text) {
         from_cues(&cues)
     } else {
@@ -92,7 +92,7 @@ fn from_json(mut json: Value) -> Result<Transcript> {
 }
 
 /// Shares each cue's time evenly among its words. A cue without one sits at the end of the one before.
-pub(super) fn from_cues(cues: &[Cue]) -> Transcript {
+fn from_cues(cues: &[Cue]) -> Transcript {
     let mut words: Vec<Word> = Vec::new();
     for cue in cues {
         let reached = words.last().map_or(0.0, |last| last.end);
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn plain_text_has_no_times() {
-        for file in ["Good day.\n", r#"{"text": "Good day."}"#] {
+        for file in ["Good day.\n", r#"{"text": "Good day."}"#, "```json\n{\"text\": \"Good day.\"}\n```\n"] {
             let transcript = parse(file.as_bytes()).unwrap();
             assert_eq!((transcript.words.len(), transcript.duration), (2, 0.0));
         }

@@ -37,13 +37,19 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
         return refuse("it is an office document or an archive; save it as plain text");
     }
     let Some(text) = characters(bytes) else {
-        return refuse("it is not text; the recording or transcript comes first and the reference second");
+        return refuse(
+            "it holds bytes that are not text; the recording comes first and the reference second",
+        );
     };
     let start = text.trim_start().chars().take(16).collect::<String>().to_ascii_lowercase();
     if ["{\\rtf", "<!doctype", "<html", "<?xml"].iter().any(|mark| start.starts_with(mark)) {
         return refuse("it is RTF, HTML or XML; save it as plain text");
     }
-    Ok(text.replace("\r\n", "\n").replace(['\r', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'], "\n"))
+    let text = text.replace("\r\n", "\n").replace(['\r', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'], "\n");
+    // Text captured from a terminal keeps its colour codes.
+    Ok(without(&text, |_, rest| {
+        Some(rest.strip_prefix("\u{1b}[")?.bytes().take(32).position(|byte| byte.is_ascii_alphabetic())? + 3)
+    }))
 }
 
 /// The characters in `bytes`, unless they are not text.
@@ -87,10 +93,16 @@ fn encoding(bytes: &[u8]) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Deny)
 }
 
-/// Whether `text` sets out to be JSON, as opposed to prose that begins with a bracket.
-pub(super) fn is_json(text: &str) -> bool {
-    let mut marks = text.chars().filter(|c| !c.is_whitespace());
-    matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{')))
+/// The JSON in `text`, without any Markdown fence or comment lines around it. None for prose, even if that
+/// begins with a bracket.
+pub(super) fn json(text: &str) -> Option<&str> {
+    let mut json = text.trim();
+    while ["```", "//", "#"].iter().any(|mark| json.starts_with(mark)) {
+        json = json.split_once('\n')?.1.trim_start();
+    }
+    let mut marks = json.chars().filter(|c| !c.is_whitespace());
+    let opens = matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{')));
+    opens.then(|| json.trim_end_matches('`'))
 }
 
 /// `text` without the stretches that `unwanted` names. It is given what is kept so far and what is left, and
@@ -119,7 +131,8 @@ mod tests {
         let russian = "Мы слышали каждое слово этой записи.\nДа.\n";
         for (text, legacy) in [(english, WINDOWS_1252), (russian, WINDOWS_1251)] {
             let marked = format!("\u{feff}{text}");
-            let files: [Vec<u8>; 10] = [
+            let files: [Vec<u8>; 11] = [
+                format!("\u{1b}[1;32m{text}\u{1b}[0m").into(),
                 text.into(),
                 marked.clone().into(),
                 text.replace('\n', "\r\n").into(),

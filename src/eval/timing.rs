@@ -54,6 +54,11 @@ impl<'a> Timing<'a> {
         start..self.times.get(index).map_or(self.duration, |time| time.start).max(start)
     }
 
+    /// The length of each [`pause`](Self::pause).
+    pub fn pause_lengths(&self) -> Vec<f64> {
+        (0..=self.words.len()).map(|index| self.pause(index)).map(|pause| pause.end - pause.start).collect()
+    }
+
     /// About how many words were spoken, unwritten, in the pause before word `index`, where the reference has
     /// `missing` words that the transcript lacks.
     pub fn unwritten(&self, index: usize, missing: usize) -> f64 {

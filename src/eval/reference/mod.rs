@@ -39,8 +39,8 @@ impl Reference {
 
     fn parse(bytes: &[u8]) -> Result<Self> {
         let text = if bytes.starts_with(b"%PDF-") { pdf::text(bytes)? } else { text::decode(bytes)? };
-        let (text, partial, format) = if text::is_json(&text) {
-            (oyez::speech(&text)?, true, "Oyez transcript")
+        let (text, partial, format) = if let Some(json) = text::json(&text) {
+            (oyez::speech(json)?, true, "Oyez transcript")
         } else if let Some(book) = gutenberg::book(&text) {
             (book, true, "Project Gutenberg text")
         } else if let Some(speech) = court::speech(&text) {

@@ -1,5 +1,6 @@
 //! Word errors: how many, of what kind, and when.
 
+mod settle;
 #[cfg(test)]
 mod tests;
 
@@ -152,7 +153,9 @@ pub(crate) fn score(transcript: &Transcript, reference: &Reference, speech: Opti
         false => vec![Passage { written: 0..words.len(), heard: 0 }],
     };
     let spoken: Vec<usize> = passages.iter().flat_map(|passage| passage.written.clone()).collect();
-    let edits = align::align(&spoken.iter().map(|&at| written[at]).collect::<Vec<_>>(), &heard);
+    let written: Vec<usize> = spoken.iter().map(|&at| written[at]).collect();
+    let mut edits = align::align(&written, &heard);
+    settle::deletions(&mut edits, &written, &timing.pause_lengths());
 
     let (steps, pauses) = steps(&edits, spoken.iter().map(|&at| &words[at]), &timing);
     let mut times: Vec<f64> =

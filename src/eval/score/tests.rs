@@ -109,6 +109,11 @@ fn finding_the_span_hides_no_other_error() {
     let counts = score(&transcript, &book(1000, true), None).counts;
     assert_eq!(counts, Counts { words: 200, substitutions: 4, ..Counts::default() });
 
+    transcript.words.remove(97);
+    transcript.words[98].word = "wrong".into();
+    let counts = score(&transcript, &book(1000, true), None).counts;
+    assert_eq!((counts.insertions, counts.substitutions), (0, 5));
+
     let nothing = score(&Transcript::default(), &book(1000, true), None);
     assert_eq!(nothing.counts.deletions, 1000);
 }
@@ -152,14 +157,12 @@ fn real_recordings_are_found_in_their_published_texts() {
                 .unwrap();
         let reference = Reference::read(&corpus.join(published)).unwrap();
         let whole = score(&transcript, &reference, None);
-        println!("{recording}: {:?}, {} omissions, {:?}", whole.counts, whole.omissions.len(), whole.lost);
-        assert!(whole.counts.rate() < 0.03, "{recording}: {:?}", whole.errors().collect::<Vec<_>>());
+        assert!(whole.counts.rate() < 0.01, "{recording}: {:?}", whole.errors().collect::<Vec<_>>());
 
         let before = transcript.words.len();
         transcript.words.retain(|word| !(50.0..65.0).contains(&word.start));
         let removed = (before - transcript.words.len()) as f64;
         let found = (score(&transcript, &reference, None).counts.deletions - whole.counts.deletions) as f64;
-        println!("{found} of {removed}");
-        assert!((0.7..1.5).contains(&(found / removed)), "{recording}: {found} of {removed} lost words");
+        assert!((0.9..1.1).contains(&(found / removed)), "{recording}: {found} of {removed} lost words");
     }
 }

@@ -120,7 +120,7 @@ impl Seam<'_> {
 }
 
 /// For each prefix of `heard`, the errors against the prefix of `written` that fits it best, and that one's
-/// length. Among equals, the one nearest in length wins, so a wrong word is a substitution.
+/// length. Among equals, the longest wins, so a wrong word is a substitution.
 fn fits<'a>(
     heard: impl ExactSizeIterator<Item = &'a usize>,
     written: impl ExactSizeIterator<Item = &'a usize>,
@@ -137,8 +137,7 @@ fn fits<'a>(
             let cost = (diagonal + usize::from(word != *wanted)).min(row[at] + 1).min(row[at + 1] + 1);
             diagonal = std::mem::replace(&mut row[at + 1], cost);
         }
-        let length =
-            (0..row.len()).min_by_key(|&length| (row[length], length.abs_diff(index + 1))).unwrap_or(0);
+        let length = (0..row.len()).rev().min_by_key(|&length| row[length]).unwrap_or(0);
         fits.push((row[length], length));
     }
     fits
