@@ -3,7 +3,9 @@
 mod console;
 mod destination;
 mod doctor;
+mod eval;
 mod files;
+mod ground_truth;
 mod pull;
 mod settings;
 
@@ -39,6 +41,10 @@ enum Command {
     Pull(pull::Pull),
     /// Report the library, the device and the cache, and how to fix what is wrong
     Doctor(doctor::Doctor),
+    /// Score a recording or a transcript against a reference
+    Eval(eval::Eval),
+    /// Fetch or list recordings that have references
+    GroundTruth(ground_truth::GroundTruth),
 }
 
 /// Writes to standard output. A reader that has had enough, such as `head`, is not a failure.
@@ -61,6 +67,8 @@ pub fn main() -> ExitCode {
         None => cli.files.run(&console),
         Some(Command::Pull(pull)) => pull.run(&console),
         Some(Command::Doctor(doctor)) => doctor.run(&console),
+        Some(Command::Eval(eval)) => eval.run(&console),
+        Some(Command::GroundTruth(ground_truth)) => ground_truth.run(&console),
     };
     console.clear();
     let Err(error) = outcome else { return ExitCode::SUCCESS };

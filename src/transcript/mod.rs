@@ -8,6 +8,7 @@ mod subtitle;
 mod tests;
 
 pub use format::Format;
+pub(crate) use save::replace;
 
 use serde::{Deserialize, Serialize};
 

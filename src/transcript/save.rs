@@ -20,7 +20,7 @@ impl Transcript {
     }
 }
 
-pub(super) fn replace(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
     let mut target = path.to_path_buf();
     let mut is_descriptor = false;
     for _ in 0..MOST_LINKS {

@@ -1,0 +1,86 @@
+//! `transcribe eval`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::console::Console;
+use super::{EngineArgs, destination, print};
+use crate::error::{ErrorKind, Result, cannot_write};
+use crate::eval::{self, Reference, Summary};
+use crate::report::Report;
+use crate::transcript::{self, Format};
+
+#[derive(Args)]
+pub(super) struct Eval {
+    /// A recording to transcribe, or a transcript: JSON (ours or Scriberr's), SRT, VTT, TSV or text
+    #[arg(value_name = "AUDIO|TRANSCRIPT")]
+    input: PathBuf,
+    /// What was said: text, SRT, VTT, LibriSpeech, Gutenberg, Oyez JSON, or the Supreme Court's text or PDF
+    reference: PathBuf,
+    /// Print JSON, with every error and the normalised texts
+    #[arg(long)]
+    json: bool,
+    /// Also write a page with a timeline and a coloured diff
+    #[arg(long, value_name = "PATH")]
+    html: Option<PathBuf>,
+    /// The recording holds all of the reference [default, but for books and court transcripts]
+    #[arg(long, conflicts_with = "partial")]
+    whole: bool,
+    /// The recording holds only passages of the reference: find them, and score only those
+    #[arg(long)]
+    partial: bool,
+    #[command(flatten, next_help_heading = "For a recording")]
+    engine: EngineArgs,
+}
+
+impl Eval {
+    pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        // Whatever else can be wrong is found before a recording is transcribed.
+        self.check_page()?;
+        let written = eval::read_transcript(&self.input)?;
+        let mut reference = Reference::read(&self.reference)?;
+        reference.partial = (reference.partial || self.partial) && !self.whole;
+        let (transcript, speech) = match written {
+            Some(transcript) => (transcript, None),
+            None => {
+                let transcriber = self.engine.load(console.clone())?;
+                let transcript = transcriber.transcribe(&self.input)?;
+                // The detector reads the recording a second time, which a pipe does not allow.
+                let detect = self.input.is_file() && (reference.partial || self.html.is_some());
+                (transcript, detect.then(|| transcriber.speech(&self.input)).transpose()?)
+            }
+        };
+        console.clear();
+
+        let summary = Summary::new(&transcript, &reference, speech.as_deref());
+        for warning in summary.warnings() {
+            console.warning(warning);
+        }
+        print(&if self.json { format!("{:#}\n", summary.json()) } else { summary.text() })?;
+        let Some(path) = &self.html else { return Ok(()) };
+        let page = summary.html(&name(&self.input), &name(&self.reference));
+        transcript::replace(path, |file| file.write_all(page.as_bytes())).map_err(cannot_write(path))
+    }
+
+    /// The page's file must be writable, and neither of the inputs.
+    fn check_page(&self) -> Result<()> {
+        let Some(path) = self.html.as_deref() else { return Ok(()) };
+        if path.is_dir()
+            || path == Path::new("-")
+            || path.to_string_lossy().ends_with(std::path::is_separator)
+        {
+            return Err(ErrorKind::Setting.error("--html must name a file, such as report.html"));
+        }
+        [&self.input, &self.reference].into_iter().try_for_each(|input| {
+            destination::plan(std::slice::from_ref(input), Some(Format::Txt), Some(path)).map(drop)
+        })
+    }
+}
+
+/// A page is made to be shared, so it names files without their folders.
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
