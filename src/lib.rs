@@ -1,6 +1,7 @@
 //! Whole, timed transcripts of long recordings.
 
 mod audio;
+mod benchmark;
 mod budget;
 mod cli;
 mod error;

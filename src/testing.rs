@@ -41,3 +41,15 @@ pub(crate) fn noise(seed: u64, count: usize) -> Vec<f32> {
     };
     std::iter::repeat_with(next).take(count).collect()
 }
+
+/// How far `other` is from `reference`, as a share of the reference's size.
+pub(crate) fn distance(reference: &[f32], other: &[f32]) -> f32 {
+    assert_eq!(reference.len(), other.len());
+    let error: f32 = reference.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum();
+    (error / reference.iter().map(|a| a * a).sum::<f32>()).sqrt()
+}
+
+/// A path in the repository.
+pub(crate) fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}

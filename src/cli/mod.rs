@@ -1,5 +1,6 @@
 //! The command line: parse, call, print.
 
+mod bench;
 mod console;
 mod destination;
 mod doctor;
@@ -45,6 +46,9 @@ enum Command {
     Eval(eval::Eval),
     /// Fetch or list recordings that have references
     GroundTruth(ground_truth::GroundTruth),
+    /// Measure damaged cuts or dropped speech on recordings that have references
+    #[command(subcommand)]
+    Bench(bench::Bench),
 }
 
 /// Writes to standard output. A reader that has had enough, such as `head`, is not a failure.
@@ -65,6 +69,7 @@ pub fn main() -> ExitCode {
     let console = Arc::new(Console::default());
     let outcome = match cli.command {
         None => cli.files.run(&console),
+        Some(Command::Bench(bench)) => bench.run(&console),
         Some(Command::Pull(pull)) => pull.run(&console),
         Some(Command::Doctor(doctor)) => doctor.run(&console),
         Some(Command::Eval(eval)) => eval.run(&console),

@@ -3,6 +3,8 @@
 mod ctc;
 pub(crate) mod detector;
 pub(crate) mod engine;
+#[cfg(test)]
+mod fixtures;
 pub(crate) mod model;
 mod parakeet;
 mod token;

@@ -1,10 +1,10 @@
 //! The rotation that makes one 8-bit scale a row accurate enough.
 //!
 //! Trained models have a few channels that are 30 to 100 times the rest. Such a channel sets its row's scale and
-//! leaves the others a step or two. An orthogonal transform spreads it over up to 128 channels, and the same
+//! leaves the others a step or two. An orthogonal transform spreads it over up to 1,024 channels, and the same
 //! transform of the weights leaves the product as it was.
 
-/// Channels this far apart are mixed, so that every step is a sum of whole vectors.
+/// Channels in one vector. After the first three steps, every step is a sum of whole vectors.
 const STRIDE: usize = 8;
 /// The longest run of channels that is mixed within itself.
 const LONGEST: usize = 1024;
@@ -20,7 +20,7 @@ impl Rotation {
     /// For rows of `width` channels.
     pub fn new(width: usize) -> Self {
         let run = (1 << width.trailing_zeros()).min(LONGEST);
-        let size = ((run / STRIDE).max(1) as f32).sqrt().recip();
+        let size = if run < STRIDE { 1.0 } else { (run as f32).sqrt().recip() };
         let flipped = |channel: u32| {
             let hash = channel.wrapping_mul(0x9E37_79B9);
             (hash ^ (hash >> 15)).wrapping_mul(0x85EB_CA6B) >> 31 == 1
@@ -38,6 +38,9 @@ impl Rotation {
         }
         for run in row.chunks_exact_mut(self.run) {
             let vectors = run.as_chunks_mut::<STRIDE>().0;
+            for vector in vectors.iter_mut() {
+                *vector = within::<4>(within::<2>(within::<1>(*vector)));
+            }
             let mut span = 1;
             while 4 * span <= vectors.len() {
                 for group in vectors.chunks_exact_mut(4 * span) {
@@ -58,6 +61,16 @@ impl Rotation {
             }
         }
     }
+}
+
+/// The butterflies between the lanes of one vector that are `SPAN` apart.
+#[inline(always)]
+fn within<const SPAN: usize>(vector: [f32; STRIDE]) -> [f32; STRIDE] {
+    let mut out = vector;
+    for lane in 0..STRIDE {
+        out[lane] = vector[lane ^ SPAN] + vector[lane] * if lane & SPAN == 0 { 1.0 } else { -1.0 };
+    }
+    out
 }
 
 #[inline(always)]
@@ -95,7 +108,7 @@ mod tests {
         };
         let mut outlier = vec![0.0; 1024];
         outlier[77] = 100.0;
-        assert!(largest(outlier) < 9.0);
+        assert!(largest(outlier) < 3.2);
         assert!(largest(vec![1.0; 1024]) < 4.5);
     }
 }

@@ -22,8 +22,14 @@ use crate::speech::model::Encoded;
 pub(crate) const TEXT: &str = include_str!("../../../assets/check.txt");
 /// A word error rate above this is not a slip but a failure.
 pub(crate) const GARBLED: f64 = 0.3;
-/// The most that the two encoder outputs may differ: see [`difference`].
-const TOLERANCE: f64 = 0.1;
+/// Encoder outputs agree if their [`difference`] is at most this.
+const CLOSE: f64 = 0.05;
+/// Some models magnify all rounding, the safe scheme's too. So they also agree within this many times the
+/// difference that an inaudible change of the audio makes to the safe scheme. If its weights and its activations
+/// add equal noise, that allows the fast scheme twice its noise power.
+const TIMES_ROUNDING: f64 = 1.73;
+/// The relative size of that change: -100 dB, enough to make every rounding fall anew within a few layers.
+const DITHER: f32 = 1e-5;
 const FILE: &str = "verdict.json";
 
 #[derive(Serialize, Deserialize)]
@@ -90,18 +96,25 @@ pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme>
         let candidate = trial(host, fast, &clip, &slice)?;
         let apart = difference(&kept.1.encoded, &candidate.encoded);
         let garbles = candidate.word_error_rate > GARBLED && kept.1.word_error_rate <= GARBLED;
-        let promoted = apart <= TOLERANCE && !garbles;
+        let mut limit = CLOSE;
+        if apart > limit {
+            let gains = [1.0 + DITHER, 1.0, 1.0 - DITHER].into_iter().cycle();
+            let dithered: Vec<_> = slice.iter().zip(gains).map(|(sample, gain)| sample * gain).collect();
+            let again = trial(host, safe, &[], &dithered)?;
+            limit = limit.max(TIMES_ROUNDING * difference(&kept.1.encoded, &again.encoded));
+        }
+        let promoted = apart <= limit && !garbles;
         host.forget(if promoted { safe } else { fast })?;
         if promoted {
             kept = (fast, candidate);
         }
         host.report().notice(&format!(
-            "self-check: using {}; the encoder's output in {} is {:.1}% from that in {} (the limit is {}%){}",
+            "self-check: using {}; the encoder's output in {} is {:.1}% from that in {} (the limit is {:.1}%){}",
             kept.0.name(),
             fast.name(),
             100.0 * apart,
             safe.name(),
-            100.0 * TOLERANCE,
+            100.0 * limit,
             if garbles { ", and it garbles the built-in clip" } else { "" }
         ));
     }

@@ -1,1 +1,182 @@
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
 
+use tempfile::TempDir;
+
+use super::*;
+use crate::budget::{Ledger, MIB};
+use crate::report::Recorded;
+use crate::runtime::recipe::Recipe;
+use crate::runtime::session::Options;
+use crate::runtime::store::{PARAKEET, Store};
+use crate::speech::fixtures::{Case, altered, fixture};
+use crate::speech::model::{self, Cost, Model, Network, Profile};
+use crate::testing::runtime;
+
+/// An empty cache, and what was said about it.
+struct Bench {
+    cache: TempDir,
+    report: Arc<Recorded>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        Self { cache: tempfile::tempdir().unwrap(), report: Arc::default() }
+    }
+
+    fn host(&self, path: &Path, budget: u64) -> Host {
+        Host {
+            model: model::open(path).unwrap(),
+            name: "tiny".into(),
+            runtime: runtime(),
+            store: Store::at(self.cache.path(), "http://127.0.0.1:1", self.report.clone()),
+            ledger: Ledger::new(budget),
+            threads: 2,
+        }
+    }
+
+    fn tiny(&self) -> Host {
+        self.host(&fixture("parakeet-tdt"), u64::MAX)
+    }
+
+    fn said(&self, text: &str) -> usize {
+        self.report.text().matches(text).count()
+    }
+}
+
+fn audio() -> Vec<f32> {
+    Case { samples: 128_000, ..Case::default() }.audio()
+}
+
+/// The same function as the fixture's, with weights that f16 cannot hold.
+fn overflowing() -> TempDir {
+    altered("parakeet-tdt", |name, values| {
+        let factor = match name {
+            "encoder.layers.1.self_attn.v_proj.weight" => 2f32.powi(-22),
+            "encoder.layers.1.self_attn.o_proj.weight" => 2f32.powi(22),
+            _ => 1.0,
+        };
+        values.iter_mut().for_each(|value| *value *= factor);
+    })
+}
+
+#[test]
+fn the_self_check_runs_once_and_keeps_only_what_it_chose() {
+    let bench = Bench::new();
+    for _ in 0..2 {
+        assert_eq!(Engine::load(bench.tiny(), Precision::Auto, 120.0).unwrap().precision(), "int8");
+    }
+    assert_eq!((bench.said("self-check: using int8;"), bench.said("converting")), (1, 2), "{}", bench.report.text());
+    assert_eq!(bench.said("warning: self-check: tiny got"), 1);
+    assert!(!bench.tiny().store.cached().iter().any(|entry| entry.name.contains("blocks")));
+}
+
+#[test]
+fn a_fast_scheme_that_disagrees_is_not_promoted() {
+    let bench = Bench::new();
+    assert_eq!(check::compare(&bench.tiny(), Scheme::Float, Scheme::Half).unwrap(), Scheme::Half);
+    let model = overflowing();
+    assert_eq!(check::compare(&bench.host(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(), Scheme::Float);
+}
+
+#[test]
+fn the_default_model_garbling_the_clip_is_an_error_every_time() {
+    let bench = Bench::new();
+    for _ in 0..2 {
+        let error = Engine::load(Host { name: PARAKEET.into(), ..bench.tiny() }, Precision::F32, 120.0).err().unwrap();
+        assert!(error.to_string().starts_with("self-check failed"), "{error}");
+    }
+}
+
+#[test]
+fn an_overflow_in_f16_is_redone_in_f32() {
+    let (bench, model, audio) = (Bench::new(), overflowing(), audio());
+    let host = bench.host(model.path(), u64::MAX);
+    let running = host.start(Scheme::Half, audio.len()).unwrap();
+    let engine = Engine::new(host, running);
+    let words = engine.recognize(&[&audio]).unwrap();
+    assert_eq!((engine.precision(), bench.said("f16 overflowed")), ("f32", 1));
+    assert!(!words[0].is_empty());
+    assert_eq!(words, Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap());
+}
+
+#[test]
+fn a_small_budget_shortens_slices_and_a_smaller_one_refuses_with_both_figures() {
+    let bench = Bench::new();
+    let with = |budget| Engine::load(bench.host(&fixture("parakeet-tdt"), budget), Precision::F32, 120.0);
+    let budget = Engine::load(bench.tiny(), Precision::F32, 30.0).unwrap().planned_memory();
+    let engine = with(budget).unwrap();
+    assert!((30.0..120.0).contains(&engine.slice()) && engine.planned_memory() <= budget);
+    assert_eq!(bench.said("instead of 120 s to stay within the memory budget"), 1);
+    assert_eq!(engine.recognize(&[&vec![0.1; engine.slice][..]; 3]).unwrap().len(), 3);
+
+    let error = with(50 * MIB).err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::Memory);
+    assert!(error.to_string().contains("MiB but the memory budget is 50 MiB"), "{error}");
+}
+
+#[test]
+fn files_overwritten_in_the_cache_are_made_again() {
+    let (bench, audio) = (Bench::new(), audio());
+    let run = || Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap();
+    let before = run();
+    let entries = bench.tiny().store.cached();
+    let files = entries.iter().flat_map(|entry| ["encoder.onnx", "verdict.json"].map(|name| entry.path.join(name)));
+    for file in files.filter(|file| file.exists()) {
+        fs::write(&file, vec![b'x'; fs::metadata(&file).unwrap().len() as usize]).unwrap();
+    }
+    assert_eq!((run(), bench.said("converting")), (before, 2));
+}
+
+/// Injects the failure of a GPU's allocator into any call of more than 100 s in all.
+struct Cramped<T>(T);
+
+impl Model for Cramped<Box<dyn Model>> {
+    fn profile(&self) -> Profile {
+        self.0.profile()
+    }
+
+    fn fingerprint(&self) -> Option<String> {
+        self.0.fingerprint()
+    }
+
+    fn cost(&self, recipe: Recipe, samples: usize, batch: usize) -> Cost {
+        self.0.cost(recipe, samples, batch)
+    }
+
+    fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
+        self.0.convert(recipe, folder)
+    }
+
+    fn load(&self, recipe: Recipe, folder: &Path, options: Options) -> Result<Box<dyn Network>> {
+        Ok(Box::new(Cramped(self.0.load(recipe, folder, options)?)))
+    }
+}
+
+impl Network for Cramped<Box<dyn Network>> {
+    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+        if windows.iter().map(|window| window.len()).sum::<usize>() > 100 * SAMPLE_RATE {
+            return Err(ErrorKind::Memory.error("injected"));
+        }
+        self.0.encode(windows)
+    }
+
+    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+        self.0.decode(windows)
+    }
+}
+
+#[test]
+fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
+    let bench = Bench::new();
+    let host = Host { model: Box::new(Cramped(bench.tiny().model)), ..bench.tiny() };
+    let mut running = host.start(Scheme::Float, 120 * SAMPLE_RATE).unwrap();
+    host.warm_up(&mut running).unwrap();
+    assert!(running.fit.batch == 1 && (60..=100).contains(&(running.fit.samples / SAMPLE_RATE)), "{:?}", running.fit);
+
+    let running = host.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
+    let words = Engine::new(host, running).recognize(&[&audio().repeat(5)[..]; 4]).unwrap();
+    assert_eq!((words.len(), bench.said("fewer slices are run at a time")), (4, 1));
+    assert!(!words[0].is_empty() && words[0].len() == words[3].len());
+}

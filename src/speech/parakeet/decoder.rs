@@ -73,7 +73,7 @@ fn lstm(weights: &Checkpoint, layer: usize, hidden: usize) -> Result<Linear> {
 pub(super) struct Decoder {
     predictor: Session,
     joint: Session,
-    rules: Rules,
+    pub rules: Rules,
     state_width: usize,
     joint_width: usize,
 }
@@ -97,13 +97,18 @@ impl Decoder {
 
     /// Decodes the windows in step, so that each pass over the weights serves them all.
     pub fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Token>>> {
-        let mut run = Run {
+        let frames: Vec<_> = windows.iter().map(|window| window.frames).collect();
+        greedy::decode(&mut self.start(windows), &frames, &self.rules)
+    }
+
+    /// Fresh predictors for the windows.
+    pub fn start<'a>(&'a self, windows: &'a [Encoded]) -> impl Transducer + 'a {
+        Run {
             decoder: self,
             windows,
             states: vec![vec![0.0; self.state_width]; windows.len()],
             predictions: vec![vec![0.0; self.joint_width]; windows.len()],
-        };
-        greedy::decode(&mut run, &windows.iter().map(|window| window.frames).collect::<Vec<_>>(), &self.rules)
+        }
     }
 }
 

@@ -151,7 +151,7 @@ fn slaney_filters(mels: usize, fft: usize) -> Vec<Filter> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::speech::parakeet::expected::{Case, fixture};
+    use crate::speech::fixtures::{Case, fixture};
 
     #[test]
     fn features_equal_those_of_transformers() {

@@ -4,8 +4,6 @@ mod config;
 mod conformer;
 mod cost;
 mod decoder;
-#[cfg(test)]
-mod expected;
 mod greedy;
 mod mel;
 mod nemo;

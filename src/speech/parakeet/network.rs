@@ -1,6 +1,7 @@
 //! A converted Parakeet, loaded: samples to encoder frames to words.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::conformer::{self, MAX_FRAMES};
 use super::decoder::Decoder;
@@ -16,7 +17,6 @@ use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::token::Token;
 use crate::transcript::Word;
-use std::sync::Arc;
 
 /// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
 pub(super) const PADDING_STEP: usize = 250;
@@ -27,7 +27,7 @@ pub(super) struct Loaded {
     mel: Mel,
     subsampling: Subsampling,
     encoder: Session,
-    decoder: Option<Decoder>,
+    pub decoder: Option<Decoder>,
 }
 
 impl Loaded {

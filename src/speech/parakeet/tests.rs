@@ -1,1 +1,211 @@
+//! Our graphs against `transformers` and NeMo, on checkpoints with random weights.
 
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::greedy::Transducer;
+use super::network::Loaded;
+use super::*;
+use crate::audio::{SAMPLE_RATE, read_all};
+use crate::runtime::graph::inspect;
+use crate::runtime::recipe::{Range, Scheme};
+use crate::runtime::session::{Input, Options, Session};
+use crate::speech::engine::check::difference;
+use crate::speech::fixtures::{Case, altered, converted, divergence, expected, fixture};
+use crate::speech::model::Encoded;
+use crate::speech::token::Token;
+use crate::testing::{distance, noise, repository};
+
+const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
+const WIDTH: usize = 64;
+
+fn load(path: &Path, recipe: Recipe) -> (Loaded, TempDir) {
+    let model = Parakeet::open(path).unwrap();
+    let folder = converted(&model, recipe);
+    (Loaded::new(model.0, recipe, folder.path(), Options::cpu(2)).unwrap(), folder)
+}
+
+/// Runs all the cases in one call.
+fn encode(network: &Loaded, cases: &[Case]) -> Vec<Encoded> {
+    let audio: Vec<_> = cases.iter().map(Case::audio).collect();
+    network.encode(&audio.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap()
+}
+
+/// The largest difference between the encoder's output and that of `transformers`.
+fn encoder_error(name: &str, case: &Case, encoded: &Encoded) -> f32 {
+    assert_eq!(encoded.frames, case.encoder_frames);
+    let ours: Vec<_> = encoded.hidden.chunks(WIDTH).step_by(case.encoder_step).flatten().collect();
+    let theirs = expected(name, &format!("encoder.{}", case.samples));
+    assert!(ours.len() == theirs.len() && encoded.is_finite());
+    ours.iter().zip(theirs).map(|(ours, theirs)| (*ours - theirs).abs()).fold(0.0, f32::max)
+}
+
+fn assert_tokens(tokens: &[Token], case: &Case, with_durations: bool) {
+    let column = |field: fn(&Token) -> usize| tokens.iter().map(field).collect::<Vec<_>>();
+    assert_eq!(column(|token| token.id), case.tokens, "{} samples", case.samples);
+    assert_eq!(column(|token| token.frame), case.frames, "{} samples", case.samples);
+    if with_durations {
+        assert_eq!(column(|token| token.duration), case.durations, "{} samples", case.samples);
+    }
+}
+
+#[test]
+fn f32_equals_transformers_for_every_head_and_length() {
+    for name in HEADS {
+        let cases = Case::all(&format!("{name}/expected.json"));
+        let (network, _folder) = load(&fixture(name), Recipe::cpu(Scheme::Float));
+        let encoded = encode(&network, &cases);
+        for ((case, encoded), tokens) in cases.iter().zip(&encoded).zip(network.tokens(&encoded).unwrap()) {
+            let error = encoder_error(name, case, encoded);
+            assert!(error < 5e-4, "{name}, {} samples: {error}", case.samples);
+            // For RNN-T `transformers` records frames advanced, which is not a length.
+            assert_tokens(&tokens, case, name != "parakeet-rnnt");
+            // Punctuation has no length of its own; the tests of `words` cover it.
+            let timed = tokens.iter().zip(&case.timestamps);
+            for (token, theirs) in timed.filter(|(_, theirs)| theirs.token.contains(char::is_alphanumeric)) {
+                let seconds = |frame: usize| (frame * FRAME) as f64 / SAMPLE_RATE as f64;
+                assert!((seconds(token.frame) - theirs.start).abs() < 1e-4);
+                assert!((seconds(token.frame + token.duration) - theirs.end).abs() < 1e-4);
+            }
+        }
+    }
+}
+
+#[test]
+fn our_kernels_equal_transformers_but_for_the_f16_position_table() {
+    for name in HEADS {
+        let cases = Case::all(&format!("{name}/expected.json"));
+        let (network, _folder) = load(&fixture(name), Recipe { fused: true, ..Recipe::cpu(Scheme::Float) });
+        for (case, encoded) in cases.iter().zip(encode(&network, &cases)) {
+            let error = encoder_error(name, case, &encoded);
+            assert!(error < 5e-3, "{name}, {} samples: {error}", case.samples);
+        }
+    }
+}
+
+#[test]
+fn a_nemo_archive_gives_nemos_tokens() {
+    for name in ["tdt", "ctc", "hybrid"] {
+        let cases = Case::all(&format!("nemo/{name}.json"));
+        let (network, _folder) = load(&fixture(&format!("nemo/{name}.nemo")), Recipe::cpu(Scheme::Float));
+        for (case, tokens) in cases.iter().zip(network.tokens(&encode(&network, &cases)).unwrap()) {
+            assert_tokens(&tokens, case, name != "ctc");
+        }
+    }
+}
+
+#[test]
+fn windows_of_any_length_up_to_the_longest_slice_run() {
+    let audio = noise(1, 120 * SAMPLE_RATE + 1);
+    for recipe in [Recipe::cpu(Scheme::Blocks), Recipe::cpu(Scheme::Rotated(Range::Paired)), Recipe::cuda(Scheme::Half)] {
+        let (network, _folder) = load(&fixture("parakeet-tdt"), recipe);
+        let windows = [0, 319, 320, 1281, 120 * SAMPLE_RATE].map(|length| &audio[..length]);
+        let encoded = network.encode(&windows).unwrap();
+        assert_eq!(encoded.iter().map(|window| window.frames).collect::<Vec<_>>(), [0, 0, 1, 1, 1500]);
+        assert!(encoded.iter().all(Encoded::is_finite));
+        assert_eq!(network.decode(&encoded).unwrap()[0], []);
+        assert!(network.encode(&[&audio]).is_err());
+    }
+}
+
+#[test]
+fn cuda_has_a_kernel_for_every_operator() {
+    for (name, scheme) in HEADS.iter().flat_map(|name| [(name, Scheme::Half), (name, Scheme::Float)]) {
+        let folder = converted(&Parakeet::open(&fixture(name)).unwrap(), Recipe::cuda(scheme));
+        assert_eq!(inspect::without_cuda_kernels(folder.path()), [].into(), "{name} {scheme:?}");
+    }
+}
+
+#[test]
+fn cuda_graphs_give_a_padded_batch_what_each_window_gets_alone() {
+    for name in HEADS {
+        let cases = Case::all(&format!("{name}/expected.json"));
+        let alone = encode(&load(&fixture(name), Recipe::cpu(Scheme::Float)).0, &cases);
+        for (scheme, limit) in [(Scheme::Float, 1e-5), (Scheme::Half, 5e-3)] {
+            let (network, _folder) = load(&fixture(name), Recipe::cuda(scheme));
+            let batch = encode(&network, &cases);
+            for (alone, padded) in alone.iter().zip(&batch) {
+                let error = distance(&alone.hidden, &padded.hidden).max(distance(&alone.head, &padded.head));
+                assert!(error < limit, "{name} {scheme:?}, {} frames: {error}", alone.frames);
+            }
+            if scheme == Scheme::Float {
+                cases.iter().zip(network.tokens(&batch).unwrap()).for_each(|(case, tokens)| assert_tokens(&tokens, case, false));
+            }
+        }
+    }
+}
+
+/// The largest f16 value in the encoder, when three channels out of each module's norm and of each feed-forward
+/// module are `outlier` times the rest, and the input is ten times what the real subsampling is known to give.
+fn half_peak(outlier: f32) -> f32 {
+    let model = altered("parakeet-tdt", |name, values| {
+        let width = match name.rsplit('.').nth(1).unwrap_or("") {
+            "norm_feed_forward1" | "norm_feed_forward2" | "norm_conv" | "norm" => 1,
+            "linear1" | "v_proj" => WIDTH,
+            _ => return,
+        };
+        if name.ends_with(".weight") {
+            values.chunks_mut(width).step_by(20).take(3).flatten().for_each(|value| *value *= outlier);
+        }
+    });
+    let folder = converted(&Parakeet::open(model.path()).unwrap(), Recipe::cuda(Scheme::Half));
+    let path = folder.path().join(conformer::FILE);
+    inspect::watch_halves(&path);
+    let frames: Vec<_> = noise(1, 250 * WIDTH).iter().map(|value| value * 67_730.0).collect();
+    let valid: Vec<_> = (0..250).map(|frame| f32::from(frame < 200)).collect();
+    let inputs = [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
+    let [peak] = Session::load(&path, &Options::cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
+    peak.data[0]
+}
+
+#[test]
+fn cuda_keeps_f16_values_far_from_overflow() {
+    let peak = half_peak(100.0);
+    assert!(peak < 30_000.0, "{peak}");
+    assert!(half_peak(10_000.0) > 65_504.0, "the watch does not see overflow");
+}
+
+/// Follows the first decoder's tokens with all of them, and adds up how far the others' distributions are from it.
+struct Forced<T> {
+    decoders: Vec<T>,
+    vocab: usize,
+    sums: Vec<f64>,
+    steps: usize,
+}
+
+impl<T: Transducer> Transducer for Forced<T> {
+    fn advance(&mut self, steps: &[(usize, usize)]) -> Result<()> {
+        self.decoders.iter_mut().try_for_each(|decoder| decoder.advance(steps))
+    }
+
+    fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
+        let mut logits = self.decoders.iter_mut().map(|decoder| decoder.joint(at)).collect::<Result<Vec<_>>>()?;
+        for (sum, other) in self.sums.iter_mut().zip(&logits) {
+            *sum += divergence(&logits[0][..self.vocab], &other[..self.vocab]);
+        }
+        self.steps += 1;
+        Ok(logits.swap_remove(0))
+    }
+}
+
+#[test]
+#[ignore = "needs Python with numpy"]
+fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
+    let twin = tempfile::tempdir().unwrap();
+    let path = twin.path().join("twin");
+    let mut python = Command::new("python3");
+    assert!(python.arg(repository("bench/twin.py")).arg(&path).args(["--layers", "4", "--outliers"]).status().unwrap().success());
+    let audio = read_all(&repository("samples/hearing.mp3")).unwrap();
+    let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())];
+    let networks = schemes.map(|scheme| load(&path, Recipe::cpu(scheme)));
+    let encoded = networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());
+    let decoders = networks.each_ref().map(|(network, _)| network.decoder.as_ref().unwrap());
+    let runs = decoders.iter().zip(&encoded).map(|(decoder, encoded)| decoder.start(encoded)).collect();
+    let mut forced = Forced { decoders: runs, vocab: decoders[0].rules.vocab, sums: vec![0.0; 3], steps: 0 };
+    greedy::decode(&mut forced, &[encoded[0][0].frames], &decoders[0].rules).unwrap();
+    let [blocks, int8] = [1, 2].map(|index| forced.sums[index] / forced.steps as f64);
+    let apart = [1, 2].map(|index| difference(&encoded[0][0], &encoded[index][0]));
+    println!("mean KL from f32: blocks {blocks:.5}, int8 {int8:.5}; encoder outputs {apart:.4?} apart");
+    assert!(blocks > 0.0 && int8 <= 2.0 * blocks);
+}

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::speech::parakeet::expected::{Case, copy, fixture};
+use crate::speech::fixtures::{Case, copy, fixture};
 use crate::testing::runtime;
 
 fn load(path: &Path) -> Result<Loaded> {
