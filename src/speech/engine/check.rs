@@ -24,12 +24,9 @@ pub(crate) const TEXT: &str = include_str!("../../../assets/check.txt");
 pub(crate) const GARBLED: f64 = 0.3;
 /// Encoder outputs agree if their [`difference`] is at most this.
 const CLOSE: f64 = 0.05;
-/// Some models magnify all rounding, the safe scheme's too. So they also agree within this many times the
-/// difference that an inaudible change of the audio makes to the safe scheme. If its weights and its activations
-/// add equal noise, that allows the fast scheme twice its noise power.
-const TIMES_ROUNDING: f64 = 1.73;
-/// The relative size of that change: -100 dB, enough to make every rounding fall anew within a few layers.
-const DITHER: f32 = 1e-5;
+/// Some models magnify all rounding, the safe scheme's too. Then f32 decides: the fast scheme may be this many
+/// times as far from it as the safe one is, which is twice the noise power.
+const TIMES_SAFE: f64 = std::f64::consts::SQRT_2;
 const FILE: &str = "verdict.json";
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +36,7 @@ struct Verdict {
 
 /// One scheme's results.
 struct Trial {
+    scheme: Scheme,
     encoded: Encoded,
     word_error_rate: f64,
 }
@@ -88,37 +86,20 @@ pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme>
     let clip = clip()?;
     let length = if safe == fast { 0 } else { host.fit(safe, host.full_slice())?.samples };
     let slice: Vec<_> = clip.iter().copied().cycle().take(length).collect();
-    let mut kept = (safe, trial(host, safe, &clip, &slice)?);
+    let mut kept = trial(host, safe, &clip, &slice)?;
     if safe != fast {
-        if !kept.1.encoded.is_finite() {
+        if !kept.encoded.is_finite() {
             return Err(host.not_finite());
         }
         let candidate = trial(host, fast, &clip, &slice)?;
-        let apart = difference(&kept.1.encoded, &candidate.encoded);
-        let garbles = candidate.word_error_rate > GARBLED && kept.1.word_error_rate <= GARBLED;
-        let mut limit = CLOSE;
-        if apart > limit {
-            let gains = [1.0 + DITHER, 1.0, 1.0 - DITHER].into_iter().cycle();
-            let dithered: Vec<_> = slice.iter().zip(gains).map(|(sample, gain)| sample * gain).collect();
-            let again = trial(host, safe, &[], &dithered)?;
-            limit = limit.max(TIMES_ROUNDING * difference(&kept.1.encoded, &again.encoded));
-        }
-        let promoted = apart <= limit && !garbles;
+        let (promoted, why) = judge(host, &kept, &candidate, &slice)?;
         host.forget(if promoted { safe } else { fast })?;
         if promoted {
-            kept = (fast, candidate);
+            kept = candidate;
         }
-        host.report().notice(&format!(
-            "self-check: using {}; the encoder's output in {} is {:.1}% from that in {} (the limit is {:.1}%){}",
-            kept.0.name(),
-            fast.name(),
-            100.0 * apart,
-            safe.name(),
-            100.0 * limit,
-            if garbles { ", and it garbles the built-in clip" } else { "" }
-        ));
+        host.report().notice(&format!("self-check: using {}; {why}", kept.scheme.name()));
     }
-    let (scheme, Trial { word_error_rate, .. }) = kept;
+    let Trial { scheme, word_error_rate, .. } = kept;
     if word_error_rate > GARBLED {
         let finding =
             format!("{} got {:.0}% of a built-in English clip wrong", host.name, 100.0 * word_error_rate);
@@ -134,6 +115,25 @@ pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme>
     Ok(scheme)
 }
 
+/// Whether the fast scheme is good enough, and the evidence.
+fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool, String)> {
+    let (safe_name, fast_name) = (safe.scheme.name(), fast.scheme.name());
+    if fast.word_error_rate > GARBLED && safe.word_error_rate <= GARBLED {
+        return Ok((false, format!("{fast_name} garbles the built-in clip")));
+    }
+    let apart = difference(&safe.encoded, &fast.encoded);
+    let float_fits = || host.fit(Scheme::Float, slice.len()).is_ok_and(|fit| fit.samples == slice.len());
+    if apart <= CLOSE || safe.scheme == Scheme::Float || !float_fits() {
+        let why = format!("the encoder's outputs in {fast_name} and {safe_name} are {:.1}% apart", 100.0 * apart);
+        return Ok((apart <= CLOSE, why));
+    }
+    let exact = trial(host, Scheme::Float, &[], slice)?;
+    host.forget(Scheme::Float)?;
+    let [safe, fast] = [safe, fast].map(|trial| 100.0 * difference(&exact.encoded, &trial.encoded));
+    let why = format!("the encoder's output is {fast:.1}% from f32's in {fast_name}, and {safe:.1}% in {safe_name}");
+    Ok((fast <= TIMES_SAFE * safe, why))
+}
+
 fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Trial> {
     let running = host.start(scheme, slice.len().max(clip.len()))?;
     let encode = |window: &[f32]| {
@@ -147,7 +147,7 @@ fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Tri
         Vec::new()
     };
     let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
-    Ok(Trial {
+    Ok(Trial { scheme,
         encoded: encode(slice)?.pop().unwrap_or_default(),
         word_error_rate: word_errors(TEXT, &heard).rate(),
     })
