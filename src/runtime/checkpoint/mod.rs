@@ -56,6 +56,7 @@ impl Checkpoint {
     }
 
     /// The shape that `name` is stored in.
+    #[cfg(test)]
     pub fn shape(&self, name: &str) -> Result<Vec<usize>> {
         Ok(self.stored(name)?.shape.clone())
     }

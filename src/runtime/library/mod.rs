@@ -35,8 +35,6 @@ pub(crate) struct Runtime {
     pub version: String,
     /// The library's file.
     pub path: PathBuf,
-    /// What `Session::builder` takes.
-    pub environment: Environment,
 }
 
 #[derive(Clone)]
@@ -214,6 +212,6 @@ fn cached_for_cpu(store: &Store) -> Option<PathBuf> {
 
 impl Loaded {
     fn on(self, device: Device, why: String) -> Runtime {
-        Runtime { device, why, version: self.version, path: self.path, environment: self.environment }
+        Runtime { device, why, version: self.version, path: self.path }
     }
 }

@@ -141,6 +141,6 @@ fn many_threads_load_one_library() {
     for runtime in &runtimes {
         assert_eq!((&runtime.device, &runtime.path), (&Device::Cpu, &runtimes[0].path));
         assert!(runtime.version.starts_with("1."));
-        ort::session::Session::builder(&runtime.environment).unwrap();
+        ort::session::Session::builder(&environment().unwrap()).unwrap();
     }
 }
