@@ -123,8 +123,12 @@ impl Transcriber {
                 locate(&store, Some(Path::new(WAV2VEC2)))
             }
             // Only a refusal falls back. A hub that is out of reach may well have the better model.
-            (Err(error), None) if error.kind() == ErrorKind::Network && store.cached_model(WAV2VEC2).is_some() => {
-                Err(error.kind().error(format_args!("{error}. --model {WAV2VEC2} is cached and works offline")))
+            (Err(error), None)
+                if error.kind() == ErrorKind::Network && store.cached_model(WAV2VEC2).is_some() =>
+            {
+                Err(error
+                    .kind()
+                    .error(format_args!("{error}. --model {WAV2VEC2} is cached and works offline")))
             }
             (located, _) => located,
         }?;

@@ -56,7 +56,8 @@ impl Rates {
 
     fn cells(&self) -> String {
         let (low, high) = (100.0 * self.interval.0, 100.0 * self.interval.1);
-        let (cuts, others) = (percent(self.damaged_cuts, self.cuts), percent(self.damaged_others, self.others));
+        let (cuts, others) =
+            (percent(self.damaged_cuts, self.cuts), percent(self.damaged_others, self.others));
         format!("{cuts} ({low:.0} to {high:.0}) | {others}")
     }
 }
@@ -73,7 +74,10 @@ pub(super) fn bootstrap(damaged: usize, total: usize) -> (f64, f64) {
 
 /// An empty row for each slice length and method.
 pub(crate) fn rows(slices: &[f64]) -> Vec<Row> {
-    slices.iter().flat_map(|&slice| METHODS.map(|(method, ..)| Row { slice, method, ..Row::default() })).collect()
+    slices
+        .iter()
+        .flat_map(|&slice| METHODS.map(|(method, ..)| Row { slice, method, ..Row::default() }))
+        .collect()
 }
 
 /// Adds one recording to the rows.
@@ -85,7 +89,8 @@ pub(crate) fn measure(rig: Rig, subject: &Subject, placements: usize, rows: &mut
     for (row, (_, overlap, cut, join)) in rows.iter_mut().zip(METHODS.into_iter().cycle()) {
         for placement in 0..placements {
             // A shorter first slice moves every cut. Whole overlaps apart, the methods share the most windows.
-            let shift = ((row.slice - OVERLAP) * placement as f64 / placements as f64 / OVERLAP).round() * OVERLAP;
+            let shift =
+                ((row.slice - OVERLAP) * placement as f64 / placements as f64 / OVERLAP).round() * OVERLAP;
             let first_slice = Some((row.slice - shift).max(OVERLAP + 1.0));
             let plan = Plan { slice: row.slice, overlap, cut, join, first_slice, ..rig.plan };
             let transcript = rig.run(&subject.audio, &memo, plan)?;
@@ -111,7 +116,9 @@ pub(crate) fn tables(rows: &[Row]) -> String {
     };
     let head = "| Slice | Method | WER | Cuts | Damaged cuts (95% interval) | Other 4 s windows |";
     let mut text = format!("{head} Narrow: 1 s at the cut | Other 1 s windows |\n|{}\n", " --- |".repeat(8));
-    text.extend(rows.iter().map(|row| format!("{} {} |\n", line(row, row.errors, &row.wide), row.narrow.cells())));
+    text.extend(
+        rows.iter().map(|row| format!("{} {} |\n", line(row, row.errors, &row.wide), row.narrow.cells())),
+    );
     if rows.iter().any(|row| row.book_errors.words > 0) {
         text += &format!("\nAgainst the published book:\n\n{head}\n|{}\n", " --- |".repeat(6));
         text.extend(rows.iter().map(|row| line(row, row.book_errors, &row.book_wide) + "\n"));

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::memo::digest;
 use super::{Dice, Memo, Rig, Subject, percent};
+use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
 use crate::eval::{Edit, Score, score};
-use crate::audio::SAMPLE_RATE;
 use crate::pipeline::Plan;
 use crate::speech::{Limits, Recognizer};
 use crate::transcript::{Transcript, Word};
@@ -109,7 +109,7 @@ pub(crate) fn measure(rig: Rig, subject: &Subject) -> Result<Row> {
             retries: mended.transcript.retries.len(),
             invented: invented(&mended),
             stretches: (before.len(), after.len()),
-            unlisted: before.iter().chain(&after).filter(|&&listed| !listed).count() * usize::from(subject.has_speech()),
+            unlisted: before.iter().chain(&after).filter(|&&listed| !listed).count(),
             added_seconds: mended.seconds,
         },
     })
@@ -144,7 +144,8 @@ fn blanks(spoiled: &Transcript, whole: &Transcript) -> Vec<bool> {
     let starts = [0.0].into_iter().chain(spoiled.words.iter().map(|word| word.end));
     let ends = spoiled.words.iter().map(|word| word.start).chain([spoiled.duration]);
     let spoken = |&(start, end): &(f64, f64)| {
-        end - start >= SHORTEST && whole.words.iter().filter(|word| start < word.start && word.end < end).count() > 1
+        end - start >= SHORTEST
+            && whole.words.iter().filter(|word| start < word.start && word.end < end).count() > 1
     };
     let listed = |(start, end)| spoiled.gaps.iter().any(|gap| gap.start < end && start < gap.end);
     starts.zip(ends).filter(spoken).map(listed).collect()
@@ -153,7 +154,9 @@ fn blanks(spoiled: &Transcript, whole: &Transcript) -> Vec<bool> {
 /// The rows as Markdown.
 pub(crate) fn tables(rows: &[Row]) -> String {
     let total = |cell: &dyn Fn(&[Row]) -> String| {
-        let each = rows.iter().map(|row| format!("| {} | {} |\n", row.name.replace('|', "\\|"), cell(std::slice::from_ref(row))));
+        let each = rows.iter().map(|row| {
+            format!("| {} | {} |\n", row.name.replace('|', "\\|"), cell(std::slice::from_ref(row)))
+        });
         each.collect::<String>() + &format!("| **All** | {} |\n", cell(rows))
     };
     let sum = |rows: &[Row], field: fn(&Row) -> usize| rows.iter().map(field).sum::<usize>();
@@ -162,8 +165,13 @@ pub(crate) fn tables(rows: &[Row]) -> String {
         format!("{:.1}%", 100.0 * share)
     };
     let own = total(&|rows| {
-        let fields: [fn(&Row) -> usize; 5] =
-            [|row| row.words, |row| row.own.lost.0, |row| row.own.lost.1, |row| row.own.retries, |row| row.own.invented];
+        let fields: [fn(&Row) -> usize; 5] = [
+            |row| row.words,
+            |row| row.own.lost.0,
+            |row| row.own.lost.1,
+            |row| row.own.retries,
+            |row| row.own.invented,
+        ];
         let cells = fields.map(|field| sum(rows, field).to_string()).join(" | ");
         format!("{cells} | {}", time(rows, |row| row.own.added_seconds))
     });

@@ -36,6 +36,8 @@ impl Recognizer for Memo<'_> {
 
 /// A number that depends on every sample of the window, and is the same in every run.
 pub(super) fn digest(window: &[f32]) -> u64 {
-    let mix = |hash: u64, sample: &f32| (hash.rotate_left(23) ^ u64::from(sample.to_bits())).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let mix = |hash: u64, sample: &f32| {
+        (hash.rotate_left(23) ^ u64::from(sample.to_bits())).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    };
     window.iter().fold(window.len() as u64, mix)
 }

@@ -9,7 +9,11 @@ use crate::transcript::Word;
 const WORD: usize = SAMPLE_RATE * 7 / 10;
 
 fn spelled(index: usize) -> String {
-    [index / 26, index % 26, index * 7 % 26].map(|letter| char::from(b'a' + letter as u8)).iter().collect::<String>() + "ix"
+    [index / 26, index % 26, index * 7 % 26]
+        .map(|letter| char::from(b'a' + letter as u8))
+        .iter()
+        .collect::<String>()
+        + "ix"
 }
 
 /// Hears every whole word, and mangles those that a window's edge cuts.
@@ -24,7 +28,11 @@ impl Recognizer for Levels {
         let hear = |window: &&[f32]| {
             let mut at = 0;
             let words = window.chunk_by(|a, b| a == b).map(|run| {
-                let word = if run.len() == WORD { spelled((run[0] * 1000.0).round() as usize - 1) } else { "uh".into() };
+                let word = if run.len() == WORD {
+                    spelled((run[0] * 1000.0).round() as usize - 1)
+                } else {
+                    "uh".into()
+                };
                 at += run.len();
                 let seconds = |samples: usize| samples as f64 / SAMPLE_RATE as f64;
                 Word { word, start: seconds(at - run.len()), end: seconds(at), confidence: 1.0 }
@@ -45,11 +53,9 @@ impl SpeechDetector for Always {
 }
 
 fn subject() -> Subject {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("talk.txt");
-    std::fs::write(&path, (0..400).map(spelled).collect::<Vec<_>>().join(" ")).unwrap();
+    let reference = Reference::exact(&(0..400).map(spelled).collect::<Vec<_>>().join(" "));
     let audio = (0..400 * WORD).map(|at| (at / WORD + 1) as f32 / 1000.0).collect();
-    Subject { name: "talk".into(), audio, reference: Reference::read(&path).unwrap(), book: None }
+    Subject { name: "talk".into(), audio, reference, book: None }
 }
 
 fn rig(detector: &Always) -> Rig<'_> {
@@ -61,7 +67,10 @@ fn hard_cuts_show_as_damaged_and_handovers_do_not() {
     let mut rows = cuts::rows(&[20.0]);
     cuts::measure(rig(&Always(true)), &subject(), 3, &mut rows).unwrap();
     let [hard, _, shared, _] = &rows[..] else { panic!("{rows:?}") };
-    assert!(hard.wide.cuts >= 3 * 13 && hard.wide.interval.0 > 0.6 && hard.wide.damaged_others == 0, "{hard:?}");
+    assert!(
+        hard.wide.cuts >= 3 * 13 && hard.wide.interval.0 > 0.6 && hard.wide.damaged_others == 0,
+        "{hard:?}"
+    );
     assert!(shared.wide.cuts > hard.wide.cuts && shared.errors.errors() == 0, "{shared:?}");
     assert!(cuts::tables(&rows).contains("| 20 s | shared word | 0.0% |"));
 }

@@ -30,6 +30,7 @@ impl Ledger {
     }
 
     /// The most bytes that can be leased at a time.
+    #[cfg(test)]
     pub fn cap(&self) -> u64 {
         self.cap
     }

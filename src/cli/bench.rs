@@ -57,12 +57,17 @@ impl Bench {
                 };
                 let longest = slices.iter().copied().fold(0.0, f64::max);
                 let pairs = common.pairs()?;
-                let transcriber = Transcriber::load(&Options { slice: Some(longest), ..options }, console.clone())?;
+                let transcriber =
+                    Transcriber::load(&Options { slice: Some(longest), ..options }, console.clone())?;
                 if transcriber.plan.slice < longest {
-                    return Err(ErrorKind::Memory.error(format_args!("slices of {longest} s do not fit the budget")));
+                    return Err(
+                        ErrorKind::Memory.error(format_args!("slices of {longest} s do not fit the budget"))
+                    );
                 }
                 let mut rows = cuts::rows(&slices);
-                each(&pairs, console, |subject| cuts::measure(rig(&transcriber), subject, usize::from(*placements), &mut rows))?;
+                each(&pairs, console, |subject| {
+                    cuts::measure(rig(&transcriber), subject, usize::from(*placements), &mut rows)
+                })?;
                 common.report(&transcriber, &pairs, &rows, cuts::tables(&rows))
             }
             Self::Dropouts(common) => {
@@ -80,7 +85,8 @@ impl Common {
         let mut pairs = corpus::pairs(&self.folder)?;
         pairs.retain(|pair| self.only.is_empty() || self.only.iter().any(|text| pair.name.contains(text)));
         if pairs.is_empty() {
-            let (folder, among) = (self.folder.display(), if self.only.is_empty() { "" } else { " that --only names" });
+            let (folder, among) =
+                (self.folder.display(), if self.only.is_empty() { "" } else { " that --only names" });
             return Err(ErrorKind::Input.error(format_args!(
                 "{folder} has no recording{among} with a reference beside it, such as talk.mp3 and talk.txt"
             )));
@@ -88,11 +94,18 @@ impl Common {
         Ok(pairs)
     }
 
-    fn report(&self, transcriber: &Transcriber, pairs: &[Pair], rows: &impl Serialize, tables: String) -> Result<()> {
+    fn report(
+        &self,
+        transcriber: &Transcriber,
+        pairs: &[Pair],
+        rows: &impl Serialize,
+        tables: String,
+    ) -> Result<()> {
         let Transcriber { model, runtime, engine, .. } = transcriber;
         let (precision, device) = (engine.precision(), runtime.device.name());
         let names: Vec<_> = pairs.iter().map(|pair| pair.name.as_str()).collect();
-        let markdown = format!("{model} in {precision} on {device}. Recordings: {}.\n\n{tables}", names.join(", "));
+        let markdown =
+            format!("{model} in {precision} on {device}. Recordings: {}.\n\n{tables}", names.join(", "));
         if !self.json {
             return print(&markdown);
         }
@@ -109,7 +122,11 @@ fn rig(transcriber: &Transcriber) -> Rig<'_> {
 }
 
 /// Holds one recording in memory at a time.
-fn each<T>(pairs: &[Pair], console: &Console, mut measure: impl FnMut(&Subject) -> Result<T>) -> Result<Vec<T>> {
+fn each<T>(
+    pairs: &[Pair],
+    console: &Console,
+    mut measure: impl FnMut(&Subject) -> Result<T>,
+) -> Result<Vec<T>> {
     let measure = |(index, pair): (usize, &Pair)| {
         console.line(&format!("{} of {}: {}", index + 1, pairs.len(), pair.name));
         measure(&Subject::read(pair)?)

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::EngineArgs;
 use super::console::Console;
+use crate::budget::MIB;
 use crate::error::Result;
 use crate::transcriber::Transcriber;
 
@@ -25,10 +26,10 @@ impl Pull {
         let mut options = self.engine.options(&**console)?;
         options.model = self.name.clone().or(options.model);
         let Transcriber { model, runtime, engine, .. } = Transcriber::load(&options, console.clone())?;
+        let (device, precision, memory) =
+            (runtime.device, engine.precision(), engine.planned_memory().div_ceil(MIB));
         console.line(&format!(
-            "{model} is ready to run offline on {} in {}",
-            runtime.device,
-            engine.precision()
+            "{model} is ready to run offline on {device} in {precision}, within {memory} MiB"
         ));
         Ok(())
     }

@@ -50,7 +50,7 @@ impl Graph {
                 ]);
             }
             let heads = Attribute::of_int("heads", heads as i64);
-            return self.node(kernels::DOMAIN, "Attention", &inputs, &[heads], [Element::F32; 2])[0];
+            return self.node(kernels::DOMAIN, "Attention", &inputs, &[heads], [Element::F32])[0];
         }
         let size = width / heads;
         let padding = padding.map(|padding| self.cast(padding, qkv.element));

@@ -26,7 +26,12 @@ pub(crate) fn without_cuda_kernels(folder: &Path) -> BTreeSet<String> {
                 "Identity" => vec![("V", input)],
                 _ => vec![("T", input)],
             };
-            if !has_kernel(&node.op, &node.domain, if node.domain.is_empty() { OPSET } else { 1 }, &constraints) {
+            if !has_kernel(
+                &node.op,
+                &node.domain,
+                if node.domain.is_empty() { OPSET } else { 1 },
+                &constraints,
+            ) {
                 missing.insert(format!("{} of {input}", node.op));
             }
         }
@@ -76,7 +81,8 @@ fn read(path: &Path) -> proto::Model {
 /// The element type of every value. Of the standard operators that we use, only two change it.
 fn types(graph: &proto::Graph) -> HashMap<String, i32> {
     let inputs = graph.inputs.iter().map(|port| (port.name.clone(), port.kind.tensor.element));
-    let mut types: HashMap<_, _> = inputs.chain(graph.constants.iter().map(|c| (c.name.clone(), c.element))).collect();
+    let mut types: HashMap<_, _> =
+        inputs.chain(graph.constants.iter().map(|c| (c.name.clone(), c.element))).collect();
     for node in &graph.nodes {
         let element = match node.op.as_str() {
             "Cast" => node.attributes[0].int.unwrap() as i32,
@@ -89,6 +95,7 @@ fn types(graph: &proto::Graph) -> HashMap<String, i32> {
 }
 
 fn type_name(element: i32) -> &'static str {
-    let names = [(Element::F32, "float"), (Element::F16, "float16"), (Element::I64, "int64"), (Element::U8, "uint8")];
+    let names =
+        [(Element::F32, "float"), (Element::F16, "float16"), (Element::I64, "int64"), (Element::U8, "uint8")];
     names.into_iter().find(|&(known, _)| known as i32 == element).map_or("another type", |(_, name)| name)
 }

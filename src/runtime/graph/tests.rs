@@ -26,7 +26,8 @@ fn float(fused: bool) -> Recipe {
 fn every_scheme_computes_a_linear_layer() {
     for (rows, inputs, outputs) in [(1, 24, 6), (33, 250, 70), (70, 1024, 64)] {
         for activation in [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu] {
-            let layer = Linear::new(noise(1, inputs * outputs), noise(2, outputs)).scaled(0.2).then(activation);
+            let layer =
+                Linear::new(noise(1, inputs * outputs), noise(2, outputs)).scaled(0.2).then(activation);
             let mut x = noise(3, rows * inputs);
             x[(rows - 1) * inputs..].fill(if rows > 1 { 0.0 } else { 0.5 });
             let with = |scheme| run(Recipe::cpu(scheme), &x, inputs, |g, x| g.linear(x, layer.clone()));
@@ -56,7 +57,9 @@ fn this_cpu_does_not_saturate_on_the_largest_products() {
         })
         .collect();
     let layer = Linear::new(row.repeat(16), vec![0.0; 16]);
-    let y = run(Recipe::cpu(Scheme::Rotated(Range::of_this_cpu())), &row.repeat(8), width, |g, x| g.linear(x, layer.clone()));
+    let y = run(Recipe::cpu(Scheme::Rotated(Range::of_this_cpu())), &row.repeat(8), width, |g, x| {
+        g.linear(x, layer.clone())
+    });
     assert!(distance(&[width as f32; 8 * 16], &y) < 0.01, "{y:?}");
 }
 
@@ -70,14 +73,18 @@ fn paired_weights_stay_within_sixteen_bits() {
 #[test]
 fn our_attention_equals_the_runtimes() {
     const REACH: usize = 300;
-    for (frames, heads, size) in [(1, 1, 4), (2, 2, 16), (35, 3, 20), (36, 2, 64), (37, 1, 128), (REACH, 2, 32)] {
+    for (frames, heads, size) in
+        [(1, 1, 4), (2, 2, 16), (35, 3, 20), (36, 2, 64), (37, 1, 128), (REACH, 2, 32)]
+    {
         let width = heads * size;
         // Steps of 1/64 are exact in f16, which our kernel's table is stored in.
         let table = noise(2, width * 2 * REACH).iter().map(|value| (value * 64.0).round() / 64.0).collect();
         let positions = Positions { bias: noise(1, width), table };
         let x = noise(3, frames * 3 * width);
         for positions in [None, Some(&positions)] {
-            let with = |fused| run(float(fused), &x, 3 * width, |g, x| g.attention(x, heads, width, positions, None));
+            let with = |fused| {
+                run(float(fused), &x, 3 * width, |g, x| g.attention(x, heads, width, positions, None))
+            };
             let error = distance(&with(false), &with(true));
             assert!(error < 1e-5, "{frames} frames, {heads} heads of {size}: {error}");
         }
@@ -87,7 +94,8 @@ fn our_attention_equals_the_runtimes() {
 #[test]
 fn our_depthwise_convolution_equals_the_runtimes() {
     for (frames, channels, kernel) in [(1, 8, 9), (3, 5, 9), (70, 64, 9), (33, 24, 31), (9, 8, 1)] {
-        let (layer, x) = (Linear::new(noise(1, channels * kernel), noise(2, channels)), noise(3, frames * channels));
+        let (layer, x) =
+            (Linear::new(noise(1, channels * kernel), noise(2, channels)), noise(3, frames * channels));
         let with = |fused| run(float(fused), &x, channels, |g, x| g.depthwise_silu(x, &layer));
         assert!(distance(&with(false), &with(true)) < 1e-5, "{frames} frames, kernel {kernel}");
     }

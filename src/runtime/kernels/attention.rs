@@ -14,15 +14,14 @@ use super::product::{ROWS, accumulate, columns};
 use super::{Kernel, in_parallel, input, output, require, width};
 
 /// `[1, frames, 3 × width] -> [1, frames, width]`, optionally with the bias and table of
-/// [`Positions`](crate::runtime::graph::Positions). The second output is scratch memory, taken from the
-/// runtime's allocator so that it is reused.
+/// [`Positions`](crate::runtime::graph::Positions).
 pub(super) const ATTENTION: Kernel = Kernel {
     name: "Attention",
     attribute: Some("heads"),
     inputs: &[Float32, Float32, Float16],
     required: 1,
-    outputs: &[Float32, Float32],
-    compute: |context, heads| pulp::Arch::new().dispatch(Call(context, heads as usize)),
+    outputs: &[Float32],
+    compute: |context, heads, scratch| pulp::Arch::new().dispatch(Call(context, heads as usize, scratch)),
 };
 
 /// Queries in one block.
@@ -30,13 +29,16 @@ const QUERIES: usize = 6 * ROWS;
 /// Keys whose values are summed while one panel of them is in the first-level cache.
 const KEYS: usize = 256;
 
-struct Call<'a>(&'a ComputeContext, usize);
+/// Floats in a cache line.
+const LINE: usize = 16;
+
+struct Call<'a>(&'a ComputeContext, usize, &'a mut Vec<f32>);
 
 impl WithSimd for Call<'_> {
     type Output = ort::Result<()>;
 
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self(context, heads) = self;
+        let Self(context, heads, scratch) = self;
         let qkv = input(context, 0)?;
         let (shape, qkv) = qkv.try_extract_tensor::<f32>()?;
         let width = width(shape)? / 3;
@@ -55,8 +57,10 @@ impl WithSimd for Call<'_> {
         let job = Job { simd, qkv, positions, frames, width, size: width / heads };
 
         let per_head = job.packed_sizes().iter().sum();
-        let mut packed = output(context, 1, &[], heads * per_head)?;
-        let packed = packed.try_extract_tensor_mut::<f32>()?.1;
+        // Panels start on a cache line, so that no vector straddles two.
+        scratch.resize(scratch.len().max(heads * per_head + LINE), 0.0);
+        let skip = scratch.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
+        let packed = &mut scratch[skip..][..heads * per_head];
         in_parallel(context, packed.chunks_mut(per_head), |head, packed| job.pack(head, packed))?;
 
         // One task for each head and block, a head's blocks together so that its panels stay in the cache.

@@ -16,7 +16,7 @@ pub(super) const DEPTHWISE_SILU: Kernel = Kernel {
     compute,
 };
 
-fn compute(context: &ComputeContext, _: i64) -> ort::Result<()> {
+fn compute(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<()> {
     let [x, weight, bias] = [input(context, 0)?, input(context, 1)?, input(context, 2)?];
     let (shape, x) = x.try_extract_tensor::<f32>()?;
     let (weight, bias) = (weight.try_extract_tensor::<f32>()?.1, bias.try_extract_tensor::<f32>()?.1);

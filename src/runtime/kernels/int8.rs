@@ -51,7 +51,7 @@ pub(crate) fn round(value: f32) -> u8 {
     (value + ROUNDER).to_bits() as u8
 }
 
-fn quantize(context: &ComputeContext, _: i64) -> ort::Result<()> {
+fn quantize(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<()> {
     let x = input(context, 0)?;
     let (shape, x) = x.try_extract_tensor::<f32>()?;
     let width = width(shape)?;
@@ -80,7 +80,7 @@ fn quantize(context: &ComputeContext, _: i64) -> ort::Result<()> {
     )
 }
 
-fn dequantize(context: &ComputeContext, activation: i64) -> ort::Result<()> {
+fn dequantize(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::Result<()> {
     let activation = [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu]
         .into_iter()
         .find(|&known| known as i64 == activation)

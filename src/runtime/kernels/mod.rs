@@ -9,7 +9,7 @@ mod product;
 mod rotation;
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ort::operator::{
     BoxedKernel, ComputeContext, KernelContext, Operator, OperatorDomain, OperatorInput, OperatorOutput,
@@ -28,9 +28,12 @@ const BAND: usize = 32;
 
 /// All of our operators, for a session to register.
 pub(super) fn domain() -> ort::Result<OperatorDomain> {
+    let scratch = Arc::default();
     [int8::QUANTIZE, int8::DEQUANTIZE, depthwise::DEPTHWISE_SILU, attention::ATTENTION]
         .into_iter()
-        .try_fold(OperatorDomain::new(DOMAIN)?, OperatorDomain::add)
+        .try_fold(OperatorDomain::new(DOMAIN)?, |domain, kernel| {
+            domain.add(Registered(kernel, Arc::clone(&scratch)))
+        })
 }
 
 /// An operator with at most one attribute, an integer.
@@ -41,19 +44,23 @@ struct Kernel {
     /// How many of the inputs, counting from the first, must be given.
     required: usize,
     outputs: &'static [TensorElementType],
-    compute: fn(&ComputeContext, i64) -> ort::Result<()>,
+    /// Takes the attribute and the session's scratch memory.
+    compute: fn(&ComputeContext, i64, &mut Vec<f32>) -> ort::Result<()>,
 }
 
-impl Operator for Kernel {
+/// A kernel in one session. Its operators run one at a time, so they share one buffer.
+struct Registered(Kernel, Arc<Mutex<Vec<f32>>>);
+
+impl Operator for Registered {
     type Kernel<'attr> = BoxedKernel<'attr>;
 
     fn name(&self) -> &str {
-        self.name
+        self.0.name
     }
 
     fn inputs(&self) -> impl IntoIterator<Item = OperatorInput> {
-        self.inputs.iter().enumerate().map(|(index, &element)| {
-            if index < self.required {
+        self.0.inputs.iter().enumerate().map(|(index, &element)| {
+            if index < self.0.required {
                 OperatorInput::required(element)
             } else {
                 OperatorInput::optional(element)
@@ -62,18 +69,20 @@ impl Operator for Kernel {
     }
 
     fn outputs(&self) -> impl IntoIterator<Item = OperatorOutput> {
-        self.outputs.iter().map(|&element| OperatorOutput::required(element))
+        self.0.outputs.iter().map(|&element| OperatorOutput::required(element))
     }
 
     fn create_kernel<'attr>(&self, node: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
-        let attribute = match self.attribute {
+        let attribute = match self.0.attribute {
             Some(name) => {
                 node.get(name).ok_or_else(|| ort::Error::new(format!("attribute `{name}` is missing")))?
             }
             None => 0,
         };
-        let compute = self.compute;
-        Ok(Box::new(move |context: &ComputeContext| compute(context, attribute)))
+        let (compute, scratch) = (self.0.compute, self.1.clone());
+        Ok(Box::new(move |context: &ComputeContext| {
+            compute(context, attribute, &mut scratch.lock().unwrap_or_else(PoisonError::into_inner))
+        }))
     }
 }
 

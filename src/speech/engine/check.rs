@@ -124,13 +124,16 @@ fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool
     let apart = difference(&safe.encoded, &fast.encoded);
     let float_fits = || host.fit(Scheme::Float, slice.len()).is_ok_and(|fit| fit.samples == slice.len());
     if apart <= CLOSE || safe.scheme == Scheme::Float || !float_fits() {
-        let why = format!("the encoder's outputs in {fast_name} and {safe_name} are {:.1}% apart", 100.0 * apart);
+        let why =
+            format!("the encoder's outputs in {fast_name} and {safe_name} are {:.1}% apart", 100.0 * apart);
         return Ok((apart <= CLOSE, why));
     }
     let exact = trial(host, Scheme::Float, &[], slice)?;
     host.forget(Scheme::Float)?;
     let [safe, fast] = [safe, fast].map(|trial| 100.0 * difference(&exact.encoded, &trial.encoded));
-    let why = format!("the encoder's output is {fast:.1}% from f32's in {fast_name}, and {safe:.1}% in {safe_name}");
+    let why = format!(
+        "the encoder's output is {fast:.1}% from f32's in {fast_name}, and {safe:.1}% in {safe_name}"
+    );
     Ok((fast <= TIMES_SAFE * safe, why))
 }
 
@@ -147,7 +150,8 @@ fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Tri
         Vec::new()
     };
     let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
-    Ok(Trial { scheme,
+    Ok(Trial {
+        scheme,
         encoded: encode(slice)?.pop().unwrap_or_default(),
         word_error_rate: word_errors(TEXT, &heard).rate(),
     })

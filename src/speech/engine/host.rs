@@ -17,7 +17,7 @@ use crate::runtime::store::Store;
 use crate::speech::model::{Cost, Model, Network};
 
 /// The version of converted graphs and stored verdicts. Raise it with any change to what is written.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The program, the runtime library, the speech detector and the audio decoder.
 const PROCESS: u64 = 96 * MIB;
 /// An allowance for the CUDA context, with the kernels and workspaces of cuBLAS and cuDNN. None of it passes
@@ -81,7 +81,9 @@ impl Host {
     pub(super) fn fit(&self, scheme: Scheme, samples: usize) -> Result<Fit> {
         let cost = |samples, batch| self.cost(scheme, samples, batch);
         let fit = fit::largest(cost, samples, self.model.profile().batch, self.ledger.available());
-        self.ledger.lease(&format!("{} in {}", self.name, self.model.precision(scheme)), fit.cost.total()).map(|_| fit)
+        self.ledger
+            .lease(&format!("{} in {}", self.name, self.model.precision(scheme)), fit.cost.total())
+            .map(|_| fit)
     }
 
     pub(super) fn lease_run(&self, scheme: Scheme, windows: &[&[f32]]) -> Result<Lease> {

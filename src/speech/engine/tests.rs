@@ -67,7 +67,12 @@ fn the_self_check_runs_once_and_keeps_only_what_it_chose() {
     for _ in 0..2 {
         assert_eq!(Engine::load(bench.tiny(), Precision::Auto, 120.0).unwrap().precision(), "int8");
     }
-    assert_eq!((bench.said("self-check: using int8;"), bench.said("converting")), (1, 2), "{}", bench.report.text());
+    assert_eq!(
+        (bench.said("self-check: using int8;"), bench.said("converting")),
+        (1, 2),
+        "{}",
+        bench.report.text()
+    );
     assert_eq!(bench.said("warning: self-check: tiny got"), 1);
     assert!(!bench.tiny().store.cached().iter().any(|entry| entry.name.contains("blocks")));
 }
@@ -77,14 +82,19 @@ fn a_fast_scheme_that_disagrees_is_not_promoted() {
     let bench = Bench::new();
     assert_eq!(check::compare(&bench.tiny(), Scheme::Float, Scheme::Half).unwrap(), Scheme::Half);
     let model = overflowing();
-    assert_eq!(check::compare(&bench.host(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(), Scheme::Float);
+    assert_eq!(
+        check::compare(&bench.host(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(),
+        Scheme::Float
+    );
 }
 
 #[test]
 fn the_default_model_garbling_the_clip_is_an_error_every_time() {
     let bench = Bench::new();
     for _ in 0..2 {
-        let error = Engine::load(Host { name: PARAKEET.into(), ..bench.tiny() }, Precision::F32, 120.0).err().unwrap();
+        let error = Engine::load(Host { name: PARAKEET.into(), ..bench.tiny() }, Precision::F32, 120.0)
+            .err()
+            .unwrap();
         assert!(error.to_string().starts_with("self-check failed"), "{error}");
     }
 }
@@ -98,7 +108,10 @@ fn an_overflow_in_f16_is_redone_in_f32() {
     let words = engine.recognize(&[&audio]).unwrap();
     assert_eq!((engine.precision(), bench.said("f16 overflowed")), ("f32", 1));
     assert!(!words[0].is_empty());
-    assert_eq!(words, Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap());
+    assert_eq!(
+        words,
+        Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap()
+    );
 }
 
 #[test]
@@ -122,7 +135,8 @@ fn files_overwritten_in_the_cache_are_made_again() {
     let run = || Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap();
     let before = run();
     let entries = bench.tiny().store.cached();
-    let files = entries.iter().flat_map(|entry| ["encoder.onnx", "verdict.json"].map(|name| entry.path.join(name)));
+    let files =
+        entries.iter().flat_map(|entry| ["encoder.onnx", "verdict.json"].map(|name| entry.path.join(name)));
     for file in files.filter(|file| file.exists()) {
         fs::write(&file, vec![b'x'; fs::metadata(&file).unwrap().len() as usize]).unwrap();
     }
@@ -173,7 +187,11 @@ fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
     let host = Host { model: Box::new(Cramped(bench.tiny().model)), ..bench.tiny() };
     let mut running = host.start(Scheme::Float, 120 * SAMPLE_RATE).unwrap();
     host.warm_up(&mut running).unwrap();
-    assert!(running.fit.batch == 1 && (60..=100).contains(&(running.fit.samples / SAMPLE_RATE)), "{:?}", running.fit);
+    assert!(
+        running.fit.batch == 1 && (60..=100).contains(&(running.fit.samples / SAMPLE_RATE)),
+        "{:?}",
+        running.fit
+    );
 
     let running = host.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
     let words = Engine::new(host, running).recognize(&[&audio().repeat(5)[..]; 4]).unwrap();

@@ -15,13 +15,9 @@ use crate::speech::token::Token;
 const PREDICTOR: &str = "predictor.onnx";
 const JOINT: &str = "joint.onnx";
 
-/// The self-check does not see the decoder, so it takes the safe scheme of each device. A step is bound by
-/// reading the weights, which that does as quickly as the fast one.
+/// On a GPU a step is bound by the launching of its kernels, so f16 would gain nothing.
 pub(super) fn scheme(recipe: Recipe) -> Scheme {
-    match recipe.scheme {
-        Scheme::Float | Scheme::Half => Scheme::Float,
-        Scheme::Blocks | Scheme::Rotated(_) => Scheme::Blocks,
-    }
+    if recipe.scheme == Scheme::Half { Scheme::Float } else { recipe.scheme }
 }
 
 /// Writes nothing for a CTC head.

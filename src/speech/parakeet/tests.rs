@@ -98,7 +98,9 @@ fn a_nemo_archive_gives_nemos_tokens() {
 #[test]
 fn windows_of_any_length_up_to_the_longest_slice_run() {
     let audio = noise(1, 120 * SAMPLE_RATE + 1);
-    for recipe in [Recipe::cpu(Scheme::Blocks), Recipe::cpu(Scheme::Rotated(Range::Paired)), Recipe::cuda(Scheme::Half)] {
+    for recipe in
+        [Recipe::cpu(Scheme::Blocks), Recipe::cpu(Scheme::Rotated(Range::Paired)), Recipe::cuda(Scheme::Half)]
+    {
         let (network, _folder) = load(&fixture("parakeet-tdt"), recipe);
         let windows = [0, 319, 320, 1281, 120 * SAMPLE_RATE].map(|length| &audio[..length]);
         let encoded = network.encode(&windows).unwrap();
@@ -130,7 +132,10 @@ fn cuda_graphs_give_a_padded_batch_what_each_window_gets_alone() {
                 assert!(error < limit, "{name} {scheme:?}, {} frames: {error}", alone.frames);
             }
             if scheme == Scheme::Float {
-                cases.iter().zip(network.tokens(&batch).unwrap()).for_each(|(case, tokens)| assert_tokens(&tokens, case, false));
+                cases
+                    .iter()
+                    .zip(network.tokens(&batch).unwrap())
+                    .for_each(|(case, tokens)| assert_tokens(&tokens, case, false));
             }
         }
     }
@@ -154,7 +159,8 @@ fn half_peak(outlier: f32) -> f32 {
     inspect::watch_halves(&path);
     let frames: Vec<_> = noise(1, 250 * WIDTH).iter().map(|value| value * 67_730.0).collect();
     let valid: Vec<_> = (0..250).map(|frame| f32::from(frame < 200)).collect();
-    let inputs = [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
+    let inputs =
+        [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
     let [peak] = Session::load(&path, &Options::cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
     peak.data[0]
 }
@@ -180,7 +186,8 @@ impl<T: Transducer> Transducer for Forced<T> {
     }
 
     fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
-        let mut logits = self.decoders.iter_mut().map(|decoder| decoder.joint(at)).collect::<Result<Vec<_>>>()?;
+        let mut logits =
+            self.decoders.iter_mut().map(|decoder| decoder.joint(at)).collect::<Result<Vec<_>>>()?;
         for (sum, other) in self.sums.iter_mut().zip(&logits) {
             *sum += divergence(&logits[0][..self.vocab], &other[..self.vocab]);
         }
@@ -195,11 +202,20 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
     let twin = tempfile::tempdir().unwrap();
     let path = twin.path().join("twin");
     let mut python = Command::new("python3");
-    assert!(python.arg(repository("bench/twin.py")).arg(&path).args(["--layers", "4", "--outliers"]).status().unwrap().success());
+    assert!(
+        python
+            .arg(repository("bench/twin.py"))
+            .arg(&path)
+            .args(["--layers", "4", "--outliers"])
+            .status()
+            .unwrap()
+            .success()
+    );
     let audio = read_all(&repository("samples/hearing.mp3")).unwrap();
     let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())];
     let networks = schemes.map(|scheme| load(&path, Recipe::cpu(scheme)));
-    let encoded = networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());
+    let encoded =
+        networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());
     let decoders = networks.each_ref().map(|(network, _)| network.decoder.as_ref().unwrap());
     let runs = decoders.iter().zip(&encoded).map(|(decoder, encoded)| decoder.start(encoded)).collect();
     let mut forced = Forced { decoders: runs, vocab: decoders[0].rules.vocab, sums: vec![0.0; 3], steps: 0 };

@@ -18,10 +18,13 @@ fn real() -> Wav2Vec2 {
 fn logits_equal_those_of_transformers_on_random_weights() {
     let fused = Recipe { fused: true, ..Recipe::cpu(Scheme::Float) };
     for name in LAYOUTS {
-        for (recipe, limit) in [(Recipe::cpu(Scheme::Float), 1e-4), (fused, 1e-4), (Recipe::cuda(Scheme::Half), 1e-2)] {
+        for (recipe, limit) in
+            [(Recipe::cpu(Scheme::Float), 1e-4), (fused, 1e-4), (Recipe::cuda(Scheme::Half), 1e-2)]
+        {
             let (network, _folder) = loaded(&Wav2Vec2::open(&fixture(name)).unwrap(), recipe);
             for samples in [4837, 41_120] {
-                let encoded = network.encode(&[&Case { samples, ..Case::default() }.audio(), &[0.1; 9]]).unwrap();
+                let encoded =
+                    network.encode(&[&Case { samples, ..Case::default() }.audio(), &[0.1; 9]]).unwrap();
                 let error = distance(&expected(name, &format!("logits.{samples}")), &encoded[0].head);
                 assert!(error < limit, "{name} {recipe:?}, {samples} samples: {error}");
                 assert_eq!(network.decode(&encoded).unwrap()[1], []);
@@ -44,7 +47,8 @@ fn cuda_keeps_f16_values_far_from_overflow_on_real_weights() {
     let path = folder.path().join(graph::FILE);
     inspect::watch_halves(&path);
     // Ten times the clip has about the unit variance that the model is given.
-    let samples: Vec<_> = check::clip().unwrap()[..5 * SAMPLE_RATE].iter().map(|sample| sample * 10.0).collect();
+    let samples: Vec<_> =
+        check::clip().unwrap()[..5 * SAMPLE_RATE].iter().map(|sample| sample * 10.0).collect();
     let input = ("samples", Input::F32(&[1, samples.len(), 1], &samples));
     let [peak] = Session::load(&path, &Options::cpu(2)).unwrap().run(&[input], ["peak"]).unwrap();
     assert!((1.0..30_000.0).contains(&peak.data[0]), "{peak:?}");
@@ -59,14 +63,21 @@ fn int8_is_about_as_close_to_float_as_blocks_are_on_real_weights() {
     let windows = audio.each_ref().map(|audio| &audio[60 * SAMPLE_RATE..80 * SAMPLE_RATE]);
     let [float, blocks, int8] = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())]
         .map(|scheme| loaded(&model, Recipe::cpu(scheme)).0.encode(&windows).unwrap());
-    let frames = |windows: &[Encoded]| windows.iter().flat_map(|window| window.head.clone()).collect::<Vec<_>>();
+    let frames =
+        |windows: &[Encoded]| windows.iter().flat_map(|window| window.head.clone()).collect::<Vec<_>>();
     let [blocks_kl, int8_kl] = [&blocks, &int8].map(|other| {
         let (float, other, vocab) = (frames(&float), frames(other), model.config.vocab_size);
-        let each = float.chunks(vocab).zip(other.chunks(vocab)).map(|(float, other)| divergence(float, other));
+        let each =
+            float.chunks(vocab).zip(other.chunks(vocab)).map(|(float, other)| divergence(float, other));
         each.sum::<f64>() / (float.len() / vocab) as f64
     });
-    let apart = |a: &[Encoded], b: &[Encoded]| a.iter().zip(b).map(|(a, b)| difference(a, b)).collect::<Vec<_>>();
+    let apart =
+        |a: &[Encoded], b: &[Encoded]| a.iter().zip(b).map(|(a, b)| difference(a, b)).collect::<Vec<_>>();
     println!("mean KL from f32: blocks {blocks_kl:.5}, int8 {int8_kl:.5}");
-    println!("encoder outputs apart: blocks {:.3?}, int8 {:.3?}", apart(&float, &blocks), apart(&float, &int8));
+    println!(
+        "encoder outputs apart: blocks {:.3?}, int8 {:.3?}",
+        apart(&float, &blocks),
+        apart(&float, &int8)
+    );
     assert!(blocks_kl > 0.0 && int8_kl <= 2.0 * blocks_kl);
 }

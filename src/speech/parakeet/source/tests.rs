@@ -5,8 +5,8 @@ use tempfile::tempdir;
 
 use super::*;
 use crate::runtime::checkpoint::read_json;
-use crate::speech::parakeet::config::{Encoder, Head};
 use crate::speech::fixtures::{copy, fixture};
+use crate::speech::parakeet::config::{Encoder, Head};
 use crate::speech::parakeet::mel::FrontEnd;
 use crate::testing::shared;
 
