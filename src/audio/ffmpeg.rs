@@ -71,10 +71,7 @@ impl Ffmpeg {
         let mut ffmpeg = Ffmpeg { child, audio, log: Some(log), duration, channels: 0, bytes: Vec::new() };
 
         let Ok(channels) = read_header(&mut ffmpeg.audio) else {
-            let why = ffmpeg
-                .finish()
-                .map_or_else(Some, |complaint| complaint)
-                .unwrap_or("it wrote no audio".into());
+            let why = ffmpeg.finish().unwrap_or_else(Some).unwrap_or("it wrote no audio".into());
             let silent = why.contains("does not contain any stream");
             return Err(if silent { Failure::Refused(Refusal::no_audio()) } else { Failure::Failed(why) });
         };

@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::report::Report;
+use crate::transcript::clock;
 
 const DOWNLOAD: &str = "{msg} {wide_bar} {bytes} of {total_bytes}, {left}";
 const TRANSCRIPTION: &str = "{spinner} {wide_bar} {msg}, {left}";
@@ -86,24 +87,5 @@ impl Report for Console {
         let message =
             total.map_or_else(|| clock(done), |total| format!("{} of {}", clock(done), clock(total)));
         self.show(TRANSCRIPTION, message, (done * 10.0) as u64, total.map(|total| (total * 10.0) as u64));
-    }
-}
-
-/// `m:ss`, or `h:mm:ss` from an hour on.
-pub(super) fn clock(seconds: f64) -> String {
-    let seconds = seconds.round() as u64;
-    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
-        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_clock_carries() {
-        for (seconds, text) in [(0.0, "0:00"), (59.6, "1:00"), (754.0, "12:34"), (3599.9, "1:00:00")] {
-            assert_eq!(super::clock(seconds), text);
-        }
     }
 }

@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::console::{Console, clock};
+use super::console::Console;
 use super::destination::{self, Job};
 use super::{EngineArgs, print};
 use crate::audio::{Recording, Samples};
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;
 use crate::transcriber::{Options, Transcriber};
-use crate::transcript::{Format, Transcript};
+use crate::transcript::{Format, Transcript, clock};
 
 #[derive(Args)]
 pub(super) struct Files {

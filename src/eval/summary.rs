@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::damage::Damage;
 use super::reference::Reference;
 use super::score::{Score, Step, score};
-use crate::transcript::Transcript;
+use crate::transcript::{Transcript, clock};
 
 /// Raised when a key of the JSON is removed or changes its meaning.
 const JSON_VERSION: u32 = 1;
@@ -167,15 +167,6 @@ pub(super) fn share(windows: &[bool]) -> String {
 
 pub(super) fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// "2:05", or "1:02:05" from an hour on.
-pub(super) fn clock(seconds: f64) -> String {
-    let seconds = seconds.round() as u64;
-    match seconds / 3600 {
-        0 => format!("{}:{:02}", seconds / 60, seconds % 60),
-        hours => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
-    }
 }
 
 pub(super) fn shortened(text: &str, words: usize) -> String {

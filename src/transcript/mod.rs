@@ -1,5 +1,6 @@
 //! Words, segments and the formats they are written in. Times are seconds from the recording's start.
 
+mod clock;
 mod format;
 mod save;
 mod segment;
@@ -7,6 +8,7 @@ mod subtitle;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use clock::clock;
 pub use format::Format;
 pub(crate) use save::replace;
 

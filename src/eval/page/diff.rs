@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::escape;
 use crate::eval::align::Edit;
 use crate::eval::score::Step;
-use crate::eval::summary::{Summary, clock, plural};
+use crate::eval::summary::{Summary, plural};
+use crate::transcript::clock;
 
 /// A paragraph ends at the first correct word after this many.
 const PARAGRAPH_WORDS: usize = 50;

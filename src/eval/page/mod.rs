@@ -3,7 +3,8 @@
 mod diff;
 mod timeline;
 
-use super::summary::{Summary, clock, plural, share, shortened};
+use super::summary::{Summary, plural, share, shortened};
+use crate::transcript::clock;
 
 impl Summary<'_> {
     /// The page. `title` and `against` name the transcript and the reference.

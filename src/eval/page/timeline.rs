@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::diff::Paragraphs;
 use super::escape;
-use crate::eval::summary::{Summary, clock, plural};
+use crate::eval::summary::{Summary, plural};
 use crate::transcript::Handover;
+use crate::transcript::clock;
 
 /// Bars in the lane of errors.
 const BARS: usize = 180;

@@ -59,7 +59,8 @@ fn an_exact_reference_excuses_nothing() {
 
 #[test]
 fn passages_that_were_not_read_are_not_errors() {
-    let cases: [(&[(usize, usize)], &[usize]); 4] = [
+    type Case<'a> = (&'a [(usize, usize)], &'a [usize]);
+    let cases: [Case; 4] = [
         (&[(0, 1000)], &[]),
         (&[(300, 400)], &[300, 600]),
         (&[(300, 400), (450, 500), (510, 600)], &[300, 50, 10, 400]),

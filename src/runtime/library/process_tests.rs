@@ -61,7 +61,8 @@ impl Machine {
 fn cuda_fails_with_the_cause_before_any_download_and_auto_says_why() {
     const TEST: &str = "cuda_fails_with_the_cause_before_any_download_and_auto_says_why";
     let machine = Machine::new();
-    let cases: [(&str, &[(&str, &str)], &str); 6] = [
+    type Case<'a> = (&'a str, &'a [(&'a str, &'a str)], &'a str);
+    let cases: [Case; 6] = [
         ("cuda", &[("MOCK_INIT", "100")], "the NVIDIA driver finds no GPU"),
         ("cuda", &[("MOCK_INIT", "100"), ("CUDA_VISIBLE_DEVICES", "")], "CUDA_VISIBLE_DEVICES=\"\""),
         ("cuda", &[("MOCK_INIT", "803")], "reboot"),

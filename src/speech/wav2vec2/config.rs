@@ -66,7 +66,7 @@ impl Config {
             self.num_hidden_layers,
             self.vocab_size,
         ];
-        let within = |sizes: &[usize], most| sizes.iter().all(|size| (1..=most).contains(size));
+        let within = |(sizes, most): (&[usize], usize)| sizes.iter().all(|size| (1..=most).contains(size));
         if self.hidden_act != "gelu" || self.feat_extract_activation != "gelu" {
             Some("only the GELU activation is supported")
         } else if self.add_adapter || self.adapter_attn_dim.is_some() {
@@ -76,8 +76,14 @@ impl Config {
             || self.conv_stride.len() != layers
         {
             Some("conv_dim, conv_kernel and conv_stride must describe the same 1 to 10 layers")
-        } else if !(within(&sizes, 1 << 16) && within(&self.conv_dim, 1 << 16))
-            || !(within(&self.conv_kernel, 32) && within(&self.conv_stride, 32))
+        } else if ![
+            (&sizes[..], 1 << 16),
+            (&self.conv_dim, 1 << 16),
+            (&self.conv_kernel, 32),
+            (&self.conv_stride, 32),
+        ]
+        .into_iter()
+        .all(within)
         {
             Some("a size is zero or absurdly large")
         } else if !self.hidden_size.is_multiple_of(self.num_attention_heads)
