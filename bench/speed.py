@@ -139,7 +139,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/transcribe")
     parser.add_argument("--work", type=Path, default=ROOT / "target/bench", help="for audio and logs")
     parser.add_argument("--twins", type=Path, help="for the twins, about 9 GB (default: WORK/twins)")
-    parser.add_argument("--results", type=Path, default=BENCH / "results", help="the folder for the JSON")
+    parser.add_argument(
+        "--results", type=Path, default=ROOT / "target/bench/results", help="the folder for the JSON"
+    )
     args = parser.parse_args()
     if args.rounds < 1 or args.threads < 1 or (args.seconds is not None and args.seconds < 1):
         parser.error("--rounds, --threads and --seconds must be at least 1")

@@ -9,7 +9,7 @@ use crate::budget::Ledger;
 use crate::error::{ErrorKind, Result};
 use crate::pipeline::{self, CutAt, Plan};
 use crate::report::Report;
-use crate::runtime::device::{DeviceChoice, default_threads};
+use crate::runtime::device::{Device, DeviceChoice, default_threads};
 use crate::runtime::library::{self, Runtime};
 use crate::runtime::store::{PARAKEET, Store, WAV2VEC2};
 use crate::speech::detector::Silero;
@@ -107,40 +107,38 @@ impl Transcriber {
     pub fn load(options: &Options, report: Arc<dyn Report>) -> Result<Self> {
         options.validate()?;
         let store = Store::open(report.clone())?;
-        let runtime = library::load(&store, options.device)?;
+        let mut runtime = library::load(&store, options.device)?;
         if options.device == DeviceChoice::Auto {
             report.notice(&format!("using {} ({}): {}", runtime.device, runtime.device.name(), runtime.why));
         }
         options.precision.validate(&runtime.device)?;
 
-        let mut fallback_from = None;
-        let (name, path) = match (locate(&store, options.model.as_deref()), &options.model) {
-            (Err(error), None) if error.kind() == ErrorKind::Refused && options.fall_back => {
-                report.warning(&format!(
-                    "{error}. Using {WAV2VEC2} instead: English only, less accurate, in capitals without punctuation"
-                ));
-                fallback_from = Some(PARAKEET.to_owned());
-                locate(&store, Some(Path::new(WAV2VEC2)))
-            }
-            // Only a refusal falls back. A hub that is out of reach may well have the better model.
-            (Err(error), None)
-                if error.kind() == ErrorKind::Network && store.cached_model(WAV2VEC2).is_some() =>
-            {
-                Err(error
-                    .kind()
-                    .error(format_args!("{error}. --model {WAV2VEC2} is cached and works offline")))
-            }
-            (located, _) => located,
-        }?;
-        let model = model::open(&path)?;
-        let mut plan = options.plan(model.profile().slice);
-        plan.validate()?;
-
+        let (name, path, fallback_from) = choose_model(&store, options)?;
         let detector = Silero::load(&store.speech_detector()?)?;
-        let ledger = Ledger::for_device(&runtime.device, options.memory_budget);
         let threads = options.threads.unwrap_or_else(default_threads);
-        let host = Host { model, name: name.clone(), runtime: runtime.clone(), store, ledger, threads };
-        let engine = Engine::load(host, options.precision, plan.slice)?;
+        let start = |runtime: &Runtime| {
+            let model = model::open(&path)?;
+            let plan = options.plan(model.profile().slice);
+            plan.validate()?;
+            let ledger = Ledger::for_device(&runtime.device, options.memory_budget);
+            let (name, runtime, store) = (name.clone(), runtime.clone(), store.clone());
+            let host = Host { model, name, runtime, store, ledger, threads };
+            Result::Ok((Engine::load(host, options.precision, plan.slice)?, plan))
+        };
+        let may_move = options.device == DeviceChoice::Auto
+            && runtime.device != Device::Cpu
+            && options.precision.validate(&Device::Cpu).is_ok();
+        let (engine, mut plan) = match start(&runtime) {
+            Err(error) if may_move && matches!(error.kind(), ErrorKind::Memory | ErrorKind::Runtime) => {
+                report.warning(&format!(
+                    "using the CPU, since the model does not start on {}: {error}",
+                    runtime.device
+                ));
+                runtime = library::load(&store, DeviceChoice::Cpu)?;
+                start(&runtime)
+            }
+            started => started,
+        }?;
         if engine.slice() < plan.slice.floor() {
             plan.overlap = plan.overlap.min(engine.slice() / 2.0);
         }
@@ -185,18 +183,40 @@ impl Transcriber {
     }
 }
 
-/// A model's name and where it is on disk, fetching it if it is not a path. `None` is the default model.
-pub(crate) fn locate(store: &Store, model: Option<&Path>) -> Result<(String, PathBuf)> {
-    let Some(path) = model else { return Ok((PARAKEET.to_owned(), store.model(PARAKEET)?)) };
-    let name = path.to_string_lossy().into_owned();
-    if path.exists() {
-        return Ok((name, path.to_owned()));
+/// The name of the model to run, where it is on disk, and the name of the one that it stands in for.
+fn choose_model(store: &Store, options: &Options) -> Result<(String, PathBuf, Option<String>)> {
+    if let Some(model) = &options.model {
+        let path = hub_name(model)?.map_or_else(|| Ok(model.clone()), |name| store.model(name))?;
+        return Ok((model.to_string_lossy().into_owned(), path, None));
+    }
+    match store.model(PARAKEET) {
+        Ok(path) => Ok((PARAKEET.into(), path, None)),
+        Err(error) if error.kind() == ErrorKind::Refused && options.fall_back => {
+            store.report().warning(&format!(
+                "{error}. Using {WAV2VEC2} instead: English only, less accurate, in capitals without punctuation"
+            ));
+            Ok((WAV2VEC2.into(), store.model(WAV2VEC2)?, Some(PARAKEET.into())))
+        }
+        // Only a refusal falls back. A hub that is out of reach may well have the better model.
+        Err(error) if error.kind() == ErrorKind::Network && store.cached_model(WAV2VEC2).is_some() => {
+            Err(error.kind().error(format_args!("{error}. --model {WAV2VEC2} is cached and works offline")))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// What to ask the hub for, or `None` if `model` is on disk.
+pub(crate) fn hub_name(model: &Path) -> Result<Option<&str>> {
+    if model.exists() {
+        return Ok(None);
     }
     // A hub name is `owner/name`. Anything else was meant as a path.
-    if name.split('/').count() < 2 || name.starts_with(['.', '/', '~']) || name.ends_with(".nemo") {
-        return Err(ErrorKind::Model.error(format_args!(
-            "there is no model at {name}: give a folder, a .nemo file or a hub name such as {PARAKEET}"
-        )));
-    }
-    store.model(&name).map(|path| (name, path))
+    let is_name =
+        |name: &&str| name.contains('/') && !name.starts_with(['.', '/', '~']) && !name.ends_with(".nemo");
+    model.to_str().filter(is_name).map(Some).ok_or_else(|| {
+        ErrorKind::Model.error(format_args!(
+            "there is no model at {}: give a folder, a .nemo file or a hub name such as {PARAKEET}",
+            model.display()
+        ))
+    })
 }

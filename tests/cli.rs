@@ -156,6 +156,17 @@ fn doctor_lists_the_cache_and_verifies_a_model() {
     }
     let random = tiny(&["doctor", "--verify"]);
     assert!(random.code == Some(1) && random.err.contains("garbles English speech"), "{random:?}");
+    for (flag, value, cache, problem) in [
+        ("--device", "cuda", "target/none", "cannot use cuda:0"),
+        ("--model", "./nowhere", "target/none", "there is no model at"),
+        ("--device", "cpu", "Cargo.toml/cache", "the cache cannot be written"),
+    ] {
+        let report = Outcome::of(transcribe(&["doctor", flag, value]).env("TRANSCRIBE_CACHE", cache));
+        assert!(
+            report.code == Some(1) && report.out.contains(&format!("PROBLEM      {problem}")),
+            "{report:?}"
+        );
+    }
     let broken = Outcome::of(transcribe(&["doctor"]).env("ORT_DYLIB_PATH", "Cargo.toml"));
     assert!(broken.code == Some(1) && broken.out.contains("unset it to have one fetched"), "{broken:?}");
 }
@@ -204,6 +215,13 @@ fn outputs_take_their_format_from_their_names_and_one_bad_file_stops_no_other() 
     let several = tiny(&[SIGNAL, "missing.mp3", CLIP, "-f", "srt", "-o", path]);
     assert!(several.code == Some(1) && several.err.ends_with("error: 1 of 3 files failed\n"), "{several:?}");
     assert_eq!(names(folder.path()), ["audio.srt", "check.srt", "é 1.vtt"]);
+
+    let notes = folder.path().join("audio.srt");
+    fs::write(&notes, "notes").unwrap();
+    tiny(&[SIGNAL, "-f", "srt", "-o", path]).failed_with("audio.srt exists; add --overwrite");
+    assert_eq!(fs::read_to_string(&notes).unwrap(), "notes");
+    tiny(&[SIGNAL, "-f", "srt", "-o", path, "--overwrite"]).succeeded();
+    assert!(fs::read_to_string(&notes).unwrap().contains(" --> "));
 }
 
 #[test]
@@ -225,6 +243,7 @@ fn bad_input_gets_one_line_and_leaves_no_file() {
         (&[SIGNAL, "--slice", "121"], "from 1 to 120"),
         (&[SIGNAL, "--slice", "nan"], "from 1 to 120"),
         (&[SIGNAL, "--overlap", "-1"], "at least 0"),
+        (&["--threads", "1", "doctor"], "put the command before its flags"),
         (&[SIGNAL, "--threads", "0"], "--threads"),
         (&[SIGNAL, "--precision", "f16"], "needs a GPU"),
         (&[SIGNAL, "--device", "cuda"], "cannot use cuda:0"),
@@ -244,6 +263,11 @@ fn a_write_that_fails_keeps_the_old_file() {
     tiny(&[SIGNAL, "-o", "/dev/full"]).failed_with("No space left");
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out.txt");
+    let link = folder.path().join("link.txt");
+    std::os::unix::fs::symlink("nowhere/out.txt", &link).unwrap();
+    Outcome::of(transcribe(&[SIGNAL, "--model", "./never-opened", "-o"]).arg(&link))
+        .failed_with("no such folder");
+    fs::remove_file(link).unwrap();
     fs::write(&output, "old").unwrap();
     // A limit of no bytes on any file stands in for a full disk.
     let script =

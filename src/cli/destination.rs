@@ -1,6 +1,7 @@
 //! Where each transcript goes. Every mistake here is caught before an hour of work depends on it.
 
 use std::collections::HashMap;
+use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 
 use crate::error::{ErrorKind, Result, cannot_write};
@@ -18,10 +19,14 @@ pub(super) fn plan(
     inputs: &[PathBuf],
     format: Option<Format>,
     output: Option<&Path>,
+    overwrite: bool,
 ) -> Result<(Format, Vec<Job>)> {
     let is_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
     let (file, folder) = (output.filter(|path| !is_folder(path)), output.filter(|path| is_folder(path)));
     if let Some(file) = file.filter(|_| inputs.len() > 1) {
+        if file == Path::new("-") {
+            return refuse("only one file's transcript can go to standard output".into());
+        }
         return refuse(format!("with several files, -o must be a folder, such as {}/", file.display()));
     }
     let format = match (format, file) {
@@ -53,7 +58,14 @@ pub(super) fn plan(
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
     }
-    check(&jobs).map(|()| (format, jobs))
+    check(&jobs)?;
+    // A name that we made up may be that of someone's notes, or of the recording's reference.
+    let mut made_up =
+        jobs.iter().filter_map(|job| job.output.as_deref()).filter(|_| file.is_none() && !overwrite);
+    match made_up.find(|output| output.exists()) {
+        Some(output) => refuse(format!("{} exists; add --overwrite to replace it", output.display())),
+        None => Ok((format, jobs)),
+    }
 }
 
 /// Each output must be writable, and be neither an input nor another output.
@@ -91,10 +103,17 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Links are followed, and devices and pipes written directly, so their folder does not matter.
+/// Links are followed. Devices and pipes are written directly, and opening one can block or end it.
 fn check_writable(path: &Path) -> Result<()> {
-    if path.is_symlink() || (path.exists() && !path.is_file()) {
+    if path.is_file() {
+        OpenOptions::new().append(true).open(path).map_err(cannot_write(path))?;
+    }
+    if path.exists() && (path.is_symlink() || !path.is_file()) {
         return Ok(());
+    }
+    if let Ok(target) = path.read_link() {
+        let target = parent(path).join(target);
+        return if target.is_symlink() { Ok(()) } else { check_writable(&target) };
     }
     if !parent(path).is_dir() {
         return Err(cannot_write(path)(std::io::Error::other("there is no such folder")));
@@ -110,7 +129,8 @@ mod tests {
     fn planned(inputs: &[&str], format: Option<Format>, output: Option<&str>) -> String {
         let folder = tempfile::tempdir().unwrap();
         let inputs: Vec<_> = inputs.iter().map(|name| folder.path().join(name)).collect();
-        let text = match plan(&inputs, format, output.map(|name| folder.path().join(name)).as_deref()) {
+        let text = match plan(&inputs, format, output.map(|name| folder.path().join(name)).as_deref(), false)
+        {
             Ok((format, jobs)) => {
                 let outputs =
                     jobs.iter().map(|job| job.output.as_deref().unwrap_or(Path::new("-")).display());

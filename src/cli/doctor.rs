@@ -1,6 +1,7 @@
 //! `transcribe doctor`
 
 use std::fmt::Display;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,10 +16,10 @@ use crate::eval::word_errors;
 use crate::runtime::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
 use crate::runtime::library;
 use crate::runtime::recipe::Range;
-use crate::runtime::store::Store;
-use crate::speech::Recognizer;
+use crate::runtime::store::{PARAKEET, Store};
 use crate::speech::engine::check;
-use crate::transcriber::Transcriber;
+use crate::speech::{Recognizer, model};
+use crate::transcriber::{Transcriber, hub_name};
 
 #[derive(Args)]
 pub(super) struct Doctor {
@@ -37,7 +38,8 @@ impl Doctor {
         let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
         row("transcribe", format_args!("{} on {system} {processor}", env!("CARGO_PKG_VERSION")))?;
         hardware()?;
-        let problems = runtime(&store, options.device)? + cache(&store)?;
+        let problems =
+            runtime(&store, options.device)? + model(&store, options.model.as_deref())? + cache(&store)?;
         if self.verify {
             return verify(&Transcriber::load(&options, console.clone())?);
         }
@@ -76,6 +78,9 @@ fn hardware() -> Result<()> {
 
 /// Reports the library and the device that a run would use, and counts the problems.
 fn runtime(store: &Store, device: DeviceChoice) -> Result<usize> {
+    if let Some(refusal) = library::refusal(device) {
+        return row("PROBLEM", refusal).map(|()| 1);
+    }
     if library::locate(store).is_none() {
         return row("library", "not fetched yet; the first run or `transcribe pull` fetches it").map(|()| 0);
     }
@@ -84,6 +89,21 @@ fn runtime(store: &Store, device: DeviceChoice) -> Result<usize> {
             row("library", format_args!("ONNX Runtime {}, {}", runtime.version, runtime.path.display()))?;
             row("device", format_args!("{}: {}", runtime.device, runtime.why)).map(|()| 0)
         }
+        Err(error) => row("PROBLEM", error).map(|()| 1),
+    }
+}
+
+/// Reports the model that a run would use, and counts the problems.
+fn model(store: &Store, named: Option<&Path>) -> Result<usize> {
+    let named = named.unwrap_or(Path::new(PARAKEET));
+    let state = hub_name(named).and_then(|name| {
+        match name.map_or(Some(named.into()), |name| store.cached_model(name)) {
+            Some(path) => model::open(&path).map(|_| "is on disk and opens"),
+            None => Ok("is not fetched yet; the first run or `transcribe pull` fetches it"),
+        }
+    });
+    match state {
+        Ok(state) => row("model", format_args!("{} {state}", named.display())).map(|()| 0),
         Err(error) => row("PROBLEM", error).map(|()| 1),
     }
 }
@@ -101,6 +121,15 @@ fn cache(store: &Store) -> Result<usize> {
             row("PROBLEM", format_args!("{}: {problem}", entry.path.display()))?;
         }
     }
+    // A full cache may well be read-only. An empty one is of no use so.
+    let probe = || std::fs::create_dir_all(store.root()).and_then(|()| tempfile::tempfile_in(store.root()));
+    if entries.is_empty()
+        && let Err(cause) = probe()
+    {
+        let cure = "set TRANSCRIBE_CACHE to a folder that you can write to";
+        return row("PROBLEM", format_args!("the cache cannot be written ({}); {cure}", cause.kind()))
+            .map(|()| 1);
+    }
     Ok(entries.iter().filter(|entry| entry.problem.is_some()).count())
 }
 
@@ -117,7 +146,7 @@ fn verify(transcriber: &Transcriber) -> Result<()> {
     let errors = word_errors(&vec![check::TEXT; repeats].join(" "), &transcript.text);
 
     row(
-        "model",
+        "verified",
         format_args!("{model} in {} on {}, {} s slices", engine.precision(), runtime.device, plan.slice),
     )?;
     row("audio", format_args!("{:.0} s: the built-in synthetic clip, {repeats} times", transcript.duration))?;

@@ -75,7 +75,7 @@ impl Eval {
             return Err(ErrorKind::Setting.error("--html must name a file, such as report.html"));
         }
         [&self.input, &self.reference].into_iter().try_for_each(|input| {
-            destination::plan(std::slice::from_ref(input), Some(Format::Txt), Some(path)).map(drop)
+            destination::plan(std::slice::from_ref(input), Some(Format::Txt), Some(path), true).map(drop)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! `transcribe FILE...`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -26,14 +26,23 @@ pub(super) struct Files {
     /// A file or folder to write to [default: standard output; for several files, beside each]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Replace files that have the names that transcripts get beside their recordings or in a folder
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     engine: EngineArgs,
 }
 
 impl Files {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        if let Some(command) = self.files.iter().find(|file| !file.exists() && super::is_command(file)) {
+            let command = command.display();
+            return Err(ErrorKind::Setting
+                .error(format_args!("put the command before its flags: transcribe {command} ...")));
+        }
         let options = self.engine.options(&**console)?;
-        let (format, jobs) = destination::plan(&self.files, self.format, self.output.as_deref())?;
+        let (format, jobs) =
+            destination::plan(&self.files, self.format, self.output.as_deref(), self.overwrite)?;
         // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
         // another model than the one meant.
         let options = Options { fall_back: matches!(jobs[..], [Job { output: None, .. }]), ..options };
@@ -85,16 +94,17 @@ fn transcribe(
     for gap in &transcript.gaps {
         console.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));
     }
-    console.line(&summary(&job.input, &transcript, started.elapsed().as_secs_f64()));
+    console.line(&summary(job, &transcript, started.elapsed().as_secs_f64()));
     Ok(())
 }
 
-fn summary(input: &Path, transcript: &Transcript, seconds: f64) -> String {
+fn summary(job: &Job, transcript: &Transcript, seconds: f64) -> String {
     let count =
         |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
     format!(
-        "{}: {} in {seconds:.1} s ({:.1}x real time), {}, {}, {}, {}",
-        input.display(),
+        "{}{}: {} in {seconds:.1} s ({:.1}x real time), {}, {}, {}, {}",
+        job.input.display(),
+        job.output.as_ref().map_or(String::new(), |path| format!(" -> {}", path.display())),
         clock(transcript.duration),
         transcript.duration / seconds,
         count(transcript.words.len(), "word", "words"),

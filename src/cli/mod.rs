@@ -51,6 +51,10 @@ enum Command {
     Bench(bench::Bench),
 }
 
+fn is_command(word: &std::path::Path) -> bool {
+    word.to_str().is_some_and(Command::has_subcommand)
+}
+
 /// Writes to standard output. A reader that has had enough, such as `head`, is not a failure.
 fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();

@@ -1,5 +1,6 @@
 //! One graph, loaded on one device.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -142,16 +143,44 @@ fn configure(options: &Options) -> ort::Result<SessionBuilder> {
         .with_arena_extend_strategy(ArenaExtendStrategy::SameAsRequested)
         // The exhaustive search is repeated at every change of shape, and takes the largest workspace.
         .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
-        .with_conv_max_workspace(false);
+        .with_conv_max_workspace(false)
+        // Otherwise f32 products keep only as many bits as f16 has, and the self-check would compare like with like.
+        .with_tf32(false);
     // Without `error_on_failure` a provider that cannot start leaves the session on the CPU, silently.
     Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
 }
 
-/// The runtime reports a failed allocation only in words.
-fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &ort::Error) -> Error {
+/// The runtime tells a failed allocation or device from a bad graph only in words.
+fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &impl Display) -> Error {
     let text = cause.to_string();
-    let signs =
-        ["Failed to allocate memory", "is smaller than requested bytes", "out of memory", "bad_alloc"];
-    let kind = if signs.iter().any(|sign| text.contains(sign)) { ErrorKind::Memory } else { kind };
+    let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    let kind =
+        if says(&["Failed to allocate", "is smaller than requested bytes", "out of memory", "bad_alloc"])
+            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED"])
+        {
+            ErrorKind::Memory
+        } else if says(&["CUDA failure", "CUDA error", "CUBLAS", "CUDNN", "libcudnn"]) {
+            ErrorKind::Runtime
+        } else {
+            kind
+        };
     kind.error(format_args!("cannot {verb} {}: {text}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bad_graph_is_blamed_on_the_model() {
+        for (text, kind) in [
+            ("Available memory of 0 is smaller than requested bytes of 256", ErrorKind::Memory),
+            ("CUBLAS failure 3: CUBLAS_STATUS_ALLOC_FAILED", ErrorKind::Memory),
+            ("CUDA failure 2: out of memory", ErrorKind::Memory),
+            ("CUDA failure 700: an illegal memory access was encountered", ErrorKind::Runtime),
+            ("Protobuf parsing failed.", ErrorKind::Model),
+        ] {
+            assert_eq!(failure(ErrorKind::Model, "load", Path::new("a.onnx"), &text).kind(), kind, "{text}");
+        }
+    }
 }

@@ -6,9 +6,9 @@ use super::build::Build;
 use crate::budget::MIB;
 use crate::runtime::device::Gpu;
 
-/// With less free than this, `auto` leaves a GPU alone: the default model's fp16 weights take 1,200 MiB, and a
-/// CUDA context and a short slice need most of the rest.
-const LEAST_FREE: u64 = 2048 * MIB;
+/// With less free than this, `auto` leaves a GPU alone: the default model in f16 needs about 2,350 MiB with
+/// its CUDA context and the shortest slice.
+const LEAST_FREE: u64 = 2560 * MIB;
 
 /// The newest build that has kernels for the card and that the driver can run, or why there is none.
 pub(super) fn build_for(gpu: &Gpu) -> Result<&'static Build, String> {

@@ -89,6 +89,12 @@ pub(crate) fn locate(store: &Store) -> Option<PathBuf> {
     })
 }
 
+/// Why the GPU that was asked for cannot be used, as far as the driver tells. Fetches and loads nothing.
+pub(crate) fn refusal(choice: DeviceChoice) -> Option<String> {
+    let error = pick(choice).filter(|_| choice != DeviceChoice::Auto)?.err()?;
+    Some(format!("cannot use {choice}: {error}"))
+}
+
 /// Stops Microsoft's builds from making a device identifier and reporting their start. They do both before any
 /// API call can say no, and only this variable prevents it.
 ///

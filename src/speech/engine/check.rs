@@ -37,6 +37,8 @@ struct Verdict {
 /// One scheme's results.
 struct Trial {
     scheme: Scheme,
+    /// How much of the slice fitted in memory, and the encoder's output for that.
+    samples: usize,
     encoded: Encoded,
     word_error_rate: f64,
 }
@@ -73,7 +75,7 @@ pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
     match verdict() {
         Ok(Ok(scheme)) => Ok(scheme),
         Ok(Err(_damaged)) => host.store.forget_derived(&key).and_then(|()| verdict()?),
-        Err(error) if error.kind() == ErrorKind::Memory && safe != fast => {
+        Err(error) if error.kind() == ErrorKind::Memory => {
             host.report().warning(&format!("using {} without its self-check: {error}", fast.name()));
             Ok(fast)
         }
@@ -84,15 +86,16 @@ pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
 /// Tries both schemes, says which is kept and why, and removes the other from the cache.
 pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme> {
     let clip = clip()?;
-    let length = if safe == fast { 0 } else { host.fit(safe, host.full_slice())?.samples };
+    let length = if safe == fast { 0 } else { host.full_slice() };
     let slice: Vec<_> = clip.iter().copied().cycle().take(length).collect();
     let mut kept = trial(host, safe, &clip, &slice)?;
     if safe != fast {
         if !kept.encoded.is_finite() {
             return Err(host.not_finite());
         }
-        let candidate = trial(host, fast, &clip, &slice)?;
-        let (promoted, why) = judge(host, &kept, &candidate, &slice)?;
+        let slice = &slice[..kept.samples];
+        let candidate = trial(host, fast, &clip, slice)?;
+        let (promoted, why) = judge(host, &kept, &candidate, slice)?;
         host.forget(if promoted { safe } else { fast })?;
         if promoted {
             kept = candidate;
@@ -150,9 +153,11 @@ fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Tri
         Vec::new()
     };
     let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
+    let samples = slice.len().min(running.fit.samples);
     Ok(Trial {
         scheme,
-        encoded: encode(slice)?.pop().unwrap_or_default(),
+        samples,
+        encoded: encode(&slice[..samples])?.pop().unwrap_or_default(),
         word_error_rate: word_errors(TEXT, &heard).rate(),
     })
 }

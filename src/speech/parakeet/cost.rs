@@ -40,8 +40,8 @@ pub(super) fn total(config: &Config, recipe: Recipe, samples: usize, batch: usiz
 pub(super) fn subsampling(config: &Config, recipe: Recipe) -> u64 {
     let (channels, mels) = (config.encoder.subsampling_channels, config.front_end.mels);
     let first_layer = channels * (tile(recipe) * FACTOR / 2) * mels.div_ceil(2);
-    // A padded graph holds the first layer's output before and after the mask.
-    let copies = if recipe.padded { 4 } else { 2 };
+    // A GPU holds the first layer's output before and after the mask, and cuDNN's workspaces beside them.
+    let copies = if recipe.padded { 8 } else { 2 };
     floats(channels * mels.div_ceil(FACTOR) * config.encoder.hidden + copies * first_layer) + SLACK
 }
 

@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use super::config::Config;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::runtime::checkpoint::Checkpoint;
 use crate::runtime::graph::{Element, Graph, Linear};
 use crate::runtime::recipe::{Recipe, Scheme};
@@ -18,7 +18,7 @@ const FILE: &str = "subsampling.onnx";
 
 /// Output frames in one tile: enough to fill a GPU, or few enough to stay in a CPU's cache.
 pub(super) fn tile(recipe: Recipe) -> usize {
-    if recipe.padded { 256 } else { 64 }
+    if recipe.padded { 128 } else { 64 }
 }
 
 /// `[1, 1, frames, mels] -> [1, frames / 8, hidden]`.
@@ -76,7 +76,11 @@ impl Subsampling {
                 part.resize(full * self.mels, 0.0);
                 valid.resize(full, 0.0);
                 let features = ("features", Input::F32(&[1, 1, full, self.mels], &part));
-                self.session.run(&[features, ("valid", Input::F32(&[1, 1, full, 1], &valid))], ["frames"])?
+                self.session
+                    .run(&[features, ("valid", Input::F32(&[1, 1, full, 1], &valid))], ["frames"])
+                    // A tile has one shape, so a smaller batch would not help, and the runtime does not survive
+                    // a second try of a convolution that it failed to plan.
+                    .map_err(|error| ErrorKind::Runtime.error(error))?
             } else {
                 self.session.run(&[("features", Input::F32(&[1, 1, rows, self.mels], part))], ["frames"])?
             };

@@ -1,0 +1,20 @@
+//! Times as people read them.
+
+/// `m:ss`, or `h:mm:ss` from an hour on.
+pub(crate) fn clock(seconds: f64) -> String {
+    let seconds = seconds.round() as u64;
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_clock_carries() {
+        for (seconds, text) in [(0.0, "0:00"), (59.6, "1:00"), (754.0, "12:34"), (3599.9, "1:00:00")] {
+            assert_eq!(super::clock(seconds), text);
+        }
+    }
+}
