@@ -3,6 +3,10 @@
 //! HE-AAC is plain AAC for the low frequencies, with the high ones described in a fill element (SBR) at the
 //! end of each frame. Symphonia skips that element without a word, which can cost speech its consonants.
 
+/// The rates that a header can name, by their index.
+pub(super) const RATES: [u32; 13] =
+    [96_000, 88_200, 64_000, 48_000, 44_100, 32_000, 24_000, 22_050, 16_000, 12_000, 11_025, 8_000, 7_350];
+
 const FILL: u32 = 0b110;
 const END: u32 = 0b111;
 

@@ -75,12 +75,22 @@ impl Container {
     }
 }
 
+/// The size of the ID3v2 tag in front. Its header is 10 bytes and ends with the body's size, 7 bits a byte.
+/// Flag 0x10 adds a footer.
+pub(super) fn id3_size(head: &[u8]) -> Option<u64> {
+    let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = *head else { return None };
+    let size = [a, b, c, d].iter().fold(0, |size, byte| (size << 7) | u64::from(byte & 0x7f));
+    Some(size + if flags & 0x10 == 0 { 10 } else { 20 })
+}
+
 /// A file without the ID3 tags in front of it, which may be damaged and may hold pictures that resemble
 /// audio.
 pub(super) struct Untagged {
     file: Box<dyn MediaSource>,
     start: u64,
     len: u64,
+    /// Whether more bytes follow `len`, which are not to be read.
+    is_cut: bool,
     /// Bytes that are read in place of the file's own, and where.
     patch: Option<(u64, Vec<u8>)>,
 }
@@ -94,14 +104,14 @@ impl Untagged {
             let mut head = Vec::new();
             file.seek(SeekFrom::Start(start))?;
             (&mut file).take(1024).read_to_end(&mut head)?;
-            // An ID3v2 header is 10 bytes and ends with the body's size, 7 bits a byte. Flag 0x10 adds a
-            // footer.
-            if let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = head[..] {
-                let size = [a, b, c, d].iter().fold(0, |size, byte| (size << 7) | u64::from(byte & 0x7f));
-                start = end.min(start + size + if flags & 0x10 == 0 { 10 } else { 20 });
+            if let Some(size) = id3_size(&head) {
+                start = end.min(start + size);
             } else {
                 file.seek(SeekFrom::Start(start))?;
-                return Ok((Untagged { file, start, len: end - start, patch: None }, Container::of(&head)));
+                return Ok((
+                    Untagged { file, start, len: end - start, is_cut: false, patch: None },
+                    Container::of(&head),
+                ));
             }
         }
     }
@@ -109,6 +119,23 @@ impl Untagged {
     /// Bytes after the tags.
     pub(super) fn size(&self) -> u64 {
         self.len
+    }
+
+    /// From now on the file ends at `at`.
+    pub(super) fn cut(&mut self, at: u64) {
+        (self.len, self.is_cut) = (at, true);
+    }
+
+    /// Whether another recording starts at `at`.
+    pub(super) fn recording_at(&mut self, at: u64) -> io::Result<bool> {
+        let tag = id3_size(&self.bytes_at(at, 10)?);
+        let head = self.bytes_at(at + tag.unwrap_or(0), 1024)?;
+        Ok(match Container::of(&head) {
+            Container::Unknown => false,
+            // Samples often hold a signature of two bytes by chance.
+            _ if matches!(head[0], 0xff | 0x0b) => tag.is_some(),
+            _ => true,
+        })
     }
 
     /// From now on the file reads as if `bytes` stood at `at`.
@@ -127,9 +154,13 @@ impl Untagged {
 
 impl Read for Untagged {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some((at, bytes)) = &self.patch else { return self.file.read(buffer) };
+        if self.patch.is_none() && !self.is_cut {
+            return self.file.read(buffer);
+        }
         let position = self.file.stream_position()?.saturating_sub(self.start);
-        let count = self.file.read(buffer)?;
+        let room = self.len.saturating_sub(position).min(buffer.len() as u64) as usize;
+        let count = self.file.read(&mut buffer[..room])?;
+        let Some((at, bytes)) = &self.patch else { return Ok(count) };
         for (at, &byte) in (*at..).zip(bytes) {
             if (position..position + count as u64).contains(&at) {
                 buffer[(at - position) as usize] = byte;
@@ -145,6 +176,7 @@ impl Seek for Untagged {
             // A damaged index can point further than the system will seek.
             SeekFrom::Start(at) if at > self.len => return Err(io::ErrorKind::UnexpectedEof.into()),
             SeekFrom::Start(at) => SeekFrom::Start(self.start + at),
+            SeekFrom::End(by) => SeekFrom::Start((self.start + self.len).saturating_add_signed(by)),
             relative => relative,
         };
         Ok(self.file.seek(to)?.saturating_sub(self.start))

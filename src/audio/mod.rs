@@ -7,7 +7,9 @@ mod aac;
 mod codec;
 mod container;
 mod downmix;
+mod extent;
 mod ffmpeg;
+mod frames;
 mod guard;
 mod input;
 mod matroska;
@@ -19,6 +21,7 @@ mod resample;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod tracks;
 mod wav;
 
 pub(crate) use recording::{Recording, decode_bytes, read_all};
@@ -105,6 +108,8 @@ impl From<std::io::Error> for Refusal {
     fn from(cause: std::io::Error) -> Refusal {
         match cause.kind() {
             std::io::ErrorKind::UnexpectedEof => Refusal::Damaged("it ends before its audio begins".into()),
+            // A size in the file led to a seek that the system refuses.
+            std::io::ErrorKind::InvalidInput => Refusal::Damaged("it states an impossible size".into()),
             _ if cause.raw_os_error().is_none() => Refusal::Damaged(cause.to_string()),
             _ => Refusal::Final(format!("cannot be read: {cause}")),
         }

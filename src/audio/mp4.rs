@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::Refusal;
 use super::container::Untagged;
+use super::extent::Extent;
 
 /// No real file has this many boxes side by side before the last that is wanted here.
 const MOST_BOXES: usize = 1024;
@@ -12,6 +13,8 @@ const MOST_BOXES: usize = 1024;
 /// One sound track.
 pub(super) struct Sound {
     pub id: u32,
+    /// Whether it is enabled, which is how an MP4 marks its default.
+    pub is_default: bool,
     /// Seconds of the movie that pass before the track starts.
     pub wait: f64,
     /// Seconds at the track's start that are not played: the encoder's delay, or a trimmed opening.
@@ -46,8 +49,10 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
             Some(b"enca" | b"drms" | b"aavd") => return Err(Refusal::Final("is encrypted (DRM)".into())),
             _ => None,
         };
+        let header = body(file, track, &[b"tkhd"])?;
         sounds.push(Sound {
-            id: after_dates(&body(file, track, &[b"tkhd"])?) as u32,
+            id: after_dates(&header) as u32,
+            is_default: number(&header, 0, 4) & 1 == 1,
             wait: wait as f64 / movie_scale.max(1) as f64,
             skip: skip as f64 / scale.max(1) as f64,
             foreign,
@@ -60,13 +65,33 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
     }
 }
 
-/// Whether the file was cut short. If so its last box is made to end with it, or symphonia would refuse it
-/// all.
-pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<bool> {
+/// Goes by the boxes at the top.
+pub(super) fn extent(file: &mut Untagged) -> io::Result<Extent> {
+    let (mut at, mut has_index, mut has_samples) = (0, false, false);
+    while let Some((kind, body)) = box_at(file, at, file.size())? {
+        // A second file starts with a second index, with a type after both parts, or with another signature.
+        let is_second = match &kind {
+            b"moov" => has_index,
+            b"mdat" | b"wide" => false,
+            _ => has_index && has_samples && file.recording_at(at)?,
+        };
+        if is_second {
+            return Ok(Extent::Joined(at));
+        } else if body.end > file.size() && matches!(&kind, b"mdat" | b"moof") {
+            return Ok(Extent::Truncated);
+        }
+        has_index |= &kind == b"moov";
+        has_samples |= &kind == b"mdat";
+        at = body.end;
+    }
+    Ok(Extent::Whole)
+}
+
+/// If the file was cut short, makes its last box end with it, or symphonia would refuse it all.
+pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<()> {
     let mut at = 0;
     while let Some((kind, body)) = box_at(file, at, file.size())? {
         if body.end > file.size() {
-            let is_audio = matches!(&kind, b"mdat" | b"moof");
             // Part of any box but the samples' is of no use.
             let kind = if &kind == b"mdat" { &kind } else { b"free" };
             let size = (file.size() - at).to_be_bytes();
@@ -75,11 +100,11 @@ pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<bool> {
                 _ => [&[0, 0, 0, 1], &kind[..], &size].concat(),
             };
             file.patch(at, header);
-            return Ok(is_audio);
+            break;
         }
         at = body.end;
     }
-    Ok(false)
+    Ok(())
 }
 
 /// From an edit list: the length of the empty edits in front, and where the first real one starts.

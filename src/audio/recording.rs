@@ -7,9 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::downmix::Downmix;
+use super::extent::Extent;
 use super::ffmpeg::{Failure, Ffmpeg};
 use super::native::{End, Native};
 use super::resample::Resample;
+use super::tracks::Choice;
 use super::{Block, Refusal, Samples, input};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::report::{Quiet, Report};
@@ -99,10 +101,12 @@ impl Recording {
                 Err(Failure::Failed(why)) => return Err(refused(&name, refusal, Some(why))),
             },
         };
-        if let Decoder::Native(native) = &decoder
-            && native.tracks > 1
-        {
-            report.notice(&format!("{name} has {} audio tracks; using only its default one", native.tracks));
+        let choice = match &decoder {
+            Decoder::Native(native) => native.choice,
+            Decoder::Ffmpeg(ffmpeg, _) => ffmpeg.choice,
+        };
+        if let Some(notice) = choice.and_then(Choice::notice) {
+            report.notice(&format!("{name} {notice}"));
         }
         Ok(Recording::new(name, report, decoder, Some((file, ffmpeg.into()))))
     }
@@ -142,7 +146,15 @@ impl Recording {
         match &mut self.decoder {
             Some(Decoder::Native(native)) => {
                 if let Err(end) = native.read(&mut self.block) {
-                    if let Some((seconds, first)) = native.damage {
+                    let (damage, gap) = (native.damage, native.survey.gap);
+                    if let Some(gap) = gap {
+                        self.warn(format!(
+                            "is damaged: about {:.2} s could not be decoded, first at {}, so words may be missing and later times are early",
+                            gap.seconds,
+                            clock(gap.first)
+                        ));
+                    }
+                    if let Some((seconds, first)) = damage {
                         let first = clock(first);
                         self.warn(format!(
                             "is damaged: silence stands in for {seconds:.2} s of audio, first at {first}"
@@ -163,6 +175,14 @@ impl Recording {
                     return Ok(());
                 }
                 let outcome = ffmpeg.finish();
+                let end = match ffmpeg.extent {
+                    Extent::Joined(_) => End::Joined,
+                    Extent::Truncated => End::Truncated,
+                    _ if ffmpeg.promised().is_some_and(|promised| self.position < promised - 0.5) => {
+                        End::Truncated
+                    }
+                    Extent::Whole => End::Whole,
+                };
                 self.decoder = None;
                 let failed = format!("ffmpeg failed at {} of {name}", clock(self.position));
                 match outcome.context(ErrorKind::Input, failed)? {
@@ -172,7 +192,12 @@ impl Recording {
                     Some(why) => {
                         self.warn(format!("is damaged or cut short, so words may be missing (ffmpeg: {why})"))
                     }
+                    None if matches!(end, End::Truncated) => self.decoder = self.after(End::Truncated)?,
                     None => {}
+                }
+                // ffmpeg reads on into the second file in some formats, and not in others.
+                if matches!(end, End::Joined) {
+                    self.warn("has a second file joined to it, which may be left out".into());
                 }
             }
             None => {}

@@ -7,6 +7,7 @@ use symphonia::core::io::{MediaSource, ReadOnlySource};
 
 use super::Refusal;
 use super::container::Untagged;
+use super::extent::stated;
 
 const PCM: u16 = 1;
 const FLOAT: u16 = 3;
@@ -52,9 +53,6 @@ impl Wav {
 
     fn of_data(mut file: Untagged, format: Vec<u8>, start: u64, claimed: u64) -> Result<Wav, Refusal> {
         let present = file.size() - start;
-        // A writer that cannot seek back leaves 0, or a size at or just under 2 or 4 GiB.
-        let unstated =
-            matches!(claimed, 0 | 0x7fff_0000..=0x8000_0000 | 0xffff_0000..=0xffff_ffff | u64::MAX);
         // A recorder that crashed, or passed 4 GiB, states too little: the audio goes on unless a tag
         // follows.
         let whole = claimed >= present || !tag_at(&mut file, start + claimed)?;
@@ -68,7 +66,7 @@ impl Wav {
         let bytes_a_second = u32_at(&format, 8);
         Ok(Wav {
             plain: Box::new(ReadOnlySource::new(Cursor::new(header).chain(file.take(size)))),
-            truncated: !unstated && claimed > present + 1,
+            truncated: stated(claimed).is_some() && claimed > present + 1,
             seconds: (bytes_a_second > 0).then(|| size as f64 / f64::from(bytes_a_second)),
         })
     }

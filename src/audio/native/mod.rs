@@ -1,20 +1,23 @@
 //! Decoding inside the program, with symphonia's containers.
 
 mod open;
+mod reshape;
 
 use std::collections::VecDeque;
 use std::io;
 
 use symphonia::core::codecs::audio::AudioCodecParameters;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_OPUS, CODEC_ID_VORBIS};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS, CODEC_ID_VORBIS};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::FormatReader;
 use symphonia::core::packet::Packet;
 
 use super::codec::{Codec, mpeg_shape};
 use super::container::Container;
+use super::frames::Survey;
 use super::guard::guarded;
 use super::timeline::Timeline;
+use super::tracks::Choice;
 use super::{Block, Refusal};
 
 /// After this many failures in a row, the container is given up.
@@ -54,8 +57,10 @@ pub(super) struct Native {
     given: f64,
     /// The length in seconds that the file claims.
     pub duration: Option<f64>,
-    /// How many audio tracks the file has.
-    pub tracks: usize,
+    /// Which audio track is decoded.
+    pub choice: Option<Choice>,
+    /// Empty unless the file is bare frames.
+    pub survey: Survey,
     /// Whether it is HE-AAC, of which only the low frequencies are decoded.
     pub lacks_treble: bool,
     /// Seconds of damaged audio that silence stood in for, and when the first was.
@@ -74,6 +79,8 @@ struct Track {
     padding: usize,
     /// Of the last MPEG audio frame.
     shape: Option<(u8, u8, bool)>,
+    /// The rate that the lengths of its AAC packets last showed.
+    stamped_rate: Option<u32>,
     /// Its length in seconds, where the file states one that can be trusted.
     promised: Option<f64>,
     /// Seconds in the last good packet.
@@ -100,7 +107,8 @@ impl Native {
     }
 
     fn decode_packet(&mut self) -> Result<(), End> {
-        self.read_ahead(2);
+        let is_aac = self.track.params.codec == CODEC_ID_AAC;
+        self.read_ahead(if is_aac { reshape::STEADY } else { 2 });
         let Some(packet) = self.ahead.pop_front() else { return self.after_last_packet() };
         let track = &mut self.track;
         if track.shape.is_some() && track.shape != mpeg_shape(&packet) {
@@ -114,8 +122,10 @@ impl Native {
             }
         }
 
+        let good =
+            if is_aac { self.decode_aac(&packet)? } else { track.codec.decode(&packet, &mut self.decoded) };
+        let track = &mut self.track;
         let time = packet.pts.get() as f64 * track.tick;
-        let good = track.codec.decode(&packet, &mut self.decoded);
         let stated = packet.dur.get() as f64 * track.tick;
         // Symphonia has trimmed Vorbis already.
         let is_vorbis = track.params.codec == CODEC_ID_VORBIS;
@@ -152,7 +162,9 @@ impl Native {
     }
 
     fn after_last_packet(&mut self) -> Result<(), End> {
-        let short = self.track.promised.is_some_and(|promised| self.given < promised - 0.1);
+        // A gap explains a shortfall too. Its length is a guess, as the bit rate may vary.
+        let slack = 0.1 + self.survey.gap.map_or(0.0, |gap| 1.0 + 4.0 * gap.seconds);
+        let short = self.track.promised.is_some_and(|promised| self.given < promised - slack);
         match self.end.replace(End::Whole).unwrap_or(End::Whole) {
             End::NextLink => {
                 self.end = None;
@@ -162,6 +174,7 @@ impl Native {
                 })
             }
             End::Whole | End::Broken(_) if matches!(self.ending, End::Truncated) => Err(End::Truncated),
+            End::Whole | End::Truncated if matches!(self.ending, End::Joined) => Err(End::Joined),
             End::Whole if short => Err(End::Truncated),
             // One wrong size makes symphonia skip the rest of a Matroska file without an error. All its
             // tracks share one clock, so `reached` can be held against its length.

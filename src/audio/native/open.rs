@@ -15,8 +15,11 @@ use symphonia::default::formats::*;
 use super::{End, Native, Track};
 use crate::audio::codec::{Codec, mpeg_shape};
 use crate::audio::container::{Container, Untagged};
+use crate::audio::extent::{self, Extent};
+use crate::audio::frames::Survey;
 use crate::audio::guard::guarded;
 use crate::audio::timeline::{Timeline, late_start};
+use crate::audio::tracks::Choice;
 use crate::audio::wav::Wav;
 use crate::audio::{Block, Refusal, aac, matroska, mp4};
 
@@ -48,33 +51,52 @@ impl Native {
     }
 
     fn open_as(mut file: Untagged, container: Container) -> Result<Native, Refusal> {
+        if let Container::Foreign(what) = container {
+            return Err(Refusal::Foreign(what.into()));
+        }
+        let ending = match Extent::of(&mut file, container)? {
+            Extent::Whole => End::Whole,
+            Extent::Truncated => End::Truncated,
+            Extent::Joined(at) => {
+                file.cut(at);
+                End::Joined
+            }
+        };
+        let head = file.bytes_at(0, 2048)?;
+        let is_caf = head.starts_with(b"caff");
         let sounds = if container == Container::Mp4 { mp4::sounds(&mut file)? } else { Vec::new() };
-        if let Some(codec) = sounds.first().and_then(|sound| sound.foreign) {
+        let choice = Choice::among(&match container {
+            Container::Mp4 => sounds.iter().map(|sound| (sound.id, sound.is_default)).collect(),
+            Container::Matroska => matroska::audio_tracks(&mut file)?,
+            Container::Ogg => ogg_tracks(&head),
+            _ => Vec::new(),
+        });
+        if let Some(codec) = choice.and_then(|choice| sounds.get(choice.place)?.foreign) {
             return Err(Refusal::Foreign(codec.into()));
         }
-        let ending = match container {
-            Container::Foreign(what) => return Err(Refusal::Foreign(what.into())),
-            Container::Ogg => check_ogg(&file.bytes_at(0, 2048)?).map(|()| End::Whole)?,
-            // An AIFF starts with its size.
-            Container::Apple => match file.bytes_at(0, 8)?[..] {
-                [b'F', _, _, _, a, b, c, d] if u64::from(u32::from_be_bytes([a, b, c, d])) > file.size() => {
-                    End::Truncated
-                }
-                _ => End::Whole,
-            },
-            Container::Matroska => matroska::ending(&mut file)?,
-            Container::Mp4 if mp4::mend_truncation(&mut file)? => End::Truncated,
-            _ => End::Whole,
-        };
+        let mut survey = Survey::default();
+        match container {
+            Container::Ogg => check_ogg(&head)?,
+            Container::Mp4 => mp4::mend_truncation(&mut file)?,
+            Container::Apple if is_caf => extent::mend_caf(&mut file)?,
+            Container::Frames | Container::Unknown => survey = Survey::of(&mut file)?,
+            _ => {}
+        }
         file.rewind()?;
         let (source, ending, duration): (Box<dyn MediaSource>, _, _) = match container {
             Container::Wav => {
                 let wav = Wav::open(file)?;
-                (wav.plain, if wav.truncated { End::Truncated } else { End::Whole }, wav.seconds)
+                // The size of its data says more than the size of the whole.
+                let ending = match ending {
+                    End::Joined => End::Joined,
+                    _ if wav.truncated => End::Truncated,
+                    _ => End::Whole,
+                };
+                (wav.plain, ending, wav.seconds)
             }
             // Told the size of a Matroska or AIFF file that was cut short, symphonia would refuse all of it.
             Container::Matroska => (Box::new(ReadOnlySource::new(file)), ending, None),
-            Container::Apple if matches!(ending, End::Truncated) => {
+            Container::Apple if !is_caf && matches!(ending, End::Truncated) => {
                 (Box::new(ReadOnlySource::new(file)), ending, None)
             }
             _ => (Box::new(file), ending, None),
@@ -85,14 +107,13 @@ impl Native {
                 Error::IoError(cause) => cause.into(),
                 cause => Refusal::Damaged(cause.to_string()),
             })?;
-        let is_audio = |track: &&symphonia::core::formats::Track| {
-            matches!(track.codec_params, Some(CodecParameters::Audio(_)))
-        };
+        let track = choose_track(&*reader, container, choice)?;
         let mut native = Native {
             container,
-            tracks: reader.tracks().iter().filter(is_audio).count(),
-            track: choose_track(&*reader, container)?,
-            duration: duration.or_else(|| stated_length(&*reader)),
+            choice,
+            survey,
+            duration: duration.or_else(|| stated_length(&*reader, track.id)),
+            track,
             reader,
             ahead: VecDeque::new(),
             end: None,
@@ -110,7 +131,7 @@ impl Native {
 
     /// Chooses a track, tries its first packets and works out where its time starts.
     pub(super) fn start_track(&mut self, sounds: &[mp4::Sound]) -> Result<(), Refusal> {
-        self.track = choose_track(&*self.reader, self.container)?;
+        self.track = choose_track(&*self.reader, self.container, self.choice)?;
         self.read_ahead(TRIAL);
         self.try_packets()?;
 
@@ -174,9 +195,17 @@ impl Native {
     }
 }
 
-/// The audio track that is marked as the default, or else the first.
-fn choose_track(reader: &dyn FormatReader, container: Container) -> Result<Track, Refusal> {
-    let track = reader.default_track(TrackType::Audio);
+/// The chosen track. A later link of a chained Ogg has other tracks, of which the first is taken.
+fn choose_track(
+    reader: &dyn FormatReader,
+    container: Container,
+    choice: Option<Choice>,
+) -> Result<Track, Refusal> {
+    let chosen = choice.and_then(|choice| reader.tracks().iter().find(|track| track.id == choice.id));
+    let track = match choice {
+        Some(choice) if choice.count > 1 && container != Container::Ogg => chosen,
+        _ => chosen.or_else(|| reader.default_track(TrackType::Audio)),
+    };
     let Some((track, Some(CodecParameters::Audio(params)))) = track.map(|track| (track, &track.codec_params))
     else {
         // A track that symphonia cannot identify may well be audio.
@@ -192,7 +221,9 @@ fn choose_track(reader: &dyn FormatReader, container: Container) -> Result<Track
     };
     let rate = f64::from(params.sample_rate.unwrap_or(48_000).max(1));
     // An MP3 states its length only in the header that also states its delay. Any other is an estimate.
-    let exact = matches!(container, Container::Flac | Container::Apple)
+    // ffmpeg counts a CAF's last packet as full.
+    let exact = (matches!(container, Container::Flac | Container::Apple)
+        && reader.format_info().short_name != "caf")
         || (container == Container::Frames && track.delay.is_some());
     Ok(Track {
         id: track.id,
@@ -204,9 +235,26 @@ fn choose_track(reader: &dyn FormatReader, container: Container) -> Result<Track
         timeline: Timeline::default(),
         padding: if params.codec == CODEC_ID_OPUS { usize::MAX } else { track.padding.unwrap_or(0) as usize },
         shape: None,
+        stamped_rate: None,
         promised: track.num_frames.filter(|&frames| exact && frames > 0).map(|frames| frames as f64 / rate),
         packet_length: 0.0,
     })
+}
+
+/// The serial numbers of an Ogg's audio streams, none of which is a default. Each has a first page to itself.
+fn ogg_tracks(mut head: &[u8]) -> Vec<(u32, bool)> {
+    let mut tracks = Vec::new();
+    // Flag 2 marks a first page. Byte 26 counts the sizes that follow, whose sum is the body's.
+    while head.starts_with(b"OggS\0\x02")
+        && let Some(sizes) = head.get(26).and_then(|&count| head.get(27..27 + usize::from(count)))
+    {
+        let body = &head[27 + sizes.len()..];
+        if [&b"\x01vorbis"[..], b"OpusHead", b"\x7fFLAC"].iter().any(|mark| body.starts_with(mark)) {
+            tracks.push((extent::little(&head[14..18]) as u32, false));
+        }
+        head = body.get(sizes.iter().map(|&size| usize::from(size)).sum::<usize>()..).unwrap_or_default();
+    }
+    tracks
 }
 
 /// Refuses the streams that symphonia would skip to the file's end. Each is announced in the first pages.
@@ -225,8 +273,8 @@ fn check_ogg(head: &[u8]) -> Result<(), Refusal> {
     }
 }
 
-fn stated_length(reader: &dyn FormatReader) -> Option<f64> {
-    let track = reader.default_track(TrackType::Audio)?;
+fn stated_length(reader: &dyn FormatReader, id: u32) -> Option<f64> {
+    let track = reader.tracks().iter().find(|track| track.id == id)?;
     let whole = reader.media_info();
     [(track.time_base, track.duration), (whole.time_base, whole.duration)]
         .into_iter()

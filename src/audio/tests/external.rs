@@ -7,7 +7,7 @@ use crate::audio::Samples;
 use crate::report::Quiet;
 
 /// Runs ffmpeg on `input` and returns the file that it writes.
-fn convert(before: &str, input: &Path, after: &str) -> Vec<u8> {
+pub(super) fn convert(before: &str, input: &Path, after: &str) -> Vec<u8> {
     let output = tempfile::NamedTempFile::new().unwrap();
     let mut command = Command::new("ffmpeg");
     command.args(["-v", "error", "-y"]).args(before.split_whitespace()).arg("-i").arg(input);
@@ -116,14 +116,16 @@ fn it_takes_over_where_a_container_cannot_be_followed() {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn sound_that_starts_after_its_video_keeps_its_place() {
-    for container in ["mp4", "matroska"] {
+    for (container, codec, ffmpeg) in
+        [("mp4", "alac", NO_FFMPEG), ("matroska", "alac", NO_FFMPEG), ("matroska", "tta", "ffmpeg")]
+    {
         let mut command = Command::new("ffmpeg");
         let output = tempfile::NamedTempFile::new().unwrap();
         command.args(["-v", "error", "-y", "-i"]).arg(file("no-audio.mp4"));
         command.args(["-itsoffset", "1", "-i"]).arg(file("mono.flac"));
-        command.args(["-c:v", "copy", "-c:a", "alac", "-f", container]).arg(output.path());
+        command.args(["-c:v", "copy", "-c:a", codec, "-f", container]).arg(output.path());
         assert!(command.status().unwrap().success());
-        let (samples, _) = hear_path(output.path(), NO_FFMPEG).unwrap();
+        let (samples, _) = hear_path(output.path(), ffmpeg).unwrap();
         assert!(likeness(&original(), &samples[SAMPLE_RATE..]) > 60.0, "{container}");
     }
 }
@@ -137,7 +139,7 @@ fn a_crash_is_an_error_and_an_abandoned_process_is_ended() {
         let path = folder.path().join(name);
         let header = r"printf '.snd\0\0\0\30\0\0\0\0\0\0\0\6\0\0\76\200\0\0\0\1'";
         // Written by another process: a file that any of our threads holds open for writing cannot be run.
-        let text = format!("#!/bin/sh\necho $$ > \"$0.pid\"\n{header}\n{rest}\n");
+        let text = format!("#!/bin/sh\necho $$ > \"$0.pid\"\necho 'Stream mapping:' >&2\n{header}\n{rest}\n");
         let write = ["-c", "printf %s \"$1\" > \"$0\" && chmod +x \"$0\""];
         assert!(Command::new("sh").args(write).arg(&path).arg(text).status().unwrap().success());
         path

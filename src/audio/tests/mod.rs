@@ -3,6 +3,7 @@
 mod damage;
 mod external;
 mod formats;
+mod parts;
 mod signal;
 
 use std::f32::consts::TAU;
