@@ -36,7 +36,7 @@ pub(crate) struct Recording {
 enum Decoder {
     Native(Box<Native>),
     /// With the number of frames to drop, because they have been given already.
-    Ffmpeg(Ffmpeg, usize),
+    Ffmpeg(Box<Ffmpeg>, usize),
 }
 
 /// Converts blocks of one rate and channel count.
@@ -71,7 +71,7 @@ impl Recording {
         let name = input::name(path);
         let file = input::open(path)?;
         let copy = || file.try_clone().context(ErrorKind::Input, format_args!("cannot read {name}"));
-        let by_ffmpeg = || Ffmpeg::start(ffmpeg, &file).map(|ffmpeg| Decoder::Ffmpeg(ffmpeg, 0));
+        let by_ffmpeg = || Ffmpeg::start(ffmpeg, &file).map(|ffmpeg| Decoder::Ffmpeg(Box::new(ffmpeg), 0));
         let decoder = match Native::open(Box::new(copy()?)) {
             Ok(native) if native.lacks_treble => match by_ffmpeg() {
                 Ok(decoder) => decoder,
@@ -223,7 +223,7 @@ impl Recording {
                 {
                     self.warn(format!("is damaged at {at} ({why}); ffmpeg reads on from there"));
                     return Ok(Some(Decoder::Ffmpeg(
-                        ffmpeg,
+                        Box::new(ffmpeg),
                         (self.position * super::SAMPLE_RATE as f64) as usize,
                     )));
                 }

@@ -93,7 +93,11 @@ pub(crate) fn measure(rig: Rig, subject: &Subject) -> Result<Row> {
     let (spoiled, mended) = (run(&Injector(&memo), false)?, run(&Injector(&memo), true)?);
     let in_runs = |run: &Run| run.score.lost.iter().map(|lost| lost.words).sum();
     let invented = |run: &Run| run.score.counts.insertions.saturating_sub(plain.score.counts.insertions);
-    let [before, after] = [&spoiled, &mended].map(|run| blanks(&run.transcript, &plain.transcript));
+    // What a model makes up from music is no loss.
+    let [before, after] = [&spoiled, &mended].map(|run| match subject.has_speech() {
+        true => blanks(&run.transcript, &plain.transcript),
+        false => Vec::new(),
+    });
     Ok(Row {
         name: subject.name.clone(),
         words: plain.score.counts.words,

@@ -7,7 +7,7 @@ mod memo;
 mod tests;
 
 use self::memo::Memo;
-use crate::audio::read_all;
+use crate::audio::{SAMPLE_RATE, read_all};
 use crate::error::Result;
 use crate::eval::Reference;
 use crate::eval::corpus::Pair;
@@ -33,6 +33,19 @@ impl Subject {
             reference: Reference::read(&pair.reference)?,
             book: pair.book.as_deref().map(Reference::read).transpose()?,
         })
+    }
+
+    /// A minute of digital silence and a minute of faint hiss, in which every word is an invention.
+    pub fn silence() -> Self {
+        let mut dice = Dice(0);
+        let hiss = std::iter::repeat_with(|| (dice.roll() as f32 - 0.5) / 500.0);
+        let audio = std::iter::repeat_n(0.0, 60 * SAMPLE_RATE).chain(hiss.take(60 * SAMPLE_RATE)).collect();
+        Self {
+            name: "silence and hiss (synthetic)".into(),
+            audio,
+            reference: Reference::exact(""),
+            book: None,
+        }
     }
 
     fn has_speech(&self) -> bool {

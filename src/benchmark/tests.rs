@@ -1,7 +1,6 @@
 use std::ops::Range;
 
 use super::*;
-use crate::audio::SAMPLE_RATE;
 use crate::speech::Limits;
 use crate::transcript::Word;
 

@@ -72,7 +72,9 @@ impl Bench {
             }
             Self::Dropouts(common) => {
                 let (pairs, transcriber) = (common.pairs()?, common.engine.load(console.clone())?);
-                let rows = each(&pairs, console, |subject| dropouts::measure(rig(&transcriber), subject))?;
+                let measure = |subject: &Subject| dropouts::measure(rig(&transcriber), subject);
+                let mut rows = each(&pairs, console, measure)?;
+                rows.push(measure(&Subject::silence())?);
                 let tables = format!("Slices of {} s. {}", transcriber.plan.slice, dropouts::tables(&rows));
                 common.report(&transcriber, &pairs, &rows, tables)
             }

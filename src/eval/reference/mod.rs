@@ -28,7 +28,6 @@ pub(crate) struct Reference {
 
 impl Reference {
     /// A text that was spoken from its first word to its last.
-    #[cfg(test)]
     pub fn exact(text: &str) -> Self {
         Self { text: text.into(), partial: false, format: "plain text" }
     }
