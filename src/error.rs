@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Memory,
     /// A file could not be written or read back. Check the disk and its permissions.
     Storage,
+    /// The work was told to stop. Nothing is wrong with it.
+    Interrupted,
 }
 
 /// A failure, as one line that names the culprit and, where there is one, the cure.

@@ -6,6 +6,8 @@ mod budget;
 mod cli;
 mod error;
 mod eval;
+mod interrupt;
+mod lock;
 mod pipeline;
 mod report;
 mod runtime;

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::audio::{Recording, SAMPLE_RATE, Samples};
-use crate::budget::Ledger;
 use crate::error::{ErrorKind, Result};
 use crate::pipeline::{self, CutAt, Plan};
 use crate::report::Report;
-use crate::runtime::device::{Device, DeviceChoice, default_threads};
+use crate::runtime::device::{Allowance, Device, DeviceChoice, default_threads};
 use crate::runtime::library::{self, Runtime};
 use crate::runtime::store::{PARAKEET, Store, WAV2VEC2};
 use crate::speech::detector::Silero;
@@ -120,9 +119,10 @@ impl Transcriber {
             let model = model::open(&path)?;
             let plan = options.plan(model.profile().slice);
             plan.validate()?;
-            let ledger = Ledger::for_device(&runtime.device, options.memory_budget);
+            let tenant =
+                Allowance::new(options.memory_budget).ledger(&runtime.device).tenant("speech", u64::MAX);
             let (name, runtime, store) = (name.clone(), runtime.clone(), store.clone());
-            let host = Host { model, name, runtime, store, ledger, threads };
+            let host = Host { model, name, runtime, store, tenant, threads };
             Result::Ok((Engine::load(host, options.precision, plan.slice)?, plan))
         };
         let may_move = options.device == DeviceChoice::Auto

@@ -1,113 +1,181 @@
-//! The one ledger of memory. Every model and every run holds a lease, taken before it allocates.
+//! The one ledger of a device's memory. Each model is a [`Tenant`], which takes a [`Turn`] before it allocates.
+//!
+//! A tenant waits only between turns, when all that it holds can be taken from it, so waiting cannot deadlock.
+//! `policy` decides who gets what; `docs/memory.md` gives the rules.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+mod lease;
+mod policy;
+mod tenant;
+#[cfg(test)]
+mod tests;
 
-use crate::error::{ErrorKind, Result};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub(crate) use self::lease::{Lease, Turn, trim_heap};
+use self::policy::Account;
+pub(crate) use self::tenant::Tenant;
+use crate::lock::locked;
 
 /// Bytes in a mebibyte, the unit of every message and setting.
 pub(crate) const MIB: u64 = 1 << 20;
 
-/// The memory of one device. Clones share one account.
-#[derive(Debug, Clone)]
-pub(crate) struct Ledger {
+/// Given the bytes that the ledger has lent, the most that this process could hold now, beside other processes.
+pub(crate) type Probe = Box<dyn Fn(u64) -> Option<u64> + Send + Sync>;
+
+/// The memory of one device. Clones share one book.
+#[derive(Clone)]
+pub(crate) struct Ledger(Arc<Book>);
+
+struct Book {
     cap: u64,
-    leased: Arc<AtomicU64>,
+    /// What the process takes whatever is loaded.
+    overhead: u64,
+    probe: Probe,
+    accounts: Mutex<Vec<Account>>,
+    changed: Condvar,
 }
 
-/// Memory that is spoken for until this is dropped.
-#[derive(Debug)]
-#[must_use = "the memory is given back when the lease is dropped"]
-pub(crate) struct Lease {
-    ledger: Ledger,
-    bytes: u64,
+/// What a tenant holds between turns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// Its weights.
+    Model,
+    /// What only saves time.
+    Cache,
+}
+
+/// The owner of a tenant's leases.
+pub(crate) trait Shed: Send + Sync {
+    /// Frees `part` and drops its lease; with the model goes the cache. Never called during the tenant's turn.
+    fn shed(&self, part: Part);
+}
+
+/// The bytes that one turn asks for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Need {
+    /// For the weights, unless they are leased already.
+    pub model: u64,
+    /// The working memory below which nothing can be done.
+    pub least: u64,
+    /// The working memory below which results change. An idle model is evicted to get it.
+    pub enough: u64,
+    /// The working memory above which nothing is gained.
+    pub most: u64,
+    /// Whether an interactive tenant may cut the turn short.
+    pub interruptible: bool,
+}
+
+impl Need {
+    pub fn exactly(model: u64, working: u64) -> Self {
+        Self { model, least: working, enough: working, most: working, interruptible: false }
+    }
+}
+
+/// Who holds what, in bytes.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Statement {
+    /// The budget, or what other processes leave if that is less.
+    pub cap_bytes: u64,
+    pub overhead_bytes: u64,
+    pub tenants: Vec<Holding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Holding {
+    pub name: &'static str,
+    pub cap_bytes: u64,
+    pub model_bytes: u64,
+    pub cache_bytes: u64,
+    pub working_bytes: u64,
+    pub waiting: usize,
+    pub evictions: u64,
 }
 
 impl Ledger {
-    /// A ledger that lends at most `cap` bytes at a time.
-    pub fn new(cap: u64) -> Self {
-        Self { cap, leased: Arc::default() }
+    /// A ledger that lends at most `cap` bytes at a time, `overhead` included.
+    pub fn new(cap: u64, overhead: u64, probe: Probe) -> Self {
+        Self(Arc::new(Book { cap, overhead, probe, accounts: Mutex::default(), changed: Condvar::new() }))
     }
 
-    /// The most bytes that can be leased at a time.
+    /// A ledger with no overhead, which ignores other processes.
     #[cfg(test)]
-    pub fn cap(&self) -> u64 {
-        self.cap
+    pub fn fixed(cap: u64) -> Self {
+        Self::new(cap, 0, Box::new(|_| None))
     }
 
-    /// The bytes that no lease holds.
-    pub fn available(&self) -> u64 {
-        self.cap - self.leased.load(Ordering::SeqCst)
+    /// A tenant that works through a queue. It never holds more than `cap` bytes.
+    pub fn tenant(&self, name: &'static str, cap: u64) -> Tenant {
+        self.open(Account::new(name, cap, false))
     }
 
-    /// Reserves `bytes` for `what`, a noun phrase such as "the model". Never waits.
-    pub fn lease(&self, what: &str, bytes: u64) -> Result<Lease> {
-        let mut leased = self.leased.load(Ordering::SeqCst);
-        while bytes <= self.cap - leased {
-            match self.leased.compare_exchange(leased, leased + bytes, Ordering::SeqCst, Ordering::SeqCst) {
-                Ok(_) => return Ok(Lease { ledger: self.clone(), bytes }),
-                Err(now) => leased = now,
-            }
-        }
-        // The need rounds up and the supply down, so the two figures are never equal.
-        let (need, cap, left) = (bytes.div_ceil(MIB), self.cap / MIB, (self.cap - leased) / MIB);
-        let supply = if bytes > self.cap {
-            format!("the memory budget is {cap} MiB")
-        } else {
-            format!("only {left} MiB of the {cap} MiB memory budget is left")
+    /// A tenant for whose answers someone is waiting.
+    pub fn interactive_tenant(&self, name: &'static str, cap: u64) -> Tenant {
+        self.open(Account::new(name, cap, true))
+    }
+
+    pub fn statement(&self) -> Statement {
+        let accounts = self.accounts();
+        let cap = self.cap_now(&accounts);
+        let holding = |account: &Account| Holding {
+            name: account.name,
+            cap_bytes: account.cap.min(cap),
+            model_bytes: account.model,
+            cache_bytes: account.cache,
+            working_bytes: account.work,
+            waiting: account.waiting.len(),
+            evictions: account.evictions,
         };
-        Err(ErrorKind::Memory.error(format_args!(
-            "{what} needs {need} MiB but {supply}: free some memory or raise --memory-budget"
-        )))
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.ledger.leased.fetch_sub(self.bytes, Ordering::SeqCst);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lease_holds_memory_until_it_is_dropped() {
-        let ledger = Ledger::new(100 * MIB);
-        let model = ledger.clone().lease("the model", 60 * MIB).unwrap();
-        let run = ledger.lease("a run", 40 * MIB).unwrap();
-        assert_eq!(ledger.available(), 0);
-        drop(run);
-        assert_eq!(ledger.available(), 40 * MIB);
-        drop(model);
-        assert_eq!(ledger.available(), ledger.cap());
+        let tenants = accounts.iter().map(holding).collect();
+        Statement { cap_bytes: cap, overhead_bytes: self.0.overhead, tenants }
     }
 
-    #[test]
-    fn a_refusal_gives_both_figures_and_takes_nothing() {
-        let ledger = Ledger::new(100 * MIB);
-        let _model = ledger.lease("the model", 60 * MIB).unwrap();
-        for (bytes, expected) in [
-            (100 * MIB + 1, "a run needs 101 MiB but the memory budget is 100 MiB"),
-            (41 * MIB, "a run needs 41 MiB but only 40 MiB of the 100 MiB memory budget is left"),
-            (u64::MAX, "but the memory budget is 100 MiB"),
-        ] {
-            let error = ledger.lease("a run", bytes).unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::Memory);
-            assert!(error.to_string().contains(expected), "{error}");
-            assert_eq!(ledger.available(), 40 * MIB);
-        }
+    /// Unloads each model that has been neither used nor waited for in the last `idle`. Returns their names.
+    pub fn evict_idle(&self, idle: Duration) -> Vec<&'static str> {
+        let count = self.accounts().len();
+        let evict = |index: usize| {
+            let accounts = self.accounts();
+            let account = &accounts[index];
+            let name = (account.model > 0 && account.is_idle(idle)).then_some(account.name)?;
+            drop(self.shed(accounts, index, Part::Model));
+            Some(name)
+        };
+        (0..count).filter_map(evict).collect()
     }
 
-    #[test]
-    fn threads_together_get_exactly_the_cap() {
-        let ledger = Ledger::new(1000);
-        let held: Vec<_> = std::thread::scope(|scope| {
-            let take_all = || std::iter::from_fn(|| ledger.lease("a byte", 1).ok()).collect::<Vec<_>>();
-            let threads: Vec<_> = (0..4).map(|_| scope.spawn(take_all)).collect();
-            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
-        });
-        assert_eq!(held.len(), 1000);
+    fn open(&self, account: Account) -> Tenant {
+        let mut accounts = self.accounts();
+        accounts.push(account);
+        Tenant { ledger: self.clone(), index: accounts.len() - 1 }
+    }
+
+    fn accounts(&self) -> MutexGuard<'_, Vec<Account>> {
+        locked(&self.0.accounts)
+    }
+
+    /// The cap, or what other processes leave if that is less.
+    fn cap_now(&self, accounts: &[Account]) -> u64 {
+        let lent = accounts.iter().map(Account::held).sum();
+        (self.0.probe)(lent).map_or(self.0.cap, |room| room.min(self.0.cap))
+    }
+
+    /// Has a tenant that is between turns free `part`. The book is open meanwhile, for the lease to be dropped.
+    fn shed<'a>(
+        &'a self,
+        mut accounts: MutexGuard<'a, Vec<Account>>,
+        index: usize,
+        part: Part,
+    ) -> MutexGuard<'a, Vec<Account>> {
+        let owner = accounts[index].owner.as_ref().and_then(Weak::upgrade);
+        accounts[index].busy = true;
+        accounts[index].evictions += u64::from(part == Part::Model);
+        drop(accounts);
+        owner.into_iter().for_each(|owner| owner.shed(part));
+        let mut accounts = self.accounts();
+        accounts[index].busy = false;
+        self.0.changed.notify_all();
+        accounts
     }
 }

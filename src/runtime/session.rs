@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ort::ep::{ArenaExtendStrategy, CUDA, cuda::ConvAlgorithmSearch};
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
@@ -12,6 +12,8 @@ use ort::value::TensorRef;
 use super::checkpoint::Tensor;
 use super::{kernels, library};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::interrupt;
+use crate::lock::locked;
 
 /// Where and how a graph runs.
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +22,8 @@ pub(crate) struct Options {
     pub gpu: Option<GpuShare>,
     /// CPU threads for one run.
     pub threads: usize,
+    /// Whether another model shares the memory budget, so that even a CPU must give back what a run took.
+    pub shares_budget: bool,
 }
 
 /// A part of one GPU's memory.
@@ -34,7 +38,7 @@ pub(crate) struct GpuShare {
 impl Options {
     /// On the CPU.
     pub fn cpu(threads: usize) -> Self {
-        Self { gpu: None, threads }
+        Self { gpu: None, threads, shares_budget: false }
     }
 
     /// Divides the GPU's share between two sessions, the first getting `bytes`. Each has its own allocator.
@@ -59,7 +63,8 @@ pub(crate) enum Input<'a> {
 pub(crate) struct Session {
     inner: Mutex<ort::session::Session>,
     path: PathBuf,
-    run_options: Mutex<RunOptions>,
+    /// The allocator to shrink after every run.
+    shrink: Option<String>,
 }
 
 impl Session {
@@ -69,35 +74,47 @@ impl Session {
         let inner = builder
             .commit_from_file(path)
             .map_err(|cause| failure(ErrorKind::Model, "load", path, &cause))?;
-        let run_options = RunOptions::new().context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
-        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), run_options: Mutex::new(run_options) })
+        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None })
     }
 
-    /// Gives a GPU's working memory back after every run. Without this the allocator keeps a region for each
-    /// shape that it has seen. It is too slow for graphs that run once a token.
-    pub fn shrinking(self, options: &Options) -> Result<Self> {
-        if let Some(gpu) = options.gpu {
-            let mut run = self.run_options.lock().unwrap_or_else(PoisonError::into_inner);
-            run.set("memory.enable_memory_arena_shrinkage", format!("gpu:{}", gpu.ordinal))
-                .context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
-        }
-        Ok(self)
+    /// Gives working memory back after every run, on a GPU or under a shared budget. Without this the allocator
+    /// keeps a region for each shape that it has seen. It is too slow for graphs that run once a token.
+    pub fn shrinking(self, options: &Options) -> Self {
+        let cpu = options.shares_budget.then(|| "cpu:0".to_owned());
+        Self { shrink: options.gpu.map(|gpu| format!("gpu:{}", gpu.ordinal)).or(cpu), ..self }
     }
 
     /// The shape that the graph declares for an input, with `None` for each free dimension.
     pub fn input_shape(&self, name: &str) -> Option<Vec<Option<usize>>> {
-        let session = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        let session = locked(&self.inner);
         let shape = session.inputs().iter().find(|input| input.name() == name)?.dtype().tensor_shape()?;
         Some(shape.iter().map(|&size| usize::try_from(size).ok()).collect())
     }
 
     /// Runs the graph and copies out the named f32 outputs.
     pub fn run<const N: usize>(&self, inputs: &[(&str, Input)], outputs: [&str; N]) -> Result<[Tensor; N]> {
-        self.try_run(inputs, outputs).map_err(|cause| failure(ErrorKind::Runtime, "run", &self.path, &cause))
+        self.running(|session, options| Self::try_run(session, options, inputs, outputs))
+    }
+
+    /// Lends the session for one run, which an interrupt ends at the graph's next node.
+    pub fn running<T>(
+        &self,
+        run: impl FnOnce(&mut ort::session::Session, &RunOptions) -> ort::Result<T>,
+    ) -> Result<T> {
+        let failed = |cause: ort::Error| failure(ErrorKind::Runtime, "run", &self.path, &cause);
+        let mut options = RunOptions::new().map_err(failed)?;
+        if let Some(allocator) = &self.shrink {
+            options.set("memory.enable_memory_arena_shrinkage", allocator).map_err(failed)?;
+        }
+        let options = Arc::new(options);
+        let handle = options.clone();
+        let stop = move || drop(handle.terminate());
+        interrupt::stoppable(stop, || run(&mut locked(&self.inner), &options).map_err(failed))
     }
 
     fn try_run<const N: usize>(
-        &self,
+        session: &mut ort::session::Session,
+        options: &RunOptions,
         inputs: &[(&str, Input)],
         names: [&str; N],
     ) -> ort::Result<[Tensor; N]> {
@@ -110,9 +127,7 @@ impl Session {
             };
             values.push((name, value));
         }
-        let run_options = self.run_options.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut session = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
-        let outputs = session.run_with_options(values, &run_options)?;
+        let outputs = session.run_with_options(values, options)?;
         let mut tensors = names.map(|_| Tensor { shape: Vec::new(), data: Vec::new() });
         for (tensor, name) in tensors.iter_mut().zip(names) {
             let output =

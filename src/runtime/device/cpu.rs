@@ -37,6 +37,11 @@ pub(super) fn available_memory() -> Option<u64> {
     host.into_iter().chain(cgroup_room(Path::new("/sys/fs/cgroup"), &read("/proc/self/cgroup"))).min()
 }
 
+/// The most bytes that this process could hold now: what is free and what it has. Mapped files count as free.
+pub(super) fn room() -> Option<u64> {
+    Some(available_memory()? + kibibytes(&read("/proc/self/status"), "RssAnon").unwrap_or(0))
+}
+
 /// The least room under any memory limit from this process's cgroup up to the root mounted at `mount`.
 fn cgroup_room(mount: &Path, membership: &str) -> Option<u64> {
     let room_of = |line: &str| {

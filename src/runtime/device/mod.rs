@@ -13,7 +13,12 @@ use crate::budget::{Ledger, MIB};
 use crate::error::{Error, ErrorKind};
 
 /// The default budget on a GPU, which leaves room for other tenants.
-const GPU_BUDGET: u64 = 5600 * MIB;
+pub(crate) const GPU_BUDGET: u64 = 5600 * MIB;
+/// The program, the runtime library, the speech detector and the audio decoder.
+const PROCESS: u64 = 96 * MIB;
+/// An allowance for the CUDA context, with the kernels and workspaces of cuBLAS and cuDNN. None of it passes
+/// through the allocator that enforces the budget.
+const CUDA_CONTEXT: u64 = 700 * MIB;
 
 /// Where the user wants models to run. Parses from `auto`, `cpu`, `cuda` and `cuda:N`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -90,24 +95,44 @@ impl Device {
     }
 }
 
-impl Ledger {
-    /// A ledger for `device`, capped at the user's budget if there is one.
-    pub fn for_device(device: &Device, budget_mib: Option<u64>) -> Self {
+/// What a process may take of any device, in bytes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Allowance {
+    /// The user's budget.
+    pub budget: Option<u64>,
+    /// The budget on a GPU if the user names none.
+    pub gpu_default: u64,
+    /// To be left free for other processes.
+    pub keep_free: u64,
+    /// Host memory that the program takes beyond a command's, such as a server's buffers.
+    pub host_overhead: u64,
+}
+
+impl Allowance {
+    /// For a command that runs one speech model.
+    pub fn new(budget_mib: Option<u64>) -> Self {
         let budget = budget_mib.map(|mib| mib.saturating_mul(MIB));
-        Self::new(match device {
-            Device::Cpu => host_cap(budget, device.free_memory()),
-            Device::Cuda(gpu) => gpu_cap(budget, gpu.free_memory().unwrap_or(gpu.memory)),
-        })
+        Self { budget, gpu_default: GPU_BUDGET, keep_free: 0, host_overhead: 0 }
     }
-}
 
-/// A host can swap, so the user's figure stands even when less is free.
-fn host_cap(budget: Option<u64>, free: Option<u64>) -> u64 {
-    budget.or(free).unwrap_or(u64::MAX)
-}
-
-fn gpu_cap(budget: Option<u64>, free: u64) -> u64 {
-    budget.unwrap_or(GPU_BUDGET).min(free)
+    /// The ledger of `device`.
+    pub fn ledger(self, device: &Device) -> Ledger {
+        let spare = move |room: Option<u64>| Some(room?.saturating_sub(self.keep_free));
+        match device.clone() {
+            Device::Cpu => {
+                // A host can swap, so the user's figure stands even when less is free.
+                let watches = self.budget.is_none() || self.keep_free > 0;
+                let probe = Box::new(move |_| spare(watches.then(cpu::room).flatten()));
+                Ledger::new(self.budget.unwrap_or(u64::MAX), PROCESS + self.host_overhead, probe)
+            }
+            Device::Cuda(gpu) => {
+                let cap = self.budget.unwrap_or(self.gpu_default).min(gpu.memory);
+                let own = move |gpu: &Gpu, lent| gpu.used_by_this_process().unwrap_or(lent);
+                let probe = Box::new(move |lent| spare(gpu.free_memory().map(|free| free + own(&gpu, lent))));
+                Ledger::new(cap, CUDA_CONTEXT, probe)
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -135,14 +160,26 @@ mod tests {
 
     #[test]
     fn the_cap_follows_the_budget_and_what_is_free() {
-        for (budget, free, cap) in
-            [(None, 24_000, 5600), (None, 3000, 3000), (Some(9000), 24_000, 9000), (Some(9000), 7000, 7000)]
-        {
-            assert_eq!(gpu_cap(budget.map(|mib| mib * MIB), free * MIB), cap * MIB);
-        }
-        for (budget, free, cap) in [(None, Some(7), 7), (Some(9), Some(7), 9), (None, None, u64::MAX)] {
-            assert_eq!(host_cap(budget, free), cap);
-        }
-        assert_eq!(Ledger::for_device(&Device::Cpu, Some(u64::MAX)).cap(), u64::MAX);
+        let cap = |allowance: Allowance, device| allowance.ledger(device).statement().cap_bytes / MIB;
+        let gpu = |mib: u64| {
+            let (name, uuid) = ("absent".to_owned(), String::new());
+            let memory = mib * MIB;
+            Device::Cuda(Gpu {
+                ordinal: 0,
+                name,
+                uuid,
+                capability: (8, 0),
+                cuda: (12, 0),
+                driver: None,
+                memory,
+            })
+        };
+        let (large, small) = (gpu(24_000), gpu(3000));
+        assert_eq!([&large, &small].map(|gpu| cap(Allowance::new(None), gpu)), [5600, 3000]);
+        assert_eq!([&large, &small].map(|gpu| cap(Allowance::new(Some(9000)), gpu)), [9000, 3000]);
+        let vast = Allowance::new(Some(1 << 30));
+        assert_eq!(cap(vast, &Device::Cpu), 1 << 30);
+        assert!((1..1 << 30).contains(&cap(Allowance::new(None), &Device::Cpu)));
+        assert_eq!(cap(Allowance { keep_free: u64::MAX, ..vast }, &Device::Cpu), 0);
     }
 }

@@ -141,19 +141,18 @@ fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool
 }
 
 fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Trial> {
-    let running = host.start(scheme, slice.len().max(clip.len()))?;
-    let encode = |window: &[f32]| {
-        let _lease = host.lease_run(scheme, &[window])?;
-        running.network.encode(&[window])
-    };
+    let started = host.start(scheme, slice.len().max(clip.len()))?;
+    let network = &started.running.network;
+    let encode = |window: &[f32]| network.encode(&[window]);
+    if clip.len() > started.fit.samples {
+        let bytes = host.cost(scheme, clip.len(), 1).total();
+        return Err(host.tenant.refusal(&host.label(scheme), bytes));
+    }
     let short = encode(clip)?;
-    let words = if short.iter().all(Encoded::is_finite) {
-        running.network.decode(&short)?.concat()
-    } else {
-        Vec::new()
-    };
+    let words =
+        if short.iter().all(Encoded::is_finite) { network.decode(&short)?.concat() } else { Vec::new() };
     let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
-    let samples = slice.len().min(running.fit.samples);
+    let samples = slice.len().min(started.fit.samples);
     Ok(Trial {
         scheme,
         samples,

@@ -1,10 +1,8 @@
 //! The longest slice and largest batch that fit a number of bytes.
 
 use crate::audio::SAMPLE_RATE;
+use crate::speech::SHORTEST_SLICE as SHORTEST;
 use crate::speech::model::Cost;
-
-/// A slice is not shortened below this: there would be about as much overlap as new audio.
-const SHORTEST: usize = 10 * SAMPLE_RATE;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Fit {

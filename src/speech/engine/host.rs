@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::fit::{self, Fit};
 use crate::audio::SAMPLE_RATE;
-use crate::budget::{Lease, Ledger, MIB};
+use crate::budget::{Lease, Need, Tenant, Turn};
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
 use crate::runtime::device::Device;
@@ -18,11 +18,6 @@ use crate::speech::model::{Cost, Model, Network};
 
 /// The version of converted graphs and stored verdicts. Raise it with any change to what is written.
 const FORMAT: u32 = 2;
-/// The program, the runtime library, the speech detector and the audio decoder.
-const PROCESS: u64 = 96 * MIB;
-/// An allowance for the CUDA context, with the kernels and workspaces of cuBLAS and cuDNN. None of it passes
-/// through the allocator that enforces the budget.
-const CUDA_CONTEXT: u64 = 700 * MIB;
 
 /// A model, and the device, cache and budget that it is to run with.
 pub(crate) struct Host {
@@ -31,16 +26,22 @@ pub(crate) struct Host {
     pub name: String,
     pub runtime: Runtime,
     pub store: Store,
-    pub ledger: Ledger,
+    pub tenant: Tenant,
     pub threads: usize,
 }
 
 /// A model in memory, with its lease.
 pub(super) struct Running {
     pub network: Box<dyn Network>,
+    _lease: Lease,
+}
+
+/// A model that has just been loaded, in a turn with room for its largest run.
+pub(super) struct Started {
+    pub running: Running,
     pub scheme: Scheme,
     pub fit: Fit,
-    _lease: Lease,
+    pub turn: Turn,
 }
 
 impl Host {
@@ -49,19 +50,26 @@ impl Host {
     }
 
     /// Loads the model for windows of `samples`, or the longest that fit.
-    pub(super) fn start(&self, scheme: Scheme, samples: usize) -> Result<Running> {
+    pub(super) fn start(&self, scheme: Scheme, samples: usize) -> Result<Started> {
         let fit = self.fit(scheme, samples)?;
-        let lease = self.ledger.lease("the model", fit.cost.resident)?;
+        let need = Need::exactly(fit.cost.resident, fit.cost.working);
+        let mut turn = self.tenant.admit(&self.label(scheme), need)?;
+        let mut started = Started { running: self.load(scheme, &mut turn)?, scheme, fit, turn };
+        if self.runtime.device != Device::Cpu {
+            self.warm_up(&mut started)?;
+        }
+        Ok(started)
+    }
+
+    /// Loads the model in a turn that has set room aside for it.
+    pub(super) fn load(&self, scheme: Scheme, turn: &mut Turn) -> Result<Running> {
         let gpu = match &self.runtime.device {
             Device::Cpu => None,
-            Device::Cuda(gpu) => {
-                let bytes = fit.cost.resident + self.ledger.available() - CUDA_CONTEXT;
-                Some(GpuShare { ordinal: gpu.ordinal, bytes })
-            }
+            Device::Cuda(gpu) => Some(GpuShare { ordinal: gpu.ordinal, bytes: self.tenant.cap() }),
         };
-        let load = |folder: PathBuf| {
-            self.model.load(self.recipe(scheme), &folder, session::Options { gpu, threads: self.threads })
-        };
+        let options =
+            session::Options { gpu, threads: self.threads, shares_budget: self.tenant.has_company() };
+        let load = |folder: PathBuf| self.model.load(self.recipe(scheme), &folder, options);
         let network = match load(self.converted(scheme)?) {
             // The cache notices a file of the wrong size, but not one that was overwritten.
             Err(error) if error.kind() == ErrorKind::Model && self.model.fingerprint().is_some() => {
@@ -70,57 +78,52 @@ impl Host {
             }
             loaded => loaded?,
         };
-        let mut running = Running { network, scheme, fit, _lease: lease };
-        if gpu.is_some() {
-            self.warm_up(&mut running)?;
-        }
-        Ok(running)
+        Ok(Running { network, _lease: turn.keep_model() })
     }
 
     /// The largest run that the budget allows now, or a refusal with both figures.
     pub(super) fn fit(&self, scheme: Scheme, samples: usize) -> Result<Fit> {
-        let cost = |samples, batch| self.cost(scheme, samples, batch);
-        let fit = fit::largest(cost, samples, self.model.profile().batch, self.ledger.available());
-        self.ledger
-            .lease(&format!("{} in {}", self.name, self.model.precision(scheme)), fit.cost.total())
-            .map(|_| fit)
+        let (cost, room) = (|samples, batch| self.cost(scheme, samples, batch), self.tenant.room());
+        let fit = fit::largest(cost, samples, self.model.profile().batch, room);
+        match fit.cost.total() {
+            bytes if bytes > room => Err(self.tenant.refusal(&self.label(scheme), bytes)),
+            _ => Ok(fit),
+        }
     }
 
-    pub(super) fn lease_run(&self, scheme: Scheme, windows: &[&[f32]]) -> Result<Lease> {
-        let longest = windows.iter().map(|window| window.len()).max().unwrap_or(0);
-        self.ledger.lease("a run of the model", self.cost(scheme, longest, windows.len()).working)
+    pub(super) fn label(&self, scheme: Scheme) -> String {
+        format!("{} in {}", self.name, self.model.precision(scheme))
     }
 
     /// Runs the largest shape, so that a GPU that loads the model but cannot run it fails now. Where the cost
     /// model was too hopeful, the fit shrinks until the allocator agrees.
-    pub(super) fn warm_up(&self, running: &mut Running) -> Result<()> {
+    pub(super) fn warm_up(&self, started: &mut Started) -> Result<()> {
         loop {
-            let Fit { samples, batch, cost } = running.fit;
-            let _lease = self.ledger.lease("the warm-up", cost.working)?;
-            let error = match running.network.encode(&vec![&vec![0.0; samples][..]; batch]) {
+            let Fit { samples, batch, cost } = started.fit;
+            let error = match started.running.network.encode(&vec![&vec![0.0; samples][..]; batch]) {
                 Err(error) if error.kind() == ErrorKind::Memory => error,
                 other => return other.map(drop),
             };
             let bytes = cost.resident + cost.working / 4 * 3;
-            running.fit = fit::largest(
-                |samples, batch| self.cost(running.scheme, samples, batch),
+            started.fit = fit::largest(
+                |samples, batch| self.cost(started.scheme, samples, batch),
                 samples,
                 batch,
                 bytes,
             );
-            if (running.fit.samples, running.fit.batch) == (samples, batch) {
+            if (started.fit.samples, started.fit.batch) == (samples, batch) {
                 return Err(error);
             }
         }
     }
 
-    fn cost(&self, scheme: Scheme, samples: usize, batch: usize) -> Cost {
+    pub(super) fn cost(&self, scheme: Scheme, samples: usize, batch: usize) -> Cost {
         let Cost { resident, working } = self.model.cost(self.recipe(scheme), samples, batch);
         // The pipeline holds the batch's audio, and a slice before it for retries.
         let audio = Scheme::Float.bytes((batch + 1) * samples);
         match self.runtime.device {
-            Device::Cpu => Cost { resident: resident + PROCESS, working: working + audio },
-            Device::Cuda(_) => Cost { resident: resident + CUDA_CONTEXT, working },
+            Device::Cpu => Cost { resident, working: working + audio },
+            Device::Cuda(_) => Cost { resident, working },
         }
     }
 

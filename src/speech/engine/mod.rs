@@ -7,14 +7,18 @@ mod host;
 mod tests;
 
 use std::str::FromStr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use self::fit::Fit;
 pub(crate) use self::host::Host;
-use self::host::Running;
+use self::host::{Running, Started};
 use super::model::Encoded;
-use super::{Limits, Recognizer};
+use super::{Limits, Recognizer, SHORTEST_SLICE};
 use crate::audio::SAMPLE_RATE;
+use crate::budget::{Need, Part, Shed};
 use crate::error::{Error, ErrorKind, Result};
+use crate::interrupt;
+use crate::lock::locked;
 use crate::runtime::device::Device;
 use crate::runtime::recipe::Scheme;
 use crate::transcript::Word;
@@ -61,14 +65,27 @@ impl Precision {
     }
 }
 
-/// A loaded model.
+/// A model that is ready to run. When the ledger evicts it, its next run loads it again.
 pub(crate) struct Engine {
     host: Host,
-    limits: Limits,
-    /// The longest window, in samples.
-    slice: usize,
-    /// Empty between an overflow in f16 and the loading of the f32 form.
-    running: Mutex<Option<Running>>,
+    /// The largest run that fitted at the start.
+    fit: Fit,
+    /// Only changed in the engine's turn.
+    learned: Mutex<Learned>,
+    running: Arc<Mutex<Option<Running>>>,
+}
+
+/// What failures have taught: an overflow in f16, or an allocator that refused a batch.
+#[derive(Clone, Copy, PartialEq)]
+struct Learned {
+    scheme: Scheme,
+    batch: usize,
+}
+
+impl Shed for Mutex<Option<Running>> {
+    fn shed(&self, part: Part) {
+        locked(self).take_if(|_| part == Part::Model);
+    }
 }
 
 impl Engine {
@@ -76,85 +93,107 @@ impl Engine {
     /// wanted, in seconds.
     pub fn load(host: Host, precision: Precision, slice: f64) -> Result<Self> {
         let wanted = (slice * SAMPLE_RATE as f64).round() as usize;
-        let running = host.start(check::choose(&host, precision)?, wanted)?;
-        if running.fit.samples < wanted {
+        let started = host.start(check::choose(&host, precision)?, wanted)?;
+        if started.fit.samples < wanted {
             host.report().notice(&format!(
                 "using slices of {} s instead of {slice} s to stay within the memory budget",
-                running.fit.samples / SAMPLE_RATE
+                started.fit.samples / SAMPLE_RATE
             ));
         }
-        Ok(Self::new(host, running))
+        Ok(Self::new(host, started))
     }
 
-    fn new(host: Host, running: Running) -> Self {
-        let limits = Limits { frame: host.model.profile().frame, batch: running.fit.batch };
-        Self { host, limits, slice: running.fit.samples, running: Mutex::new(Some(running)) }
+    fn new(host: Host, Started { running, scheme, fit, turn }: Started) -> Self {
+        let running = Arc::new(Mutex::new(Some(running)));
+        host.tenant.owned_by(Arc::downgrade(&running) as _);
+        drop(turn);
+        Self { host, fit, learned: Mutex::new(Learned { scheme, batch: fit.batch }), running }
     }
 
     /// The longest window that fits the budget, in seconds.
     pub fn slice(&self) -> f64 {
-        self.slice as f64 / SAMPLE_RATE as f64
+        self.fit.samples as f64 / SAMPLE_RATE as f64
     }
 
     /// The name of the scheme in use.
     pub fn precision(&self) -> &'static str {
-        self.host.model.precision(self.running().as_ref().map_or(Scheme::Float, |running| running.scheme))
+        self.host.model.precision(locked(&self.learned).scheme)
     }
 
-    /// What the cost model allows for the model and its largest run, in bytes.
+    /// What the cost model allows for the process, the model and its largest run, in bytes.
     pub fn planned_memory(&self) -> u64 {
-        self.running().as_ref().map_or(0, |running| running.fit.cost.total())
+        self.host.tenant.overhead() + self.fit.cost.total()
     }
 
-    fn running(&self) -> MutexGuard<'_, Option<Running>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The bytes without which it cannot work at all.
+    pub fn least_memory(&self) -> u64 {
+        self.host.cost(locked(&self.learned).scheme, SHORTEST_SLICE.min(self.fit.samples), 1).total()
     }
 
-    /// The model's f32 form, which must take the slices that are already cut.
-    fn widened(&self) -> Result<Running> {
-        let wide = self.host.start(Scheme::Float, self.slice)?;
-        if wide.fit.samples < self.slice {
-            let seconds = wide.fit.samples / SAMPLE_RATE;
-            return Err(ErrorKind::Memory.error(format_args!(
-                "in f32 only slices of {seconds} s fit the memory budget; run again with --precision f32"
-            )));
+    /// Takes a turn and recognizes as many of the first windows as it has room for. None means: try again.
+    fn turn(&self, windows: &[&[f32]], interruptible: bool) -> Result<Vec<Vec<Word>>> {
+        let learned @ Learned { scheme, batch } = *locked(&self.learned);
+        let windows = &windows[..windows.len().min(batch)];
+        let longest = |count: usize| windows[..count].iter().map(|window| window.len()).max().unwrap_or(0);
+        let cost = |count: usize| self.host.cost(scheme, longest(count), count);
+        let need = Need {
+            model: cost(1).resident,
+            least: self.host.cost(scheme, longest(1).min(SHORTEST_SLICE), 1).working,
+            enough: cost(1).working,
+            most: cost(windows.len()).working,
+            interruptible,
+        };
+        let mut turn = self.host.tenant.admit(&self.host.label(scheme), need)?;
+        if learned != *locked(&self.learned) {
+            return Ok(Vec::new());
         }
-        Ok(wide)
+        let Some(count) = (1..=windows.len()).rfind(|&count| cost(count).working <= turn.working()) else {
+            return Err(ErrorKind::Memory.error("the memory budget has no room for a whole slice just now"));
+        };
+        let mut slot = locked(&self.running);
+        let network = match &mut *slot {
+            Some(running) => &running.network,
+            empty => &empty.insert(self.host.load(scheme, &mut turn)?).network,
+        };
+        let encoded = match turn.interrupt().scope(|| network.encode(&windows[..count])) {
+            Err(error) if error.kind() == ErrorKind::Memory && count > 1 => {
+                locked(&self.learned).batch = count / 2;
+                self.host.report().notice("memory ran short, so fewer slices are run at a time");
+                return Ok(Vec::new());
+            }
+            encoded => encoded?,
+        };
+        // Left alone, an overflow would decode as silence.
+        if encoded.iter().all(Encoded::is_finite) {
+            network.decode(&encoded)
+        } else if scheme == Scheme::Half {
+            self.host.report().warning("f16 overflowed, so this slice and the rest are done in f32");
+            locked(&self.learned).scheme = Scheme::Float;
+            *slot = None;
+            Ok(Vec::new())
+        } else {
+            Err(self.host.not_finite())
+        }
     }
 }
 
 impl Recognizer for Engine {
     fn limits(&self) -> Limits {
-        self.limits
+        Limits { frame: self.host.model.profile().frame, batch: self.fit.batch }
     }
 
+    /// Fails for want of memory if a window is too long for what the budget can spare now.
     fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let mut running = self.running();
         let mut words = Vec::with_capacity(windows.len());
+        // A run gives way to a decision only once, or a stream of decisions could starve it.
+        let mut interruptible = true;
         while words.len() < windows.len() {
-            let current = match &mut *running {
-                Some(current) => current,
-                empty => empty.insert(self.widened()?),
-            };
-            let batch = &windows[words.len()..windows.len().min(words.len() + current.fit.batch)];
-            let _lease = self.host.lease_run(current.scheme, batch)?;
-            let encoded = match current.network.encode(batch) {
-                Err(error) if error.kind() == ErrorKind::Memory && batch.len() > 1 => {
-                    current.fit.batch = batch.len() / 2;
-                    self.host.report().notice("memory ran short, so fewer slices are run at a time");
-                    continue;
+            match self.turn(&windows[words.len()..], interruptible) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {
+                    interrupt::check()?;
+                    interruptible = false;
                 }
-                encoded => encoded?,
-            };
-            // Left alone, an overflow would decode as silence.
-            if encoded.iter().all(Encoded::is_finite) {
-                words.extend(current.network.decode(&encoded)?);
-            } else if current.scheme == Scheme::Half {
-                self.host.report().warning("f16 overflowed, so this slice and the rest are done in f32");
-                // The two forms would not fit the budget together.
-                *running = None;
-            } else {
-                return Err(self.host.not_finite());
+                heard => words.extend(heard?),
             }
         }
         Ok(words)

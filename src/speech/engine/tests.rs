@@ -31,7 +31,7 @@ impl Bench {
             name: "tiny".into(),
             runtime: runtime(),
             store: Store::at(self.cache.path(), "http://127.0.0.1:1", self.report.clone()),
-            ledger: Ledger::new(budget),
+            tenant: Ledger::fixed(budget).tenant("speech", u64::MAX),
             threads: 2,
         }
     }
@@ -122,11 +122,22 @@ fn a_small_budget_shortens_slices_and_a_smaller_one_refuses_with_both_figures() 
     let engine = with(budget).unwrap();
     assert!((30.0..120.0).contains(&engine.slice()) && engine.planned_memory() <= budget);
     assert_eq!(bench.said("instead of 120 s to stay within the memory budget"), 1);
-    assert_eq!(engine.recognize(&[&vec![0.1; engine.slice][..]; 3]).unwrap().len(), 3);
+    assert_eq!(engine.recognize(&[&vec![0.1; engine.fit.samples][..]; 3]).unwrap().len(), 3);
 
-    let error = with(50 * MIB).err().unwrap();
+    let error = with(5 * MIB).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Memory);
-    assert!(error.to_string().contains("MiB but the memory budget is 50 MiB"), "{error}");
+    assert!(error.to_string().contains("MiB but the memory budget is 5 MiB"), "{error}");
+}
+
+#[test]
+fn an_evicted_model_comes_back_with_the_same_words() {
+    let (bench, audio, ledger) = (Bench::new(), audio(), Ledger::fixed(u64::MAX));
+    let host = Host { tenant: ledger.tenant("speech", u64::MAX), ..bench.tiny() };
+    let engine = Engine::load(host, Precision::F32, 120.0).unwrap();
+    let before = engine.recognize(&[&audio]).unwrap();
+    assert_eq!(ledger.evict_idle(std::time::Duration::ZERO), ["speech"]);
+    assert_eq!(ledger.statement().tenants[0].model_bytes, 0);
+    assert!(!before[0].is_empty() && engine.recognize(&[&audio]).unwrap() == before);
 }
 
 #[test]
@@ -193,6 +204,7 @@ fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
         running.fit
     );
 
+    drop(running);
     let running = host.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
     let words = Engine::new(host, running).recognize(&[&audio().repeat(5)[..]; 4]).unwrap();
     assert_eq!((words.len(), bench.said("fewer slices are run at a time")), (4, 1));

@@ -43,7 +43,7 @@ impl Loaded {
         Ok(Self {
             mel: Mel::new(&config.front_end),
             subsampling: Subsampling::load(config, recipe, folder, &subsampling)?,
-            encoder: Session::load(&folder.join(conformer::FILE), &options)?.shrinking(&options)?,
+            encoder: Session::load(&folder.join(conformer::FILE), &options)?.shrinking(&options),
             decoder: Decoder::load(config, folder, &decoder)?,
             source,
             recipe,

@@ -80,7 +80,7 @@ impl Model for Wav2Vec2 {
 
     fn load(&self, _: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>> {
         Ok(Box::new(Loaded {
-            session: Session::load(&folder.join(graph::FILE), &options)?.shrinking(&options)?,
+            session: Session::load(&folder.join(graph::FILE), &options)?.shrinking(&options),
             config: self.config.clone(),
             normalizes: self.normalizes,
             letters: self.letters.clone(),

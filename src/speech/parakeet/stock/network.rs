@@ -35,7 +35,7 @@ impl Loaded {
             }
             None => None,
         };
-        let encoder = stock.encoder.load(&large)?.shrinking(&large)?;
+        let encoder = stock.encoder.load(&large)?.shrinking(&large);
         // The graph knows better than a configuration that may be missing.
         let mels = match encoder.input_shape("audio_signal").as_deref() {
             Some(&[_, Some(mels), _]) if MELS.contains(&mels) => mels,

@@ -1,0 +1,98 @@
+//! Memory that is spoken for until a value is dropped.
+
+use std::time::Instant;
+
+use super::policy::Account;
+use super::{Need, Part, Tenant};
+use crate::interrupt::Interrupt;
+
+/// The right to load the tenant's model and to run it. Nothing of the tenant's is shed meanwhile.
+#[must_use = "the turn ends when this is dropped"]
+pub(crate) struct Turn {
+    tenant: Tenant,
+    working: u64,
+    /// Bytes that are set aside for a model that is not loaded yet.
+    model: u64,
+    interrupt: Interrupt,
+}
+
+/// A part that outlasts its turn. Declare it after what it pays for, so that it is dropped last.
+#[must_use = "the memory is given back when the lease is dropped"]
+pub(crate) struct Lease {
+    tenant: Tenant,
+    part: Part,
+    bytes: u64,
+}
+
+impl Turn {
+    pub(super) fn begin(tenant: Tenant, account: &mut Account, need: Need, working: u64) -> Self {
+        let (model, floor) = if account.model > 0 { (0, account.floor) } else { (need.model, 0) };
+        let interrupt = Interrupt::default();
+        account.model += model;
+        account.work = working;
+        account.floor = floor.max(need.least);
+        account.busy = true;
+        account.interrupt = need.interruptible.then(|| interrupt.clone());
+        Self { tenant, working, model, interrupt }
+    }
+
+    /// The bytes that a run may take: from the need's least to its most.
+    pub fn working(&self) -> u64 {
+        self.working
+    }
+
+    /// Raised when an interactive tenant wants this turn's memory. Work that runs in its scope then stops.
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.interrupt
+    }
+
+    /// The lease for the model that this turn loads.
+    pub fn keep_model(&mut self) -> Lease {
+        Lease { tenant: self.tenant.clone(), part: Part::Model, bytes: std::mem::take(&mut self.model) }
+    }
+
+    /// Turns `bytes` of the working memory into a lease for a cache, if there are that many.
+    pub fn keep_cache(&mut self, bytes: u64) -> Option<Lease> {
+        self.working = self.working.checked_sub(bytes)?;
+        let account = &mut self.tenant.ledger.accounts()[self.tenant.index];
+        account.work -= bytes;
+        account.cache += bytes;
+        Some(Lease { tenant: self.tenant.clone(), part: Part::Cache, bytes })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        give_back(&self.tenant, |account| {
+            account.model -= self.model;
+            account.work = 0;
+            account.busy = false;
+            account.interrupt = None;
+            account.last_used = Some(Instant::now());
+        });
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        give_back(&self.tenant, |account| match self.part {
+            Part::Model => account.model -= self.bytes,
+            Part::Cache => account.cache -= self.bytes,
+        });
+    }
+}
+
+fn give_back(tenant: &Tenant, change: impl FnOnce(&mut Account)) {
+    trim_heap();
+    change(&mut tenant.ledger.accounts()[tenant.index]);
+    tenant.ledger.0.changed.notify_all();
+}
+
+/// Hands freed memory back to the system. glibc would keep it, apart for each thread.
+pub(crate) fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: malloc_trim takes the allocator's own locks and touches only free memory.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

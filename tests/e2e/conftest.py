@@ -1,0 +1,45 @@
+import pytest
+from harness import BINARY, Process, Server
+
+
+def pytest_sessionstart():
+    if not BINARY.exists():
+        pytest.exit(f"There is no {BINARY}: run `cargo build` first.", 1)
+
+
+class Starter:
+    """Starts processes, and kills what is left of them at the end."""
+
+    def __init__(self, folder):
+        self.folder, self.started = folder, []
+
+    def log(self):
+        return self.folder / f"process-{len(self.started)}.log"
+
+    def process(self, *args, **options):
+        self.started.append(Process(self.log(), *args, **options))
+        return self.started[-1]
+
+    def server(self, *args, data=None, **options):
+        """A server that is ready. A second one with the same `data` is a restart."""
+        self.started.append(Server(self.log(), data or self.folder / "data", *args, **options))
+        return self.started[-1].connect()
+
+    def close(self):
+        for process in self.started:
+            process.stop()
+            assert "panicked" not in process.log(), process.log()
+
+
+@pytest.fixture
+def start(tmp_path):
+    starter = Starter(tmp_path)
+    yield starter
+    starter.close()
+
+
+@pytest.fixture(scope="module")
+def start_for_module(tmp_path_factory):
+    starter = Starter(tmp_path_factory.mktemp("module"))
+    yield starter
+    starter.close()

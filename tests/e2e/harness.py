@@ -1,0 +1,128 @@
+"""Starts the real binary, as a user does. Build it first: `cargo build`, or name one in TRANSCRIBE_BINARY."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("TRANSCRIBE_BINARY", ROOT / "target/debug/transcribe"))
+SHARED = ROOT.parent / "shared"
+JOBS = "/api/v1/transcription"
+KEY = "a-key-for-tests-0123456789abcdef"
+
+# Real weights.
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# A Parakeet with random weights, which is quick and says something about any sound.
+TINY = str(ROOT / "tests/fixtures/parakeet-tdt")
+# Synthetic speech: a few seconds, and over two minutes.
+CLIP = ROOT / "assets/check.ogg"
+HEARING = ROOT / "samples/hearing.mp3"
+
+
+def environment(extra=None):
+    """The caller's, without any setting of ours but the cache."""
+    ours = ("TRANSCRIBE_", "PARAKEET_", "SEMIF_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    cache = os.environ.get("TRANSCRIBE_CACHE", str(ROOT / "target/tmp/cache"))
+    return kept | {"TRANSCRIBE_CACHE": cache, "CUDA_VISIBLE_DEVICES": ""} | (extra or {})
+
+
+def transcribe(*args, env=None, check=True, **options):
+    command = [BINARY, *map(str, args)]
+    done = subprocess.run(command, env=environment(env), capture_output=True, text=True, **options)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def until(condition, what, seconds=180):
+    """The first true value of `condition`. The limit only ends a hang; it is no measure of speed."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.03)
+    return value
+
+
+def looped(path, seconds):
+    """Writes the sample hearing, repeated to last `seconds`."""
+    source = ["-stream_loop", "-1", "-i", HEARING, "-t", str(seconds)]
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, path], check=True)
+    return path
+
+
+class Process:
+    """The binary in the background, with its output in a file."""
+
+    def __init__(self, log, *args, env=None):
+        self.log_path = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [BINARY, *map(str, args)], env=environment(env), stdout=output, stderr=output
+            )
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def said(self, pattern):
+        """Waits for a line of the log."""
+
+        def found():
+            ended = self.process.poll() is not None
+            match = re.search(pattern, self.log())
+            assert match or not ended, f"it ended without saying {pattern}:\n{self.log()}"
+            return match
+
+        return until(found, pattern, 900)
+
+    def mib(self, field="VmRSS"):
+        """Resident memory now, or with VmHWM at its peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
+
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return self.process.wait(120)
+
+
+class Server(Process):
+    """`transcribe serve` on a free loopback port. `http` sends the key, if there is one, as X-API-Key."""
+
+    def __init__(self, log, data, *args, key=None, env=None):
+        env = ({"TRANSCRIBE_API_KEY": key} if key else {}) | (env or {})
+        super().__init__(log, "serve", "--port", "0", "--data-dir", data, *args, env=env)
+        self.data, self.key = data, key
+
+    def connect(self):
+        self.url = self.said(r"listening on (http://\S+)")[1]
+        headers = {"X-API-Key": self.key} if self.key else {}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
+        self.said("ready for")
+        return self
+
+    def upload(self, audio=CLIP, route="submit", **fields):
+        """The job for a path, or for bytes."""
+        file = ("audio.bin", audio) if isinstance(audio, bytes) else (audio.name, audio.read_bytes())
+        reply = self.http.post(f"{JOBS}/{route}", files={"audio": file}, data=fields)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def job(self, job):
+        return self.http.get(f"{JOBS}/{job['id']}").json()
+
+    def wait(self, job, *statuses):
+        """The job once it has one of the statuses; by default, once it has ended."""
+        statuses = statuses or ("completed", "failed")
+        return until(lambda: (now := self.job(job))["status"] in statuses and now, statuses, 1800)
+
+    def transcript(self, job):
+        """Waits for the job, and gives the JSON that the command line writes."""
+        ended = self.wait(job)
+        assert ended["status"] == "completed", ended
+        return json.loads(self.http.get(f"{JOBS}/{job['id']}/download?format=json").text)
