@@ -1,5 +1,31 @@
 //! The web page, embedded in the binary.
 
 /// Each file's URL path, content type and text.
-pub(super) const FILES: &[(&str, &str, &str)] =
-    &[("/", "text/html; charset=utf-8", include_str!("index.html"))];
+pub(super) const FILES: &[(&str, &str, &str)] = &[
+    ("/", "text/html; charset=utf-8", include_str!("index.html")),
+    ("/assets/job.css", "text/css; charset=utf-8", include_str!("job.css")),
+    ("/assets/library.css", "text/css; charset=utf-8", include_str!("library.css")),
+    ("/assets/player.css", "text/css; charset=utf-8", include_str!("player.css")),
+    ("/assets/theme.css", "text/css; charset=utf-8", include_str!("theme.css")),
+    ("/assets/api.js", "text/javascript; charset=utf-8", include_str!("api.js")),
+    ("/assets/app.js", "text/javascript; charset=utf-8", include_str!("app.js")),
+    ("/assets/dom.js", "text/javascript; charset=utf-8", include_str!("dom.js")),
+    ("/assets/follower.js", "text/javascript; charset=utf-8", include_str!("follower.js")),
+    ("/assets/format.js", "text/javascript; charset=utf-8", include_str!("format.js")),
+    ("/assets/job.js", "text/javascript; charset=utf-8", include_str!("job.js")),
+    ("/assets/jobs.js", "text/javascript; charset=utf-8", include_str!("jobs.js")),
+    ("/assets/keys.js", "text/javascript; charset=utf-8", include_str!("keys.js")),
+    ("/assets/library.js", "text/javascript; charset=utf-8", include_str!("library.js")),
+    ("/assets/memory.js", "text/javascript; charset=utf-8", include_str!("memory.js")),
+    ("/assets/messages.js", "text/javascript; charset=utf-8", include_str!("messages.js")),
+    ("/assets/player.js", "text/javascript; charset=utf-8", include_str!("player.js")),
+    ("/assets/preferences.js", "text/javascript; charset=utf-8", include_str!("preferences.js")),
+    ("/assets/prose.js", "text/javascript; charset=utf-8", include_str!("prose.js")),
+    ("/assets/reader.js", "text/javascript; charset=utf-8", include_str!("reader.js")),
+    ("/assets/session.js", "text/javascript; charset=utf-8", include_str!("session.js")),
+    ("/assets/timeline.js", "text/javascript; charset=utf-8", include_str!("timeline.js")),
+    ("/assets/transcript.js", "text/javascript; charset=utf-8", include_str!("transcript.js")),
+    ("/assets/uploads.js", "text/javascript; charset=utf-8", include_str!("uploads.js")),
+    ("/assets/icon.svg", "image/svg+xml", include_str!("icon.svg")),
+    ("/assets/icons.svg", "image/svg+xml", include_str!("icons.svg")),
+];

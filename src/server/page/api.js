@@ -1,0 +1,70 @@
+// Requests to the server, and the shapes of its replies.
+
+/**
+ * @typedef {object} Job
+ * @property {string} id
+ * @property {"uploaded" | "pending" | "processing" | "completed" | "failed"} status
+ * @property {string} [title]
+ * @property {string} [file_name]
+ * @property {number} [progress]
+ * @property {number | null} [duration]
+ * @property {string[]} [notices]
+ * @property {string} [error_message]
+ * @property {string} created_at
+ * @property {string} updated_at
+ * @property {string | null} deleted_at
+ *
+ * @typedef {{ start: number, end: number }} Span
+ * @typedef {Span & { word: string, score: number }} Word
+ * @typedef {{ segments: Span[], word_segments?: Word[], gaps?: Span[], duration?: number, model_used?: string }} Result
+ */
+
+export const JOBS = "/api/v1/transcription";
+export const AWAY = "The server is not answering.";
+
+/** A refusal in the server's words. Its status is 0 if no reply came. */
+export class Failure extends Error {
+  /**
+   * @param {number} status
+   * @param {string} body
+   */
+  constructor(status, body = "") {
+    super(status ? reason(body) || `The server answered with status ${status}.` : AWAY);
+    this.status = status;
+  }
+}
+
+/** @param {string} body */
+function reason(body) {
+  try {
+    const { error } = JSON.parse(body);
+    return typeof error === "string" ? error : "";
+  } catch {
+    return "";
+  }
+}
+
+/** @param {unknown} error */
+export const explain = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {string} id */
+export const jobPath = (id) => `${JOBS}/${encodeURIComponent(id)}`;
+
+/**
+ * The JSON of a reply.
+ * @param {string} path
+ * @param {{ method?: string, body?: object, signal?: AbortSignal }} options
+ * @returns {Promise<any>}
+ */
+export async function send(path, { method = "GET", body, signal = AbortSignal.timeout(30_000) } = {}) {
+  let reply, text;
+  try {
+    const content = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+    reply = await fetch(path, { method, signal, cache: "no-store", ...content });
+    text = await reply.text();
+  } catch {
+    throw new Failure(0);
+  }
+  if (!reply.ok) throw new Failure(reply.status, text);
+  return JSON.parse(text);
+}

@@ -1,0 +1,208 @@
+// The open job: its heading, its state, and what can be done to it.
+
+import { explain, jobPath } from "./api.js";
+import { byId, make, typed, write, writeOrHide } from "./dom.js";
+import { clock, count, moment } from "./format.js";
+import { jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
+import { announce, ask, complain } from "./messages.js";
+import { closeReader, read } from "./reader.js";
+import { request } from "./session.js";
+import { Transcript } from "./transcript.js";
+
+/** @import { Job } from "./api.js" */
+
+const FORMATS = [
+  ["txt", "Text", ".txt"],
+  ["srt", "SubRip subtitles", ".srt"],
+  ["vtt", "WebVTT subtitles", ".vtt"],
+  ["tsv", "Table of segments", ".tsv"],
+  ["json", "Words, times and gaps", ".json"],
+  ["scriberr", "Scriberr's format", ".json"],
+];
+const menu = byId("formats");
+
+let id = "";
+let listed = false;
+/** The transcript of the open job, on its way, here or refused. @type {Fetched | undefined} */
+let fetched;
+/** @typedef {{ job: Job, stop: AbortController, transcript?: Transcript, error?: string }} Fetched */
+
+/** @param {string} opened A job's id, or "". */
+export function openJob(opened) {
+  id = opened;
+  forget();
+  menu.replaceChildren(
+    ...FORMATS.map(([format, name, extension]) => {
+      const link = make("a", "", name, " ", make("small", "", extension));
+      link.href = `${jobPath(id)}/download?format=${format}`;
+      link.download = "";
+      return link;
+    }),
+  );
+  render();
+}
+
+function forget() {
+  fetched?.stop.abort();
+  fetched = undefined;
+  closeReader();
+}
+
+/** @param {Job} job */
+async function fetchTranscript(job) {
+  /** @type {Fetched} */
+  const mine = (fetched = { job, stop: new AbortController() });
+  try {
+    const reply = await request(`${jobPath(job.id)}/transcript`, { signal: mine.stop.signal });
+    if (fetched !== mine) return;
+    if (!reply.available) throw new Error(reply.message);
+    mine.transcript = new Transcript(reply.transcript);
+    read(mine.transcript, `${jobPath(job.id)}/audio`);
+  } catch (error) {
+    mine.error = explain(error);
+  }
+  render();
+}
+
+/**
+ * What stands in place of the transcript: a heading, a sentence, and the label of the button that starts the job.
+ * @param {Job | undefined} job
+ */
+function stateText(job) {
+  if (!job) return listed ? ["This recording is not here", "It may have been deleted."] : ["Opening"];
+  if (fetched?.error) return ["The transcript could not be loaded", fetched.error, "Try again"];
+  if (wasStopped(job)) return ["Stopped", "The recording is kept.", "Start again"];
+  switch (job.status) {
+    case "uploaded":
+      return [stateOf(job), "The recording is uploaded.", "Transcribe"];
+    case "pending":
+      return [stateOf(job), "It starts when its turn comes. You can close this page."];
+    case "processing":
+      return [stateOf(job), "The work goes on if you close this page."];
+    case "failed":
+      return ["This recording could not be transcribed", cause(job), "Try again"];
+    case "completed":
+      return ["Opening"];
+  }
+}
+
+/**
+ * A failure without the opening words that the API gives them all.
+ * @param {Job} job
+ */
+const cause = (job) =>
+  (job.error_message ?? "").replace("single-track processing failed: transcription failed: ", "");
+
+function render() {
+  document.title = "transcribe";
+  if (!id) return;
+  const job = jobs.get(id);
+  // A change other than of the title is another run, which may have begun and ended between two polls.
+  const rerun = fetched && job?.updated_at !== fetched.job.updated_at && job?.title === fetched.job.title;
+  if (job?.status !== "completed" || rerun) forget();
+  if (job?.status === "completed") {
+    if (fetched) fetched.job = job;
+    else fetchTranscript(job);
+  }
+  const focused = document.activeElement;
+  renderHeading(job);
+  const [name, detail = "", verb = ""] = stateText(job);
+  byId("state").hidden = Boolean(fetched?.transcript);
+  byId("state").dataset.status = job && wasStopped(job) ? "uploaded" : (job?.status ?? "uploaded");
+  write(byId("state-name"), name);
+  writeOrHide(byId("state-detail"), detail);
+  writeOrHide(byId("start"), verb);
+  byId("stop").hidden = byId("progress").hidden = job?.status !== "processing";
+  typed("progress", HTMLProgressElement).value = job?.progress ?? 0;
+  if (byId("job").contains(focused) && focused?.closest("[hidden]")) byId("title").focus();
+}
+
+/** @param {Job | undefined} job */
+function renderHeading(job) {
+  const transcript = fetched?.transcript;
+  const duration = transcript?.duration ?? job?.duration;
+  const facts = job && [
+    duration && clock(duration),
+    transcript && count(transcript.words.length, "word"),
+    moment(job.created_at),
+    transcript?.model,
+  ];
+  if (job) document.title = `${nameOf(job)} · transcribe`;
+  write(byId("title"), (byId("title").title = job ? nameOf(job) : "Recording"));
+  write(byId("facts"), (facts ?? []).filter(Boolean).join(" · "));
+  const notices = job?.notices ?? [];
+  if (byId("notices").textContent !== notices.join("")) {
+    byId("notices").replaceChildren(...notices.map((notice) => make("li", "banner", notice)));
+  }
+  byId("rename").hidden = !job;
+  byId("delete").hidden = !job || job.status === "processing";
+  byId("again").hidden = byId("download").hidden = job?.status !== "completed";
+}
+
+/**
+ * Asks the server for a change, and says whether it was made.
+ * @param {string} verb
+ * @param {string} method
+ * @param {string} path
+ * @param {object} [body]
+ */
+async function change(verb, method, path, body) {
+  try {
+    await request(path, { method, body });
+    return true;
+  } catch (error) {
+    complain(`Could not ${verb} the recording. ${explain(error)}`);
+    return false;
+  } finally {
+    await refresh();
+  }
+}
+
+/**
+ * @param {string} button
+ * @param {(job: Job, path: string) => unknown} action
+ */
+function onPress(button, action) {
+  let busy = false;
+  byId(button).addEventListener("click", async () => {
+    const job = jobs.get(id);
+    if (!job || busy) return;
+    busy = true;
+    await action(job, jobPath(job.id));
+    busy = false;
+  });
+}
+
+onPress("rename", async (job, path) => {
+  const title = await ask({ name: "Rename", verb: "Save", title: nameOf(job) });
+  if (title && title !== job.title) await change("rename", "PUT", `${path}/title`, { title });
+});
+onPress("again", async (_, path) => {
+  const question = {
+    name: "Run again?",
+    detail: "This transcript is discarded and a new one is made.",
+    verb: "Run again",
+  };
+  if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`);
+});
+onPress("delete", async (job, path) => {
+  const detail = `“${nameOf(job)}” and its transcript are removed from the server for good.`;
+  if ((await ask({ name: "Delete this recording?", detail, verb: "Delete", danger: true })) === null) return;
+  if (!(await change("delete", "DELETE", path))) return;
+  announce(`${nameOf(job)} is deleted.`);
+  if (id === job.id) location.replace("#/");
+});
+onPress("start", (job, path) =>
+  job.status === "completed" ? openJob(id) : change("start", "POST", `${path}/start`),
+);
+onPress("stop", (_, path) => change("stop", "POST", `${path}/kill`));
+
+menu.addEventListener("beforetoggle", () => {
+  const { bottom, right } = byId("download").getBoundingClientRect();
+  menu.style.inset = `${bottom + 6}px ${document.documentElement.clientWidth - right}px auto auto`;
+});
+menu.addEventListener("click", () => menu.hidePopover());
+onJobs(() => {
+  listed = true;
+  render();
+});

@@ -1,0 +1,207 @@
+// An open transcript: joins its text, the player, the timeline and the search.
+
+import { byId, typed, write } from "./dom.js";
+import { follow, setCurrent, visit } from "./follower.js";
+import { clock, count, number, percent } from "./format.js";
+import { announce } from "./messages.js";
+import * as player from "./player.js";
+import { Prose } from "./prose.js";
+import { chart, onScrub, showTime, showValue } from "./timeline.js";
+import { neighbour, rank } from "./transcript.js";
+
+/** @import { Run, Transcript } from "./transcript.js" */
+/** @typedef {1 | -1} Step */
+
+const query = typed("find", HTMLInputElement);
+
+/** @type {{ transcript: Transcript, prose: Prose } | undefined} */
+let open;
+/** @type {Run[]} */
+let matches = [];
+let chosen = -1;
+
+export const isReading = () => open !== undefined;
+
+/**
+ * @param {Transcript} transcript
+ * @param {string} audio Its URL.
+ */
+export function read(transcript, audio) {
+  closeReader();
+  byId("reading").hidden = false;
+  open = { transcript, prose: new Prose(byId("text"), transcript) };
+  showCount("next-doubt", transcript.doubts.length, "doubtful word");
+  showCount("next-gap", transcript.gaps.length, "gap");
+  query.value = "";
+  search();
+  player.load(audio, transcript.duration);
+  follow();
+}
+
+export function closeReader() {
+  if (!open) return;
+  open.prose.close();
+  open = undefined;
+  player.load("", 0);
+  chart(undefined);
+  byId("text").replaceChildren();
+  byId("reading").hidden = true;
+}
+
+/**
+ * @param {string} id
+ * @param {number} found
+ * @param {string} noun
+ */
+function showCount(id, found, noun) {
+  write(byId(id), found ? count(found, noun) : `No ${noun}s`);
+  byId(id).toggleAttribute("disabled", !found);
+}
+
+/** @param {number} time */
+function go(time) {
+  player.seek(time);
+  showValue(player.now());
+  follow();
+}
+
+/** @param {number} seconds */
+export const skip = (seconds) => go(player.now() + seconds);
+
+/**
+ * Goes to the next or previous of some times.
+ * @param {number[]} times
+ * @param {Step} step
+ * @param {(at: number) => string} describe
+ */
+function goToNeighbour(times, step, describe) {
+  if (!times.length) return announce("There are none.");
+  // Going back while it plays must get past the place just reached.
+  const at = neighbour(times, player.now() - (step < 0 && player.isPlaying() ? 1 : 0), step);
+  go(times[at]);
+  announce(`${describe(at)}. ${number(at + 1)} of ${number(times.length)}, at ${clock(times[at])}.`);
+}
+
+/** @param {Step} step */
+export function stepDoubt(step) {
+  if (!open) return;
+  const { words, starts, doubts } = open.transcript;
+  const describe = (/** @type {number} */ at) =>
+    `${words[doubts[at]].word}, ${percent(words[doubts[at]].score)} confidence`;
+  goToNeighbour(
+    doubts.map((word) => starts[word]),
+    step,
+    describe,
+  );
+}
+
+/** @param {Step} step */
+export function stepGap(step) {
+  goToNeighbour(open?.transcript.gaps.map(({ start }) => start) ?? [], step, () => "Gap");
+}
+
+/** @param {Step} step */
+export function stepParagraph(step) {
+  if (!open) return;
+  const {
+    transcript,
+    prose: { firstWords },
+  } = open;
+  const opening = (/** @type {number} */ at) =>
+    transcript.text({ from: firstWords[at], to: firstWords[at] + 6 });
+  goToNeighbour(
+    firstWords.map((word) => transcript.starts[word]),
+    step,
+    opening,
+  );
+}
+
+/** @param {Step} step */
+export function stepWord(step) {
+  if (!open) return;
+  const { transcript } = open;
+  const at = transcript.wordAt(player.now()) + step;
+  if (!transcript.words[at]) return;
+  go(transcript.starts[at]);
+  announce(transcript.words[at].word);
+}
+
+function showMatches() {
+  open?.prose.mark(matches, matches[chosen]);
+  const all = matches.length ? count(matches.length, "match", "matches") : "No matches";
+  write(
+    byId("found"),
+    !query.value.trim() ? "" : chosen < 0 ? all : `${number(chosen + 1)} of ${number(matches.length)}`,
+  );
+  byId("find-previous").hidden = byId("find-next").hidden = !matches.length;
+}
+
+/** The first match from the current word on. */
+function nearestMatch() {
+  const word = open?.transcript.wordAt(player.now()) ?? 0;
+  return (
+    rank(
+      matches.map(({ to }) => to),
+      word,
+    ) % matches.length
+  );
+}
+
+/** Typing shows the nearest match, and leaves the audio where it is. */
+function search() {
+  if (!open) return;
+  [matches, chosen] = [open.transcript.search(query.value), -1];
+  showMatches();
+  chart(open.transcript, matches);
+  const nearest = matches.length && open.prose.wordElement(matches[nearestMatch()].from);
+  if (nearest) visit(nearest);
+}
+
+/** @param {Step} step */
+function stepMatch(step) {
+  if (!open || !matches.length) return;
+  const from = chosen >= 0 ? chosen : nearestMatch() - (step > 0 ? 1 : 0);
+  chosen = (from + step + matches.length) % matches.length;
+  const match = matches[chosen];
+  showMatches();
+  go(open.transcript.starts[match.from]);
+  announce(open.transcript.text({ from: match.from - 3, to: match.to + 3 }));
+}
+
+player.onMove((time) => {
+  setCurrent(open?.prose.elementAt(time));
+  showTime(time);
+});
+onScrub(go);
+byId("position").addEventListener("keydown", (event) => {
+  const seconds = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5, PageDown: -60, PageUp: 60 }[
+    event.key
+  ];
+  if (!seconds || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  skip(seconds);
+});
+byId("text").addEventListener("click", ({ target }) => {
+  const time = open?.prose.timeOf(target);
+  const stamp = target instanceof HTMLButtonElement;
+  // The end of a drag that selects text is no request to play.
+  if (time === undefined || (!stamp && getSelection()?.isCollapsed === false)) return;
+  go(time);
+  player.play();
+});
+query.addEventListener("input", search);
+query.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  if (event.key === "Enter") stepMatch(event.shiftKey ? -1 : 1);
+  if (event.key === "Escape") {
+    query.value = "";
+    search();
+    byId("text").focus();
+  }
+});
+byId("find-previous").addEventListener("click", () => stepMatch(-1));
+byId("find-next").addEventListener("click", () => stepMatch(1));
+byId("next-doubt").addEventListener("click", ({ shiftKey }) => stepDoubt(shiftKey ? -1 : 1));
+byId("next-gap").addEventListener("click", ({ shiftKey }) => stepGap(shiftKey ? -1 : 1));
+byId("rewind").addEventListener("click", () => skip(-5));
+byId("forward").addEventListener("click", () => skip(5));

@@ -1,0 +1,144 @@
+// A transcript arranged for reading: its paragraphs, the word at a time, and search. No elements here.
+
+import { fold } from "./format.js";
+
+/** @import { Result, Span } from "./api.js" */
+/** @typedef {{ from: number, to: number }} Run The words from one index up to, but without, another. */
+
+/** A word with less confidence than this is doubtful. */
+export const DOUBT = 0.6;
+/** Seconds. A player does not land exactly on the time it is given. */
+const SLACK = 0.004;
+
+/**
+ * How many of the ascending `values` are at most `limit`.
+ * @param {ArrayLike<number>} values
+ * @param {number} limit
+ */
+export function rank(values, limit) {
+  let [low, high] = [0, values.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The index of the first of the ascending `times` after `now`, or of the last before it. It wraps around.
+ * @param {ArrayLike<number>} times
+ * @param {number} now
+ * @param {1 | -1} step
+ */
+export function neighbour(times, now, step) {
+  const at = step > 0 ? rank(times, now + SLACK) : rank(times, now - SLACK) - 1;
+  return (at + times.length) % times.length;
+}
+
+export class Transcript {
+  /** @type {{ text: string, offsets: Uint32Array } | undefined} */
+  #index;
+
+  /** @param {Result} result */
+  constructor(result) {
+    this.words = result.word_segments ?? [];
+    this.gaps = result.gaps ?? [];
+    this.model = result.model_used ?? "";
+    this.duration = Math.max(result.duration ?? 0, this.words.at(-1)?.end ?? 0, this.gaps.at(-1)?.end ?? 0);
+    /** Each word's start, made to rise strictly so that every word can be reached. */
+    this.starts = new Float64Array(this.words.length);
+    /** The indices of the doubtful words. @type {number[]} */
+    this.doubts = [];
+    let earliest = 0;
+    this.words.forEach((word, at) => {
+      this.starts[at] = Math.max(word.start, earliest);
+      earliest = this.starts[at] + 2.5 * SLACK;
+      if (word.score < DOUBT) this.doubts.push(at);
+    });
+    /** Paragraphs and gaps, in order. */
+    this.blocks = this.#arrange(result.segments);
+  }
+
+  /**
+   * A paragraph ends at a gap, or with a segment once it is long enough or a pause follows.
+   * @param {Span[]} segments
+   */
+  #arrange(segments) {
+    /** @type {(Run | Span)[]} */
+    const blocks = [];
+    let [from, segment, gap] = [0, 0, 0];
+    const close = (/** @type {number} */ to) => {
+      if (to > from) blocks.push({ from, to });
+      from = to;
+    };
+    this.words.forEach(({ start }, at) => {
+      for (; gap < this.gaps.length && this.gaps[gap].start < start; gap++) {
+        close(at);
+        blocks.push(this.gaps[gap]);
+      }
+      const before = segment;
+      while (segment < segments.length && segments[segment].start <= start) segment++;
+      const [length, pause] = [at - from, at ? start - this.words[at - 1].end : 0];
+      if (length >= 200 || (segment > before && (length >= 45 || (length >= 10 && pause >= 1.5)))) close(at);
+    });
+    close(this.words.length);
+    return blocks.concat(this.gaps.slice(gap));
+  }
+
+  /**
+   * The last word to start by `time`, or -1.
+   * @param {number} time
+   */
+  wordAt(time) {
+    return rank(this.starts, time + SLACK) - 1;
+  }
+
+  /**
+   * The gap that `time` lies in.
+   * @param {number} time
+   */
+  gapAt(time) {
+    return this.gaps.find(({ start, end }) => start <= time + SLACK && time + SLACK < end);
+  }
+
+  /** @param {Run} run */
+  text({ from, to }) {
+    return this.words
+      .slice(Math.max(0, from), to)
+      .map(({ word }) => word)
+      .join(" ");
+  }
+
+  /**
+   * The words of each match, in order. A match may begin and end within a word.
+   * @param {string} query
+   */
+  search(query) {
+    /** @type {Run[]} */
+    const matches = [];
+    const needle = fold(query);
+    if (!needle) return matches;
+    const { text, offsets } = (this.#index ??= this.#buildIndex());
+    for (let at = text.indexOf(needle); at >= 0;) {
+      const to = rank(offsets, at + needle.length - 1);
+      matches.push({ from: rank(offsets, at) - 1, to });
+      at = to < offsets.length ? text.indexOf(needle, offsets[to]) : -1;
+    }
+    return matches;
+  }
+
+  #buildIndex() {
+    /** @type {Map<string, string>} */
+    const known = new Map();
+    const offsets = new Uint32Array(this.words.length);
+    let text = "";
+    this.words.forEach(({ word }, at) => {
+      const folded = known.get(word) ?? fold(word);
+      known.set(word, folded);
+      offsets[at] = text.length;
+      if (folded) text += `${folded} `;
+    });
+    return { text, offsets };
+  }
+}
