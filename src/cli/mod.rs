@@ -8,6 +8,7 @@ mod eval;
 mod files;
 mod ground_truth;
 mod pull;
+mod scriberr;
 mod settings;
 
 use std::io::{self, Write};
@@ -42,6 +43,8 @@ enum Command {
     Pull(pull::Pull),
     /// Report the library, the device and the cache, and how to fix what is wrong
     Doctor(doctor::Doctor),
+    /// Take the arguments of Scriberr's Parakeet scripts, and write their JSON
+    Scriberr(scriberr::Scriberr),
     /// Score a recording or a transcript against a reference
     Eval(eval::Eval),
     /// Fetch or list recordings that have references
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
         Some(Command::Bench(bench)) => bench.run(&console),
         Some(Command::Pull(pull)) => pull.run(&console),
         Some(Command::Doctor(doctor)) => doctor.run(&console),
+        Some(Command::Scriberr(scriberr)) => scriberr.run(&console),
         Some(Command::Eval(eval)) => eval.run(&console),
         Some(Command::GroundTruth(ground_truth)) => ground_truth.run(&console),
     };

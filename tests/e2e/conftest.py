@@ -1,6 +1,9 @@
 import pytest
 from harness import BINARY, Process, Server
 
+pytest.register_assert_rewrite("scriberr_contract")
+from scriberr_contract import api  # noqa: E402, F401
+
 
 def pytest_sessionstart():
     if not BINARY.exists():
