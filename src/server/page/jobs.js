@@ -19,6 +19,7 @@ export const jobs = new Map();
 const listeners = [];
 /** When the newest known change was made, by the server's clock. With 0, the whole list is read. */
 let newest = 0;
+let polls = 0;
 /** Polls run one at a time, so an older reply never replaces a newer one. */
 let polling = Promise.resolve();
 
@@ -59,6 +60,8 @@ async function changes(since) {
 }
 
 async function poll() {
+  // A quick job leaves the list without a trace among the changes.
+  if (++polls % 120 === 0) newest = 0;
   const changed = await changes(newest);
   if (!newest) for (const id of jobs.keys()) if (!changed.has(id)) jobs.delete(id);
   for (const job of changed.values()) newest = Math.max(newest, Date.parse(job.updated_at));

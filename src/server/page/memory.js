@@ -41,7 +41,7 @@ function detail(tenant) {
     tenant.waiting && `${tenant.waiting} waiting`,
     tenant.evictions && count(tenant.evictions, "eviction"),
   ];
-  return parts.filter(Boolean).join(" · ");
+  return parts.flatMap((part) => (part ? part.replaceAll(" ", "\u00a0") : [])).join(" · ");
 }
 
 /** @param {Device} device */

@@ -108,7 +108,8 @@ class Upload {
     if (status === 413) text = `Too large (${size(this.file.size)}). ${text}`;
     if (status === 0) text = await this.whyBroken(text);
     this.show(text, true);
-    announce(`${this.file.name} was not uploaded. ${text}`);
+    // On a phone, an open recording hides the list.
+    (this.item.offsetParent ? announce : complain)(`${this.file.name} was not uploaded. ${text}`);
   }
 
   /**
