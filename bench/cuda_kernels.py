@@ -23,7 +23,7 @@ from pathlib import Path
 
 OPEN_ENDED = 2**31 - 1
 # The element types that a graph of ours can hold.
-TYPES = ["bool", "double", "float", "float16", "int8", "int32", "int64", "uint8"]
+TYPES = ["bfloat16", "bool", "double", "float", "float16", "int8", "int32", "int64", "uint8"]
 
 DUMP = """
 import json, onnxruntime

@@ -11,6 +11,7 @@ mod lock;
 mod pipeline;
 mod report;
 mod runtime;
+mod semif;
 mod speech;
 #[cfg(test)]
 mod testing;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod console;
+mod decide;
 mod destination;
 mod doctor;
 mod eval;
@@ -39,6 +40,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Rank the options of decisions with a language model, or ask questions about a recording
+    Decide(Box<decide::Decide>),
     /// Fetch and convert everything that a run needs, so that it works offline
     Pull(pull::Pull),
     /// Report the library, the device and the cache, and how to fix what is wrong
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command {
         None => cli.files.run(&console),
         Some(Command::Bench(bench)) => bench.run(&console),
+        Some(Command::Decide(decide)) => decide.run(&console),
         Some(Command::Pull(pull)) => pull.run(&console),
         Some(Command::Doctor(doctor)) => doctor.run(&console),
         Some(Command::Scriberr(scriberr)) => scriberr.run(&console),

@@ -1,21 +1,34 @@
 //! `transcribe pull`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
 
-use super::EngineArgs;
 use super::console::Console;
+use super::{EngineArgs, decide};
 use crate::budget::MIB;
 use crate::error::Result;
-use crate::transcriber::Transcriber;
+use crate::report::Report;
+use crate::runtime::store::{QWEN, Store};
+use crate::semif::{self, Source, upstream};
+use crate::speech::engine::Precision;
+use crate::transcriber::{Options, Transcriber, hub_name};
 
 #[derive(Args)]
 pub(super) struct Pull {
-    /// The model, as --model would name it
+    /// A speech model or a language model, as --model would name it
     #[arg(value_name = "MODEL", conflicts_with = "model")]
     name: Option<PathBuf>,
+    /// A language model for decisions. A speech model is then pulled only if one is named
+    #[arg(long, value_name = "NAME|DIR")]
+    semif_model: Option<PathBuf>,
+    /// The arithmetic to convert a language model for [default: auto]
+    #[arg(long, value_name = "auto|float32|bfloat16|float16|int8|int8-blocks")]
+    semif_precision: Option<semif::Precision>,
+    /// Fetch SemIf's own prompt, labelled rows and predictions, as is done with Qwen/Qwen3.5-4B
+    #[arg(long)]
+    semif_upstream: bool,
     #[command(flatten)]
     engine: EngineArgs,
 }
@@ -25,6 +38,32 @@ impl Pull {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         let mut options = self.engine.options(&**console)?;
         options.model = self.name.clone().or(options.model);
+        let store = Store::open(console.clone())?;
+        if self.semif_upstream {
+            pull_upstream(&store, console)?;
+        }
+        if let Some(model) = &self.semif_model {
+            self.pull_language_model(
+                model,
+                self.semif_precision.unwrap_or_default(),
+                &options,
+                &store,
+                console,
+            )?;
+        }
+        match &options.model {
+            None if self.semif_upstream || self.semif_model.is_some() => return Ok(()),
+            Some(model) if is_language_model(model, &store)? => {
+                let precision = self.semif_precision.unwrap_or(match options.precision {
+                    Precision::Auto => semif::Precision::Auto,
+                    Precision::F32 => semif::Precision::F32,
+                    Precision::F16 => semif::Precision::F16,
+                    Precision::Int8 => semif::Precision::Int8,
+                });
+                return self.pull_language_model(model, precision, &options, &store, console);
+            }
+            _ => {}
+        }
         let Transcriber { model, runtime, engine, .. } = Transcriber::load(&options, console.clone())?;
         let (device, precision, memory) =
             (runtime.device, engine.precision(), engine.planned_memory().div_ceil(MIB));
@@ -33,4 +72,42 @@ impl Pull {
         ));
         Ok(())
     }
+
+    fn pull_language_model(
+        &self,
+        model: &Path,
+        precision: semif::Precision,
+        options: &Options,
+        store: &Store,
+        console: &Console,
+    ) -> Result<()> {
+        let setup = decide::setup(Source::fetch(model, None, store)?, precision);
+        let scorer = decide::open(setup, options, store, console)?;
+        scorer.prove()?;
+        let (about, memory) = (scorer.about(), scorer.planned_memory().div_ceil(MIB));
+        let (name, device, dtype) = (&about.source, &about.device, about.dtype);
+        console
+            .line(&format!("{name} is ready to decide offline on {device} in {dtype}, within {memory} MiB"));
+        if name.eq_ignore_ascii_case(QWEN)
+            && !self.semif_upstream
+            && let Err(error) = pull_upstream(store, console)
+        {
+            console.warning(&format!(
+                "`--prompt upstream` and `decide --verify` will not work offline: {error}"
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn pull_upstream(store: &Store, console: &Console) -> Result<()> {
+    let folder = upstream::fetch(store)?;
+    console.line(&format!("SemIf's prompt, rows and predictions are in {}", folder.display()));
+    Ok(())
+}
+
+/// A hub model is fetched to find out.
+fn is_language_model(model: &Path, store: &Store) -> Result<bool> {
+    let folder = hub_name(model)?.map_or_else(|| Ok(model.to_owned()), |name| store.model(name))?;
+    Ok(semif::is_language_model(&folder))
 }

@@ -10,6 +10,8 @@ pub(crate) enum Scheme {
     Float,
     /// 16-bit floats inside each block. The residual stream and the norms stay 32-bit.
     Half,
+    /// As `Half`, in the 16-bit format that has f32's range. Only GPUs multiply it.
+    BFloat,
     /// 8 bits, with a scale for every 32 weights and every 32 activations. Safe and slow.
     Blocks,
     /// 8 bits, with one scale a row, after a rotation that spreads outlier channels over their neighbours.
@@ -44,6 +46,7 @@ impl Scheme {
         match self {
             Self::Float => "f32",
             Self::Half => "f16",
+            Self::BFloat => "bf16",
             Self::Blocks => "int8-blocks",
             Self::Rotated(_) => "int8",
         }
@@ -53,7 +56,7 @@ impl Scheme {
     pub fn bytes(self, count: usize) -> u64 {
         let eighths = match self {
             Self::Float => 32,
-            Self::Half => 16,
+            Self::Half | Self::BFloat => 16,
             // The runtime keeps a scale, a sum and a correction for each block.
             Self::Blocks => 11,
             Self::Rotated(_) => 8,

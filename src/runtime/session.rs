@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ort::ep::{ArenaExtendStrategy, CUDA, cuda::ConvAlgorithmSearch};
+use ort::ep::{ArenaExtendStrategy, CPU, CUDA, cuda::ConvAlgorithmSearch};
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::session::{RunOptions, SessionInputValue};
 use ort::value::TensorRef;
@@ -70,7 +70,24 @@ pub(crate) struct Session {
 impl Session {
     /// Loads the graph at `path`. The runtime library must have been loaded.
     pub fn load(path: &Path, options: &Options) -> Result<Self> {
-        let mut builder = configure(options).context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
+        Self::commit(path, configure(options))
+    }
+
+    /// Loads a graph whose outputs are large and whose shapes never repeat. On a CPU it takes its memory straight
+    /// from the heap: an arena cannot shrink around outputs that are still held, nor after a failed run.
+    pub fn load_unpooled(path: &Path, options: &Options) -> Result<Self> {
+        if options.gpu.is_some() {
+            return Ok(Self::load(path, options)?.shrinking(options));
+        }
+        let heap = CPU::default().with_arena_allocator(false).build();
+        Self::commit(
+            path,
+            configure(options).and_then(|builder| Ok(builder.with_execution_providers([heap])?)),
+        )
+    }
+
+    fn commit(path: &Path, builder: ort::Result<SessionBuilder>) -> Result<Self> {
+        let mut builder = builder.context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
         let inner = builder
             .commit_from_file(path)
             .map_err(|cause| failure(ErrorKind::Model, "load", path, &cause))?;
@@ -169,16 +186,17 @@ fn configure(options: &Options) -> ort::Result<SessionBuilder> {
 fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &impl Display) -> Error {
     let text = cause.to_string();
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-    let kind =
-        if says(&["Failed to allocate", "is smaller than requested bytes", "out of memory", "bad_alloc"])
-            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED"])
-        {
-            ErrorKind::Memory
-        } else if says(&["CUDA failure", "CUDA error", "CUBLAS", "CUDNN", "libcudnn"]) {
-            ErrorKind::Runtime
-        } else {
-            kind
-        };
+    let kind = if says(&["Failed to allocate", "is smaller than requested bytes", "out of memory", "bad_alloc"])
+            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED", "Out of memory", "OUT_OF_MEMORY"])
+            // There was no memory left for the message.
+            || text.trim().is_empty()
+    {
+        ErrorKind::Memory
+    } else if says(&["CUDA failure", "CUDA error", "CUBLAS", "CUDNN", "libcudnn"]) {
+        ErrorKind::Runtime
+    } else {
+        kind
+    };
     kind.error(format_args!("cannot {verb} {}: {text}", path.display()))
 }
 
@@ -191,6 +209,7 @@ mod tests {
         for (text, kind) in [
             ("Available memory of 0 is smaller than requested bytes of 256", ErrorKind::Memory),
             ("CUBLAS failure 3: CUBLAS_STATUS_ALLOC_FAILED", ErrorKind::Memory),
+            ("", ErrorKind::Memory),
             ("CUDA failure 2: out of memory", ErrorKind::Memory),
             ("CUDA failure 700: an illegal memory access was encountered", ErrorKind::Runtime),
             ("Protobuf parsing failed.", ErrorKind::Model),

@@ -56,13 +56,13 @@ impl Stored {
             return Ok(Vec::new());
         }
         let Some(strides) = self.strides.as_ref().filter(|strides| !self.is_row_major(strides)) else {
-            return self.read_run(count);
+            return self.read_run(0, count);
         };
         let span =
             self.shape.iter().zip(strides).fold(1_usize, |span, (size, stride)| {
                 span.saturating_add((size - 1).saturating_mul(*stride))
             });
-        let run = self.read_run(span)?;
+        let run = self.read_run(0, span)?;
         let value = |mut index: usize| {
             let mut at = 0;
             for (size, stride) in self.shape.iter().zip(strides).rev() {
@@ -72,6 +72,21 @@ impl Stored {
             run[at]
         };
         Ok((0..count).map(value).collect())
+    }
+
+    /// Some rows of a row-major matrix.
+    pub fn read_rows(&self, rows: &[u32]) -> Result<Vec<f32>, String> {
+        let (&[height, width], None) = (&self.shape[..], &self.strides) else {
+            return Err("is not a plain matrix".into());
+        };
+        let mut values = Vec::with_capacity(rows.len() * width);
+        for &row in rows {
+            if row as usize >= height {
+                return Err(format!("has no row {row}; the tokenizer is not this model's"));
+            }
+            values.extend(self.read_run(row as usize * width, width)?);
+        }
+        Ok(values)
     }
 
     fn is_row_major(&self, strides: &[usize]) -> bool {
@@ -84,8 +99,9 @@ impl Stored {
         })
     }
 
-    /// `count` consecutive elements from the first value on.
-    fn read_run(&self, count: usize) -> Result<Vec<f32>, String> {
+    /// `count` consecutive elements from `skip` after the first value on.
+    fn read_run(&self, skip: usize, count: usize) -> Result<Vec<f32>, String> {
+        let offset = self.offset.saturating_add(skip);
         let (width, widen): (usize, Widen) = match &self.element {
             Element::F32 => (4, |bytes, out| widen(bytes, out, f32::from_le_bytes)),
             Element::F16 => (2, |bytes, out| widen(bytes, out, |pair| f16::from_le_bytes(pair).to_f32())),
@@ -94,11 +110,11 @@ impl Stored {
                 return Err(format!("is of type {name}; use a checkpoint in f32, f16 or bf16"));
             }
         };
-        if (self.offset.saturating_add(count) as u64).saturating_mul(width as u64) > self.bytes {
+        if (offset.saturating_add(count) as u64).saturating_mul(width as u64) > self.bytes {
             return Err("reaches past the bytes stored for it; fetch the model again".into());
         }
         let unreadable = |cause| format!("cannot be read: {cause}");
-        let mut position = self.first_byte().map_err(unreadable)? + (self.offset * width) as u64;
+        let mut position = self.first_byte().map_err(unreadable)? + (offset * width) as u64;
         let mut values = Vec::with_capacity(count);
         let mut buffer = vec![0; CHUNK.min(count * width)];
         while values.len() < count {

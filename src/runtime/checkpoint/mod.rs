@@ -63,6 +63,20 @@ impl Checkpoint {
 
     /// Reads `name`, which must have this shape and only finite values.
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        Ok(Tensor { shape: shape.to_vec(), data: self.read(name, shape, Stored::read)? })
+    }
+
+    /// Some rows of the matrix `name`, one after another. The rest of it is not read.
+    pub fn rows(&self, name: &str, shape: [usize; 2], rows: &[u32]) -> Result<Vec<f32>> {
+        self.read(name, &shape, |stored| stored.read_rows(rows))
+    }
+
+    fn read(
+        &self,
+        name: &str,
+        shape: &[usize],
+        read: impl FnOnce(&Stored) -> std::result::Result<Vec<f32>, String>,
+    ) -> Result<Vec<f32>> {
         let stored = self.stored(name)?;
         let fault = |why: &str| stored.file.fault(format_args!("tensor `{name}` {why}"));
         if stored.shape != shape {
@@ -71,11 +85,11 @@ impl Checkpoint {
                 stored.shape
             )));
         }
-        let data = stored.read().map_err(|why| fault(&why))?;
+        let data = read(stored).map_err(|why| fault(&why))?;
         if !data.iter().fold(true, |finite, value| finite & value.is_finite()) {
             return Err(fault("holds NaN or infinity; fetch the model again"));
         }
-        Ok(Tensor { shape: shape.to_vec(), data })
+        Ok(data)
     }
 
     /// 32 hex digits that change when a file is moved, replaced or rewritten. No tensor is read for them.

@@ -74,6 +74,35 @@ pub(crate) fn watch_halves(path: &Path) {
     fs::write(path, model.encode_to_vec()).unwrap();
 }
 
+/// Rewrites a graph's bf16 products, which no CPU kernel takes, as f32 products of the same rounded operands with
+/// a rounded result. That is what a GPU computes.
+pub(crate) fn emulate_bfloat(path: &Path) {
+    let mut model = read(path);
+    let graph = model.graph.as_mut().unwrap();
+    let types = types(graph);
+    let cast = |from: &str, to: &str, element: Element| proto::Node {
+        op: "Cast".into(),
+        inputs: vec![from.into()],
+        outputs: vec![to.into()],
+        attributes: vec![Attribute::of_int("to", element as i64)],
+        ..Default::default()
+    };
+    for mut node in std::mem::take(&mut graph.nodes) {
+        if node.op == "MatMul" && types[&node.outputs[0]] == Element::Bf16 as i32 {
+            for input in &mut node.inputs {
+                let wide = format!("{input}.wide");
+                graph.nodes.push(cast(input, &wide, Element::F32));
+                *input = wide;
+            }
+            let wide = format!("{}.exact", node.outputs[0]);
+            graph.nodes.push(cast(&wide, &node.outputs[0], Element::Bf16));
+            node.outputs[0] = wide;
+        }
+        graph.nodes.push(node);
+    }
+    fs::write(path, model.encode_to_vec()).unwrap();
+}
+
 fn read(path: &Path) -> proto::Model {
     proto::Model::decode(&*fs::read(path).unwrap()).unwrap()
 }
@@ -95,7 +124,12 @@ fn types(graph: &proto::Graph) -> HashMap<String, i32> {
 }
 
 fn type_name(element: i32) -> &'static str {
-    let names =
-        [(Element::F32, "float"), (Element::F16, "float16"), (Element::I64, "int64"), (Element::U8, "uint8")];
+    let names = [
+        (Element::F32, "float"),
+        (Element::F16, "float16"),
+        (Element::Bf16, "bfloat16"),
+        (Element::I64, "int64"),
+        (Element::U8, "uint8"),
+    ];
     names.into_iter().find(|&(known, _)| known as i32 == element).map_or("another type", |(_, name)| name)
 }

@@ -32,6 +32,10 @@ impl Graph {
                 let [value, gate] = self.split(x);
                 self.mul(value, self.sigmoid(gate))
             }
+            Activation::SwiGlu => {
+                let [value, gate] = self.split(x);
+                self.mul(value, self.activate(gate, Activation::Silu))
+            }
         }
     }
 

@@ -64,15 +64,23 @@ impl Graph {
 
     /// [`Graph::linear`] for a layer that needs a scheme of its own.
     pub fn linear_in(&self, scheme: Scheme, x: Value, layer: Linear) -> Value {
-        let x = self.cast(x, if scheme == Scheme::Half { Element::F16 } else { Element::F32 });
+        let element = match scheme {
+            Scheme::Half => Element::F16,
+            Scheme::BFloat => Element::Bf16,
+            _ => Element::F32,
+        };
+        let x = self.cast(x, element);
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
         let product = match scheme {
             Scheme::Rotated(range) => return self.rotated(x, layer, range),
             Scheme::Blocks => self.blocks(x, &layer),
-            Scheme::Float | Scheme::Half => {
+            Scheme::Float | Scheme::Half | Scheme::BFloat => {
                 self.matmul(x, self.floats(x.element, &[inputs, outputs], &transposed(&layer.weight, inputs)))
             }
         };
+        // Such a layer keeps 16 bits only for its product.
+        let widens = scheme == Scheme::BFloat || layer.activation == Activation::SwiGlu;
+        let product = if widens { self.cast(product, Element::F32) } else { product };
         let biased = layer.bias.iter().any(|&bias| bias != 0.0);
         let sum = if biased { self.add(product, self.vector(product, &layer.bias)) } else { product };
         self.activate(sum, layer.activation)

@@ -2,6 +2,7 @@
 //! never holds more than one layer of it.
 
 mod attention;
+mod decoder;
 #[cfg(test)]
 pub(crate) mod inspect;
 mod layers;
@@ -16,11 +17,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use half::f16;
 use half::vec::HalfFloatVecExt;
+use half::{bf16, f16};
 use prost::Message;
 
 pub(crate) use self::attention::Positions;
+pub(crate) use self::decoder::Heads;
 pub(crate) use self::linear::Linear;
 pub(crate) use self::proto::Attribute;
 use super::kernels;
@@ -45,6 +47,7 @@ pub(crate) enum Element {
     I32 = 6,
     I64 = 7,
     F16 = 10,
+    Bf16 = 16,
 }
 
 /// A tensor in a graph.
@@ -101,11 +104,15 @@ impl Graph {
         self.state.borrow_mut().graph.outputs.push(proto::Port::new(name, Element::F32 as i32));
     }
 
-    /// A constant of f32 or f16.
+    /// A constant of f32, f16 or bf16.
     pub fn floats(&self, element: Element, shape: &[usize], data: &[f32]) -> Value {
         match element {
             Element::F16 => {
                 let bits = Vec::<f16>::from_f32_slice(data).reinterpret_into();
+                self.constant(element, shape, bytemuck::cast_slice(&bits))
+            }
+            Element::Bf16 => {
+                let bits = Vec::<bf16>::from_f32_slice(data).reinterpret_into();
                 self.constant(element, shape, bytemuck::cast_slice(&bits))
             }
             _ => self.constant(Element::F32, shape, bytemuck::cast_slice(data)),

@@ -57,6 +57,8 @@ pub(crate) struct Attribute {
     float: Option<f32>,
     #[prost(int64, optional, tag = "3")]
     pub(super) int: Option<i64>,
+    #[prost(string, optional, tag = "4")]
+    text: Option<String>,
     #[prost(int64, repeated, tag = "8")]
     ints: Vec<i64>,
     #[prost(int32, tag = "20")]
@@ -70,6 +72,10 @@ impl Attribute {
 
     pub fn of_int(name: &str, value: i64) -> Self {
         Self { name: name.into(), int: Some(value), kind: 2, ..Self::default() }
+    }
+
+    pub fn of_text(name: &str, value: &str) -> Self {
+        Self { name: name.into(), text: Some(value.into()), kind: 3, ..Self::default() }
     }
 
     pub fn of_ints(name: &str, values: &[i64]) -> Self {

@@ -8,6 +8,8 @@ pub(crate) enum Activation {
     Gelu = 2,
     /// The first half of a row times the sigmoid of the second.
     Glu = 3,
+    /// The first half of a row times the SiLU of the second.
+    SwiGlu = 4,
 }
 
 /// Adding this leaves a small number's nearest integer in the low bits of the sum.

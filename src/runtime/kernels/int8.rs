@@ -81,17 +81,18 @@ fn quantize(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<(
 }
 
 fn dequantize(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let activation = [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu]
-        .into_iter()
-        .find(|&known| known as i64 == activation)
-        .ok_or_else(|| ort::Error::new(format!("activation {activation} is unknown")))?;
+    let activation =
+        [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu, Activation::SwiGlu]
+            .into_iter()
+            .find(|&known| known as i64 == activation)
+            .ok_or_else(|| ort::Error::new(format!("activation {activation} is unknown")))?;
     let [sums, row_scales, scales, bias] =
         [input(context, 0)?, input(context, 1)?, input(context, 2)?, input(context, 3)?];
     let (shape, sums) = sums.try_extract_tensor::<i32>()?;
     let row_scales = row_scales.try_extract_tensor::<f32>()?.1;
     let (scales, bias) = (scales.try_extract_tensor::<f32>()?.1, bias.try_extract_tensor::<f32>()?.1);
     let width = width(shape)?;
-    let kept = if activation == Activation::Glu { width / 2 } else { width };
+    let kept = if matches!(activation, Activation::Glu | Activation::SwiGlu) { width / 2 } else { width };
     require(
         kept > 0 && scales.len() == width && bias.len() == width && row_scales.len() * width == sums.len(),
     )?;
@@ -114,6 +115,10 @@ fn dequantize(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> or
                     Activation::Glu => {
                         row.combine(0, out, |_, value| value);
                         row.combine(kept, out, |value, gate| value * sigmoid(gate));
+                    }
+                    Activation::SwiGlu => {
+                        row.combine(0, out, |_, value| value);
+                        row.combine(kept, out, |value, gate| value * silu(gate));
                     }
                 }
             }

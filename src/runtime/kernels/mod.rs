@@ -3,6 +3,7 @@
 
 mod activation;
 mod attention;
+mod causal;
 mod depthwise;
 mod int8;
 mod product;
@@ -29,11 +30,17 @@ const BAND: usize = 32;
 /// All of our operators, for a session to register.
 pub(super) fn domain() -> ort::Result<OperatorDomain> {
     let scratch = Arc::default();
-    [int8::QUANTIZE, int8::DEQUANTIZE, depthwise::DEPTHWISE_SILU, attention::ATTENTION]
-        .into_iter()
-        .try_fold(OperatorDomain::new(DOMAIN)?, |domain, kernel| {
-            domain.add(Registered(kernel, Arc::clone(&scratch)))
-        })
+    [
+        int8::QUANTIZE,
+        int8::DEQUANTIZE,
+        depthwise::DEPTHWISE_SILU,
+        attention::ATTENTION,
+        causal::CAUSAL_ATTENTION,
+    ]
+    .into_iter()
+    .try_fold(OperatorDomain::new(DOMAIN)?, |domain, kernel| {
+        domain.add(Registered(kernel, Arc::clone(&scratch)))
+    })
 }
 
 /// An operator with at most one attribute, an integer.

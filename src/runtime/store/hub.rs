@@ -15,15 +15,19 @@ use crate::report::Report;
 pub(crate) const PARAKEET: &str = "nvidia/parakeet-tdt-0.6b-v3";
 /// A small English model, which stands in where the hub refuses the default.
 pub(crate) const WAV2VEC2: &str = "facebook/wav2vec2-base-960h";
+/// The default language model, with which SemIf's published figures were made.
+pub(crate) const QWEN: &str = "Qwen/Qwen3.5-4B";
 
-/// The commit that a name means when it has no `@revision`, with each file's sha256.
+/// The commit that a name means when it has no `@revision`, with each file's sha256. With no files, the hub's
+/// own list of that commit is used.
 struct Pin {
     repository: &'static str,
     commit: &'static str,
     files: &'static [(&'static str, &'static str)],
 }
 
-const PINS: [Pin; 2] = [
+const PINS: [Pin; 3] = [
+    Pin { repository: QWEN, commit: "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a", files: &[] },
     Pin {
         repository: PARAKEET,
         commit: "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
@@ -50,9 +54,10 @@ const PINS: [Pin; 2] = [
 ];
 
 /// What accompanies safetensors weights, where the repository has it.
-const BESIDE_SAFETENSORS: [&str; 8] = [
+const BESIDE_SAFETENSORS: [&str; 9] = [
     "config.json",
     "added_tokens.json",
+    "chat_template.jinja",
     "generation_config.json",
     "preprocessor_config.json",
     "processor_config.json",
@@ -60,6 +65,8 @@ const BESIDE_SAFETENSORS: [&str; 8] = [
     "tokenizer_config.json",
     "vocab.json",
 ];
+/// With a commit after it, the name of an empty file in a model that was fetched by the hub's list.
+const COMMIT: &str = ".commit-";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
 /// The stock ONNX layout: a transducer's two graphs or a CTC model's one, each perhaps with external weights.
 const STOCK_ONNX: [&str; 8] = [
@@ -123,6 +130,15 @@ impl Store {
     pub fn cached_model(&self, name: &str) -> Option<PathBuf> {
         self.entry(Shelf::Model, &Name::parse(name).ok()?.key()).get().map(archive_or)
     }
+
+    /// The commit of the cached model `name`.
+    pub fn commit(&self, name: &str) -> Option<String> {
+        if let Some(pin) = Name::parse(name).ok()?.pin() {
+            return Some(pin.commit.to_owned());
+        }
+        let mut files = fs::read_dir(self.cached_model(name)?).ok()?.flatten();
+        files.find_map(|file| Some(file.file_name().to_str()?.strip_prefix(COMMIT)?.to_owned()))
+    }
 }
 
 impl Hub {
@@ -157,6 +173,9 @@ impl Hub {
             )));
         }
         let fetched = match name.pin() {
+            Some(Pin { commit, files: [], .. }) => {
+                self.fetch_listed(&Name { repository, revision: Some(commit) }, folder, report)
+            }
             Some(pin) => pin.files.iter().try_for_each(|&(file, sha256)| {
                 self.client.download(
                     &self.url(repository, pin.commit, file),
@@ -186,7 +205,7 @@ impl Hub {
             return Err(ErrorKind::Network.error(garbled));
         }
         // The branch may have moved since an earlier try, and files of two commits must not mix.
-        let marker = folder.join(format!(".commit-{}", listing.sha));
+        let marker = folder.join(format!("{COMMIT}{}", listing.sha));
         if !marker.exists() {
             entry::remove(folder)?;
             fs::create_dir(folder).and_then(|()| fs::write(&marker, "")).map_err(cannot_write(&marker))?;

@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub(super) use download::Client;
 pub(crate) use download::{download, sha256_of};
 pub(super) use entry::Shelf;
-pub(crate) use hub::{PARAKEET, WAV2VEC2};
+pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};
 
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
@@ -81,6 +81,11 @@ impl Store {
     /// That folder is renamed afterwards, so its files must refer to each other by relative paths.
     pub fn derived(&self, key: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         self.entry(Shelf::Derived, key).get_or_make(self.report(), make)
+    }
+
+    /// What [`Store::derived`] stored under `key`, if it is whole.
+    pub fn cached_derived(&self, key: &str) -> Option<PathBuf> {
+        self.entry(Shelf::Derived, key).get()
     }
 
     /// Removes what [`Store::derived`] stored under `key`, if anything.

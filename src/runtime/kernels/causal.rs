@@ -1,0 +1,258 @@
+//! Causal attention of several sequences that continue one past, which is never copied.
+//!
+//! Each query has a vector lane to itself, and meets its keys in blocks that start at fixed positions. So its
+//! result is the same to the last bit however a text is split into passes and batches.
+
+use ort::operator::ComputeContext;
+use ort::value::TensorElementType::Float32;
+use pulp::{Simd, WithSimd};
+
+use super::activation::ROUNDER;
+use super::product::{ROWS, columns};
+use super::{Kernel, in_parallel, input, output, require, width};
+
+/// Queries `[batch, tokens, heads × size]`; keys and values `[batch, tokens, key heads × size]`; then the past's
+/// keys and values, `[past, key heads × size]`. The output is shaped as the queries are.
+pub(super) const CAUSAL_ATTENTION: Kernel = Kernel {
+    name: "CausalAttention",
+    attribute: Some("size"),
+    inputs: &[Float32; 5],
+    required: 5,
+    outputs: &[Float32],
+    compute: |context, size, _| pulp::Arch::new().dispatch(Call(context, size as usize)),
+};
+
+/// The most queries in one task, which share the cost of gathering each block of keys.
+const QUERIES: usize = 192;
+/// Keys in one block. With their scores they stay in the first-level cache.
+const KEYS: usize = 10 * ROWS;
+/// The score of a key that a query may not see.
+const HIDDEN: f32 = -1e30;
+
+/// One value for each query of a panel.
+type Lanes<S> = [<S as Simd>::f32s; 2];
+
+struct Call<'a>(&'a ComputeContext, usize);
+
+impl WithSimd for Call<'_> {
+    type Output = ort::Result<()>;
+
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self(context, size) = self;
+        let inputs = (0..5).map(|index| input(context, index)).collect::<ort::Result<Vec<_>>>()?;
+        let tensor = |index: usize| inputs[index].try_extract_tensor::<f32>();
+        let ((shape, queries), (key_shape, keys), values) = (tensor(0)?, tensor(1)?, tensor(2)?.1);
+        let past = [tensor(3)?.1, tensor(4)?.1];
+        let (all, shared) = (width(shape)?, width(key_shape)?);
+        require(shape.len() == 3 && !queries.is_empty() && shared.is_multiple_of(size))?;
+        require(all.is_multiple_of(shared) && keys.len() * (all / shared) == queries.len())?;
+        require(values.len() == keys.len() && past[0].len() == past[1].len())?;
+        require(past[0].len().is_multiple_of(shared))?;
+        let (tokens, group, heads) = (shape[1] as usize, all / shared, shared / size);
+        let job = Job { simd, queries, own: [keys, values], past, tokens, size, group, heads };
+
+        // A task has some of one sequence's queries for one key head, token by token.
+        let blocks = (tokens * group).div_ceil(QUERIES);
+        let mut out = output(context, 0, shape, all)?;
+        let mut tasks: Vec<Vec<&mut [f32]>> =
+            (0..shape[0] as usize * heads * blocks).map(|_| Vec::with_capacity(QUERIES)).collect();
+        for (index, row) in out.try_extract_tensor_mut::<f32>()?.1.chunks_mut(size).enumerate() {
+            let (token, head) = (index / group / heads, index / group % heads);
+            let query = token % tokens * group + index % group;
+            tasks[(token / tokens * heads + head) * blocks + query / QUERIES].push(row);
+        }
+        in_parallel(context, tasks, |task, rows| {
+            simd.vectorize(
+                #[inline(always)]
+                || job.attend(task / blocks / heads, task / blocks % heads, task % blocks * QUERIES, rows),
+            );
+        })
+    }
+}
+
+struct Job<'a, S> {
+    simd: S,
+    queries: &'a [f32],
+    /// Keys and values, as is `past`.
+    own: [&'a [f32]; 2],
+    past: [&'a [f32]; 2],
+    tokens: usize,
+    size: usize,
+    /// Query heads for each key head.
+    group: usize,
+    /// Key heads.
+    heads: usize,
+}
+
+/// Two vectors of queries, and their softmax so far.
+struct Panel<S: Simd> {
+    /// By channel, as is `sums`.
+    queries: Vec<Lanes<S>>,
+    sums: Vec<Lanes<S>>,
+    positions: Lanes<S>,
+    /// The positions of the first query and of the last.
+    span: (usize, usize),
+    most: Lanes<S>,
+    total: Lanes<S>,
+}
+
+impl<S: Simd> Job<'_, S> {
+    const COLUMNS: usize = columns::<S>();
+
+    fn past_tokens(&self) -> usize {
+        self.past[0].len() / (self.heads * self.size)
+    }
+
+    #[inline(always)]
+    fn splat(&self, value: f32) -> Lanes<S> {
+        [self.simd.splat_f32s(value); 2]
+    }
+
+    #[inline(always)]
+    fn attend(&self, sequence: usize, head: usize, first: usize, mut out: Vec<&mut [f32]>) {
+        let (size, past) = (self.size, self.past_tokens());
+        let end = first + out.len();
+        let mut panels = Vec::new();
+        for start in (first..end).step_by(Self::COLUMNS) {
+            panels.push(self.panel(sequence, head, start, end.min(start + Self::COLUMNS)));
+        }
+        // The last tile of channels reads a little past a value's end, into sums that are not used.
+        let mut block = [vec![0.0; KEYS * size], vec![0.0; KEYS * size + ROWS]];
+        let mut scores = [self.splat(0.0); KEYS];
+        let seen = past + (end - 1) / self.group + 1;
+        for start in (0..seen).step_by(KEYS) {
+            for (part, block) in block.iter_mut().enumerate() {
+                for (position, slot) in (start..seen.min(start + KEYS)).zip(block.chunks_exact_mut(size)) {
+                    let (source, token) = match position.checked_sub(past) {
+                        Some(token) => (self.own[part], sequence * self.tokens + token),
+                        None => (self.past[part], position),
+                    };
+                    slot.copy_from_slice(&source[(token * self.heads + head) * size..][..size]);
+                }
+            }
+            for panel in panels.iter_mut().filter(|panel| panel.span.1 >= start) {
+                self.meet(panel, &block, start, &mut scores);
+            }
+        }
+        for (panel, out) in panels.iter().zip(out.chunks_mut(Self::COLUMNS)) {
+            let sums: &[f32] = bytemuck::cast_slice(&panel.sums);
+            let totals: &[f32] = bytemuck::cast_slice(&panel.total);
+            for (lane, out) in out.iter_mut().enumerate() {
+                let share = totals[lane].recip();
+                for (out, sums) in out.iter_mut().zip(sums.chunks_exact(Self::COLUMNS)) {
+                    *out = sums[lane] * share;
+                }
+            }
+        }
+    }
+
+    /// Queries `start..end`, scaled so that scores are powers of two.
+    #[inline(always)]
+    fn panel(&self, sequence: usize, head: usize, start: usize, end: usize) -> Panel<S> {
+        let position = |query: usize| self.past_tokens() + query / self.group;
+        let mut panel = Panel::<S> {
+            queries: vec![self.splat(0.0); self.size],
+            sums: vec![self.splat(0.0); self.size.next_multiple_of(ROWS)],
+            positions: self.splat(f32::MAX),
+            span: (position(start), position(end - 1)),
+            most: self.splat(HIDDEN),
+            total: self.splat(0.0),
+        };
+        let scale = std::f32::consts::LOG2_E / (self.size as f32).sqrt();
+        let queries: &mut [f32] = bytemuck::cast_slice_mut(&mut panel.queries);
+        for (lane, query) in (start..end).enumerate() {
+            let token = sequence * self.tokens + query / self.group;
+            let row = (token * self.heads + head) * self.group + query % self.group;
+            for (slots, value) in
+                queries.chunks_exact_mut(Self::COLUMNS).zip(&self.queries[row * self.size..])
+            {
+                slots[lane] = value * scale;
+            }
+            bytemuck::cast_slice_mut(&mut panel.positions)[lane] = position(query) as f32;
+        }
+        panel
+    }
+
+    /// Adds the block of keys and values from position `start` on to a panel's softmax.
+    #[inline(always)]
+    fn meet(&self, panel: &mut Panel<S>, block: &[Vec<f32>; 2], start: usize, scores: &mut [Lanes<S>; KEYS]) {
+        let (simd, size) = (self.simd, self.size);
+        let count = KEYS.min(panel.span.1 + 1 - start);
+        for (tile, scores) in scores.as_chunks_mut().0.iter_mut().take(count.div_ceil(ROWS)).enumerate() {
+            let keys = &block[0][tile * ROWS * size..];
+            *scores = self.multiply([self.splat(0.0); ROWS], keys, (size, 1), &panel.queries);
+        }
+        let scores = &mut scores[..count];
+        for (key, scores) in scores.iter_mut().enumerate().skip((panel.span.0 + 1).saturating_sub(start)) {
+            for (score, own) in scores.iter_mut().zip(panel.positions) {
+                let is_later = simd.less_than_f32s(own, simd.splat_f32s((start + key) as f32));
+                *score = simd.select_f32s(is_later, simd.splat_f32s(HIDDEN), *score);
+            }
+        }
+        let mut most = panel.most;
+        for scores in &*scores {
+            most = [simd.max_f32s(most[0], scores[0]), simd.max_f32s(most[1], scores[1])];
+        }
+        let fade = self.weights(panel.most, most);
+        let mut total = self.times(panel.total, fade);
+        for scores in &mut *scores {
+            *scores = self.weights(*scores, most);
+            total = [simd.add_f32s(total[0], scores[0]), simd.add_f32s(total[1], scores[1])];
+        }
+        (panel.most, panel.total) = (most, total);
+        for (tile, sums) in panel.sums.as_chunks_mut::<ROWS>().0.iter_mut().enumerate() {
+            let mut faded = *sums;
+            for sums in &mut faded {
+                *sums = self.times(*sums, fade);
+            }
+            *sums = self.multiply(faded, &block[1][tile * ROWS..], (1, size), scores);
+        }
+    }
+
+    /// `sums + a b`, where row `r` and column `k` of `a` is at `r × steps.0 + k × steps.1`.
+    #[inline(always)]
+    fn multiply(
+        &self,
+        mut sums: [Lanes<S>; ROWS],
+        a: &[f32],
+        steps: (usize, usize),
+        b: &[Lanes<S>],
+    ) -> [Lanes<S>; ROWS] {
+        let simd = self.simd;
+        assert!((ROWS - 1) * steps.0 + b.len().saturating_sub(1) * steps.1 < a.len());
+        for (k, b) in b.iter().enumerate() {
+            for (row, sums) in sums.iter_mut().enumerate() {
+                // SAFETY: the last row's last column was checked above.
+                let a = simd.splat_f32s(unsafe { *a.get_unchecked(row * steps.0 + k * steps.1) });
+                *sums = [simd.mul_add_e_f32s(a, b[0], sums[0]), simd.mul_add_e_f32s(a, b[1], sums[1])];
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn times(&self, a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
+        [self.simd.mul_f32s(a[0], b[0]), self.simd.mul_f32s(a[1], b[1])]
+    }
+
+    #[inline(always)]
+    fn weights(&self, scores: Lanes<S>, most: Lanes<S>) -> Lanes<S> {
+        let simd = self.simd;
+        [exp2(simd, simd.sub_f32s(scores[0], most[0])), exp2(simd, simd.sub_f32s(scores[1], most[1]))]
+    }
+}
+
+/// `2ˣ` for `x ≤ 0`: exactly 1 at 0, and exactly 0 under -60, which keeps products clear of subnormals.
+#[inline(always)]
+fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    let rounder = simd.splat_f32s(ROUNDER + 127.0);
+    let shifted = simd.add_f32s(x, rounder);
+    let fraction = simd.sub_f32s(x, simd.sub_f32s(shifted, rounder));
+    let mut series = simd.splat_f32s(1.540_353e-4);
+    for term in [1.333_355_8e-3, 9.618_129e-3, 5.550_411e-2, 0.240_226_5, std::f32::consts::LN_2, 1.0] {
+        series = simd.mul_add_e_f32s(series, fraction, simd.splat_f32s(term));
+    }
+    let power = simd.wrapping_dyn_shl_u32s(bytemuck::cast(shifted), simd.splat_u32s(23));
+    let is_tiny = simd.less_than_f32s(x, simd.splat_f32s(-60.0));
+    simd.select_f32s(is_tiny, simd.splat_f32s(0.0), simd.mul_f32s(series, bytemuck::cast(power)))
+}

@@ -1,0 +1,47 @@
+//! SemIf: ranks a decision's options by a language model's next-token logits for their letters.
+//!
+//! The method, the row and result formats and the service's behaviour follow SemIf by TheoLeeCJ (MIT licence).
+
+pub(crate) mod accuracy;
+pub(crate) mod answer;
+pub(crate) mod calibration;
+mod encoder;
+mod json;
+pub(crate) mod lines;
+mod model;
+mod ordering;
+pub(crate) mod passage;
+mod passes;
+mod precision;
+mod prompt;
+pub(crate) mod row;
+mod scorer;
+mod service;
+mod source;
+#[cfg(test)]
+mod tests;
+pub(crate) mod upstream;
+
+pub(crate) use self::model::is_language_model;
+pub(crate) use self::ordering::Orderings;
+pub(crate) use self::precision::Precision;
+pub(crate) use self::prompt::Prompt;
+pub(crate) use self::scorer::{Scorer, Setup};
+pub(crate) use self::service::{Service, Settings};
+pub(crate) use self::source::Source;
+use crate::error::{Error, ErrorKind};
+
+/// The default limit on a prompt's tokens.
+pub(crate) const MAX_TOKENS: usize = 4096;
+
+fn invalid(message: impl std::fmt::Display) -> Error {
+    ErrorKind::Input.error(message)
+}
+
+/// The start of a user's text, for a message.
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,50 @@
+//! Llama and Qwen3.5, as far as the logits of the answer letters.
+
+mod config;
+mod cost;
+mod graph;
+mod network;
+mod past;
+
+use std::path::Path;
+
+pub(super) use self::config::Config;
+pub(crate) use self::config::is_language_model;
+pub(super) use self::cost::{Cost, SHORTEST_ROW};
+#[cfg(test)]
+pub(super) use self::graph::FILE;
+pub(super) use self::network::Network;
+pub(super) use self::past::Past;
+use crate::error::Result;
+use crate::runtime::checkpoint::Checkpoint;
+
+/// A model on disk, in the `transformers` layout.
+pub(super) struct Model {
+    pub config: Config,
+    weights: Checkpoint,
+    /// What the names of the decoder's tensors start with.
+    root: &'static str,
+}
+
+impl Model {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let (config, weights) =
+            (Config::read(&folder.join("config.json"))?, Checkpoint::open_folder(folder)?);
+        let is_multimodal = weights.has("model.language_model.embed_tokens.weight");
+        Ok(Self { config, weights, root: if is_multimodal { "model.language_model" } else { "model" } })
+    }
+
+    /// Changes when the files do.
+    pub fn fingerprint(&self) -> String {
+        format!("{:?} {}", self.config, self.weights.fingerprint())
+    }
+
+    /// `[tokens, hidden]`, read from the file: a prompt needs few of the table's rows, so it is never loaded.
+    fn embeddings(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        self.table_rows(&format!("{}.embed_tokens.weight", self.root), tokens)
+    }
+
+    fn table_rows(&self, name: &str, tokens: &[u32]) -> Result<Vec<f32>> {
+        self.weights.rows(name, [self.config.vocabulary, self.config.hidden], tokens)
+    }
+}

@@ -1,0 +1,228 @@
+//! A language model within the memory budget. Its turn is the one lock on the model.
+
+mod host;
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use self::host::{Host, Loaded};
+use super::answer::{About, Timing};
+use super::encoder::{Batch, Encoded, Encoder, common};
+use super::model::Past;
+use super::passes::{Passes, SMALLEST};
+use super::precision::dtype;
+use super::row::{Decision, State};
+use super::{Precision, Prompt, Source};
+use crate::budget::{MIB, Need, Part, Shed, Tenant, Turn};
+use crate::error::{ErrorKind, Result};
+use crate::lock::locked;
+use crate::runtime::library::Runtime;
+use crate::runtime::recipe::Scheme;
+use crate::runtime::store::Store;
+
+/// The largest prefix that is kept for the next call.
+const MOST_CACHED: u64 = 512 * MIB;
+/// Tokens in a pass beyond which a CPU gains nothing, and a GPU.
+const CPU_PASS: usize = 512;
+const GPU_PASS: usize = 2048;
+/// Bytes that a chat template is expected to add to the messages.
+const FRAME: usize = 256;
+
+/// Which model to run, and how.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub source: Source,
+    pub precision: Precision,
+    pub prompt: Prompt,
+    pub max_tokens: usize,
+    pub threads: usize,
+}
+
+/// When the ledger evicts the model, the next call loads it again.
+pub(crate) struct Scorer {
+    host: Host,
+    about: About,
+    loaded: Arc<Mutex<Option<Loaded>>>,
+}
+
+/// The outcome of one call.
+pub(super) struct Scores {
+    /// For each order of each decision: its prompt, and the logits of all the letters.
+    pub rows: Vec<(Encoded, Vec<f32>)>,
+    pub timing: Timing,
+    /// See [`Batch::nominal_prefix`].
+    pub nominal_prefix: usize,
+}
+
+/// What decides a call's memory.
+#[derive(Clone, Copy)]
+struct Size {
+    prompts: usize,
+    /// Of the longest prompt, as is `tokens`.
+    bytes: usize,
+    tokens: usize,
+}
+
+impl Shed for Mutex<Option<Loaded>> {
+    fn shed(&self, part: Part) {
+        match (part, &mut *locked(self)) {
+            (Part::Cache, Some(loaded)) => loaded.recent = None,
+            (_, slot) => *slot = None,
+        }
+    }
+}
+
+impl Scorer {
+    /// Opens the model. It is converted and loaded by the first call.
+    pub fn new(setup: Setup, runtime: &Runtime, store: &Store, tenant: Tenant) -> Result<Self> {
+        let host = Host::new(setup, runtime, store, tenant)?;
+        let about = About {
+            source: host.setup.source.name.clone(),
+            revision: host.setup.source.revision.clone(),
+            dtype: dtype(host.recipe.scheme),
+            device: runtime.device.to_string(),
+            engine: "onnxruntime",
+            engine_version: runtime.version.clone(),
+            serving_config: None,
+        };
+        let loaded = Arc::default();
+        host.tenant.owned_by(Arc::<Mutex<Option<Loaded>>>::downgrade(&loaded) as _);
+        Ok(Self { host, about, loaded })
+    }
+
+    pub fn about(&self) -> &About {
+        &self.about
+    }
+
+    pub(super) fn prompt(&self) -> &Prompt {
+        &self.host.setup.prompt
+    }
+
+    /// The most tokens in a prompt.
+    fn limit(&self) -> usize {
+        self.host.setup.max_tokens.min(self.host.model.config.context)
+    }
+
+    /// What the cost model allows for the process, the model and a prompt at the limit, in bytes.
+    pub fn planned_memory(&self) -> u64 {
+        let size = Size { prompts: 1, bytes: 5 * self.limit(), tokens: self.limit() };
+        self.host.tenant.overhead() + self.host.resident() + self.working(size, self.largest_pass())
+    }
+
+    fn largest_pass(&self) -> usize {
+        if self.host.gpu.is_some() { GPU_PASS } else { CPU_PASS }
+    }
+
+    fn working(&self, Size { prompts, bytes, tokens }: Size, pass: usize) -> u64 {
+        let encoding = self.host.on_host(Encoder::working_bytes(prompts, bytes, self.limit()));
+        encoding + self.host.cost().working(tokens, pass.min(prompts * tokens))
+    }
+
+    fn need(&self, size: Size) -> Need {
+        let (least, most) = (self.working(size, SMALLEST), self.working(size, self.largest_pass()));
+        Need { model: self.host.resident(), least, enough: least, most, interruptible: false }
+    }
+
+    /// Scores every order of every decision. Unless `shares`, there is one, and it is run as suits the device.
+    pub(super) fn score(&self, state: &State, decisions: &[Decision], shares: bool) -> Result<Scores> {
+        let longest = decisions.iter().map(Decision::bytes).max().unwrap_or(0);
+        let bytes = FRAME + self.prompt().system.len() + state.bytes() + longest;
+        let prompts = decisions.iter().map(|decision| decision.orders().len()).sum();
+        let size = |tokens: usize| Size { prompts, bytes, tokens: tokens.min(self.limit()) };
+        // The tokenizer is part of the model, so tokens are counted in the turn. If this guess gets too little, a
+        // second turn asks for the true need.
+        let mut need = Need { least: self.need(size(0)).least, ..self.need(size(bytes / 3)) };
+        let what = format!("a decision by {} in {}", self.about.source, self.about.dtype);
+        loop {
+            let mut turn = self.host.tenant.admit(&what, need)?;
+            let mut slot = locked(&self.loaded);
+            let loaded = match &mut *slot {
+                Some(loaded) => loaded,
+                empty => empty.insert(self.host.load(&mut turn)?),
+            };
+            let started = Instant::now();
+            let mut batch = loaded.encoder.encode(state, decisions, self.limit())?;
+            let size = size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
+            let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
+            let Some(pass) = passes.find(|&pass| self.working(size, pass) <= turn.working()) else {
+                need = self.need(size);
+                continue;
+            };
+            // A GPU reads a lone prompt faster than it would hand over the prefix.
+            if !shares && self.host.gpu.is_some() {
+                batch.prefix = 0;
+            }
+            return self.run(loaded, &mut turn, batch, pass, started);
+        }
+    }
+
+    fn run(
+        &self,
+        loaded: &mut Loaded,
+        turn: &mut Turn,
+        batch: Batch,
+        pass: usize,
+        started: Instant,
+    ) -> Result<Scores> {
+        let seconds = || started.elapsed().as_secs_f64();
+        let encoded = seconds();
+        let prefix = &batch.prompts[0].tokens[..batch.prefix];
+        let suffixes: Vec<_> = batch.prompts.iter().map(|prompt| &prompt.tokens[batch.prefix..]).collect();
+        let mut past = self.resume(loaded, prefix)?;
+        past.fit(prefix.len() + suffixes.iter().map(|suffix| suffix.len()).max().unwrap_or(0))?;
+        let (mut passes, known) = (Passes { network: &loaded.network, size: pass }, past.tokens().len());
+        passes.extend(&mut past, &prefix[known..])?;
+        let prefilled = seconds();
+        let (logits, padded) = passes.read(&mut past, &suffixes)?;
+        let finished = seconds();
+        if passes.size < pass {
+            self.host.store.report().notice("memory ran short, so a decision was run in smaller batches");
+        }
+        if !logits.iter().flatten().all(|logit| logit.is_finite()) {
+            let cause = match self.host.recipe.scheme {
+                Scheme::Half => "float16 may have overflowed, so try float32",
+                _ => "its weights may be damaged",
+            };
+            let name = &self.about.source;
+            return Err(
+                ErrorKind::Model.error(format_args!("{name} gives logits that are not finite; {cause}"))
+            );
+        }
+        past.fit(prefix.len())?;
+        if !prefix.is_empty() && past.bytes() <= MOST_CACHED {
+            loaded.recent = turn.keep_cache(self.host.on_host(past.bytes())).map(|lease| (past, lease));
+        }
+        let timing = Timing {
+            total_seconds: seconds(),
+            encode_seconds: encoded,
+            prefix_tokens: batch.prefix,
+            prefill_seconds: prefilled - encoded,
+            replicate_seconds: 0.0,
+            suffix_forward_seconds: finished - prefilled,
+            batch_size: suffixes.len(),
+            true_suffix_tokens: suffixes.iter().map(|suffix| suffix.len()).sum(),
+            padded_suffix_tokens: padded,
+        };
+        let rows = batch.prompts.into_iter().zip(logits).collect();
+        Ok(Scores { rows, timing, nominal_prefix: batch.nominal_prefix })
+    }
+
+    /// As much of `prefix` as the last call left. From here on, the turn pays for it.
+    fn resume(&self, loaded: &mut Loaded, prefix: &[u32]) -> Result<Past> {
+        let config = &self.host.model.config;
+        if let Some((mut past, _lease)) = loaded.recent.take() {
+            // Only the CPU's kernels give the same result wherever a prefix is cut.
+            if self.host.recipe.fused && !config.is_recurrent() {
+                let shared = common(past.tokens(), prefix);
+                past.truncate(shared);
+                past.fit(shared)?;
+                return Ok(past);
+            }
+            if past.tokens() == prefix {
+                return Ok(past);
+            }
+            drop(past);
+        }
+        Ok(Past::new(config))
+    }
+}

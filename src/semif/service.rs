@@ -1,0 +1,126 @@
+//! The decision service without its transport: request JSON in, reply JSON out.
+
+use std::path::PathBuf;
+
+use super::answer::{Answer, to_json};
+use super::calibration::Workloads;
+use super::json::Object;
+use super::row::{Decision, Row, State};
+use super::{Precision, Prompt, Scorer, Setup, Source, invalid, upstream};
+use crate::budget::Tenant;
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::runtime::library::Runtime;
+use crate::runtime::store::Store;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Settings {
+    /// A folder, or a hub name that is cached.
+    pub model: PathBuf,
+    pub precision: Precision,
+    /// A file, or the word `upstream`. Our own prompt if `None`.
+    pub prompt: Option<PathBuf>,
+    pub max_tokens: usize,
+    /// In one call, orderings counted.
+    pub max_rows: usize,
+    /// The cap for the service's tenant, in bytes.
+    pub memory_cap: u64,
+    pub workloads: Workloads,
+}
+
+/// Calls block, and take turns on the model.
+pub(crate) struct Service {
+    scorer: Scorer,
+    max_rows: usize,
+    workloads: Workloads,
+}
+
+impl Service {
+    /// Loads the model from local files, and proves that it works.
+    pub fn start(
+        settings: &Settings,
+        runtime: &Runtime,
+        store: &Store,
+        tenant: Tenant,
+        threads: usize,
+    ) -> Result<Self> {
+        let Settings { precision, max_tokens, max_rows, .. } = *settings;
+        let prompt = match &settings.prompt {
+            Some(name) => Prompt::read(&upstream::prompt_file(name, || upstream::cached(store))?)?,
+            None => Prompt::default(),
+        };
+        let setup =
+            Setup { source: Source::local(&settings.model, store)?, precision, prompt, max_tokens, threads };
+        let scorer = Scorer::new(setup, runtime, store, tenant)?;
+        scorer.prove()?;
+        Ok(Self { scorer, max_rows, workloads: settings.workloads.clone() })
+    }
+
+    /// `{id, state, question, options, orderings?, workload?}`
+    pub fn decide(&self, body: &[u8]) -> Result<String> {
+        let request = parse(body)?;
+        let (row, calibrate) = (Row::read(&request)?, self.calibration(&request)?);
+        self.admit(row.decision.orders().len())?;
+        let mut timed = self.scorer.direct(&row)?;
+        calibrate(&mut timed.answer);
+        to_json(&timed)
+    }
+
+    /// `{state, decisions: [{id, question, options, orderings?}], workload?}`
+    pub fn decide_shared(&self, body: &[u8]) -> Result<String> {
+        let request = parse(body)?;
+        let (state, calibrate) = (State::read(&request)?, self.calibration(&request)?);
+        let decisions = (1..).zip(request.array("decisions")?).map(|(number, raw)| {
+            let decision = Object::of(raw, "it").and_then(|object| Decision::read(&object));
+            decision.context(ErrorKind::Input, format_args!("decision {number}"))
+        });
+        let decisions: Vec<_> = decisions.collect::<Result<_>>()?;
+        self.admit(decisions.iter().map(|decision| decision.orders().len()).sum())?;
+        let mut answers = self.scorer.shared(&state, &decisions)?;
+        answers.results.iter_mut().for_each(calibrate);
+        to_json(&answers)
+    }
+
+    fn admit(&self, rows: usize) -> Result<()> {
+        match self.max_rows {
+            most if rows > most => Err(invalid(format_args!(
+                "the call has {rows} rows, orderings counted, and the limit is {most}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the request's workload, if it names one, does to an answer.
+    fn calibration(&self, request: &Object) -> Result<impl Fn(&mut Answer) + use<>> {
+        let named = |name: String| self.workloads.temperature(&name).map(|temperature| (name, temperature));
+        let workload = request.optional_string("workload")?.map(named).transpose()?;
+        Ok(move |answer: &mut Answer| {
+            workload.iter().for_each(|(name, temperature)| answer.calibrate(name, *temperature));
+        })
+    }
+}
+
+fn parse(body: &[u8]) -> Result<Object<'_>> {
+    let text = std::str::from_utf8(body).map_err(|_| invalid("the body is not UTF-8"))?;
+    Object::parse(text.trim_start_matches('\u{feff}'))
+}
+
+impl Scorer {
+    /// Warms the model up on the shared path: an ordinary state must keep the whole prefix, and one whose end
+    /// merges with what follows must be scored too.
+    pub fn prove(&self) -> Result<()> {
+        let decisions = [Decision::yes_or_no("a", "Open?"), Decision::yes_or_no("b", "Is it shut?")];
+        let failed = |error: Error| {
+            let kind = if error.kind() == ErrorKind::Input { ErrorKind::Setting } else { error.kind() };
+            kind.error(format_args!("the decision model's warm-up failed: {error}"))
+        };
+        let ordinary = self.score(&State::of_text("The door is open"), &decisions, true).map_err(failed)?;
+        let (kept, whole) = (ordinary.timing.prefix_tokens, ordinary.nominal_prefix);
+        if kept != whole || kept == 0 {
+            return Err(ErrorKind::Model.error(format_args!(
+                "with this model's tokenizer, prompts about one state share {kept} tokens where they should share {whole}"
+            )));
+        }
+        let merging = State::read(&Object::parse(r#"{"state": {"code": "f(x)"}}"#)?)?;
+        self.score(&merging, &decisions, true).map(drop).map_err(failed)
+    }
+}
