@@ -7,16 +7,19 @@ mod cli;
 mod error;
 mod eval;
 mod interrupt;
+mod jobs;
 mod lock;
 mod pipeline;
 mod report;
 mod runtime;
 mod semif;
+mod server;
 mod speech;
 #[cfg(test)]
 mod testing;
 mod transcriber;
 mod transcript;
+mod worker;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use crate::audio::{Recording, SAMPLE_RATE, Samples};
 use crate::error::{ErrorKind, Result};
-use crate::pipeline::{self, CutAt, Plan};
+use crate::pipeline::{self, CutAt, Plan, Splitting};
 use crate::report::Report;
 use crate::runtime::device::{Allowance, Device, DeviceChoice, default_threads};
 use crate::runtime::library::{self, Runtime};
 use crate::runtime::store::{PARAKEET, Store, WAV2VEC2};
 use crate::speech::detector::Silero;
 use crate::speech::engine::{Engine, Host, Precision};
-use crate::speech::{SpeechDetector, model};
+use crate::speech::{Recognizer, SpeechDetector, model};
 use crate::transcript::Transcript;
 
 /// More threads than this is a slip of the finger.
@@ -72,7 +72,7 @@ impl Options {
         self.plan(Plan::LONGEST_SLICE).validate()
     }
 
-    fn plan(&self, default_slice: f64) -> Plan {
+    pub(crate) fn plan(&self, default_slice: f64) -> Plan {
         let Self { overlap, cut, retry, .. } = *self;
         Plan { slice: self.slice.unwrap_or(default_slice), overlap, cut, retry, ..Plan::default() }
     }
@@ -96,6 +96,8 @@ pub struct Transcriber {
     pub(crate) plan: Plan,
     pub(crate) runtime: Runtime,
     pub(crate) model: String,
+    /// The model's folder or file.
+    pub(crate) path: PathBuf,
     pub(crate) threads: usize,
     fallback_from: Option<String>,
     report: Arc<dyn Report>,
@@ -128,7 +130,7 @@ impl Transcriber {
         let may_move = options.device == DeviceChoice::Auto
             && runtime.device != Device::Cpu
             && options.precision.validate(&Device::Cpu).is_ok();
-        let (engine, mut plan) = match start(&runtime) {
+        let (engine, plan) = match start(&runtime) {
             Err(error) if may_move && matches!(error.kind(), ErrorKind::Memory | ErrorKind::Runtime) => {
                 report.warning(&format!(
                     "using the CPU, since the model does not start on {}: {error}",
@@ -139,11 +141,8 @@ impl Transcriber {
             }
             started => started,
         }?;
-        if engine.slice() < plan.slice.floor() {
-            plan.overlap = plan.overlap.min(engine.slice() / 2.0);
-        }
-        plan.slice = plan.slice.min(engine.slice());
-        Ok(Self { engine, detector, plan, runtime, model: name, threads, fallback_from, report })
+        let plan = plan.within(engine.slice());
+        Ok(Self { engine, detector, plan, runtime, model: name, path, threads, fallback_from, report })
     }
 
     /// Transcribes a recording in any supported format. The path `-` is standard input.
@@ -152,7 +151,17 @@ impl Transcriber {
     }
 
     pub(crate) fn run(&self, audio: &mut dyn Samples) -> Result<Transcript> {
-        let transcript = pipeline::run(audio, &self.engine, &self.detector, &self.plan, &*self.report)?;
+        self.run_with(audio, &Splitting::new(&self.engine, &*self.report), &*self.report)
+    }
+
+    /// `recognizer` is the engine, wrapped as the caller needs.
+    pub(crate) fn run_with(
+        &self,
+        audio: &mut dyn Samples,
+        recognizer: &dyn Recognizer,
+        report: &dyn Report,
+    ) -> Result<Transcript> {
+        let transcript = pipeline::run(audio, recognizer, &self.detector, &self.plan, report)?;
         Ok(Transcript {
             model: self.model.clone(),
             fallback_from: self.fallback_from.clone(),
@@ -184,7 +193,7 @@ impl Transcriber {
 }
 
 /// The name of the model to run, where it is on disk, and the name of the one that it stands in for.
-fn choose_model(store: &Store, options: &Options) -> Result<(String, PathBuf, Option<String>)> {
+pub(crate) fn choose_model(store: &Store, options: &Options) -> Result<(String, PathBuf, Option<String>)> {
     if let Some(model) = &options.model {
         let path = hub_name(model)?.map_or_else(|| Ok(model.clone()), |name| store.model(name))?;
         return Ok((model.to_string_lossy().into_owned(), path, None));

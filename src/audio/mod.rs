@@ -10,6 +10,7 @@ mod downmix;
 mod extent;
 mod ffmpeg;
 mod frames;
+mod glance;
 mod guard;
 mod input;
 mod matroska;
@@ -24,6 +25,7 @@ mod timeline;
 mod tracks;
 mod wav;
 
+pub(crate) use glance::is_recording;
 pub(crate) use recording::{Recording, decode_bytes, read_all};
 
 use crate::error::Result;

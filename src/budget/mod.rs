@@ -135,14 +135,21 @@ impl Ledger {
     /// Unloads each model that has been neither used nor waited for in the last `idle`. Returns their names.
     pub fn evict_idle(&self, idle: Duration) -> Vec<&'static str> {
         let count = self.accounts().len();
-        let evict = |index: usize| {
-            let accounts = self.accounts();
-            let account = &accounts[index];
-            let name = (account.model > 0 && account.is_idle(idle)).then_some(account.name)?;
-            drop(self.shed(accounts, index, Part::Model));
-            Some(name)
-        };
-        (0..count).filter_map(evict).collect()
+        (0..count).filter_map(|index| self.evict(index, idle)).collect()
+    }
+
+    /// Whether other processes have taken memory that is lent.
+    pub fn is_overdrawn(&self) -> bool {
+        let accounts = self.accounts();
+        self.0.overhead + accounts.iter().map(Account::held).sum::<u64>() > self.cap_now(&accounts)
+    }
+
+    fn evict(&self, index: usize, idle: Duration) -> Option<&'static str> {
+        let accounts = self.accounts();
+        let account = &accounts[index];
+        let name = (account.model > 0 && account.is_idle(idle)).then_some(account.name)?;
+        drop(self.shed(accounts, index, Part::Model));
+        Some(name)
     }
 
     fn open(&self, account: Account) -> Tenant {

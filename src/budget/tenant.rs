@@ -38,6 +38,11 @@ impl Tenant {
         self.ledger.0.cap.saturating_sub(self.overhead()).min(self.ledger.accounts()[self.index].cap)
     }
 
+    /// Whether other processes, and not the budget, are what limits it now.
+    pub fn is_crowded(&self) -> bool {
+        self.room() < self.cap()
+    }
+
     /// The bytes that the process takes whatever is loaded.
     pub fn overhead(&self) -> u64 {
         self.ledger.0.overhead
@@ -46,6 +51,15 @@ impl Tenant {
     /// Whether another tenant may be lent what this one gives back, which must then really be freed.
     pub fn has_company(&self) -> bool {
         self.ledger.accounts().len() > 1
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.ledger.accounts()[self.index].model > 0
+    }
+
+    /// Unloads its model, unless that is in use.
+    pub fn evict(&self) {
+        self.ledger.evict(self.index, Duration::ZERO);
     }
 
     /// Waits for a turn. `what` is a noun phrase, for the refusal of a need that would not fit even alone.

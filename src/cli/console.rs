@@ -1,11 +1,12 @@
 //! Standard error: notices, warnings and, on a terminal, one progress bar at a time.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
+use crate::lock::locked;
 use crate::report::Report;
 use crate::transcript::clock;
 
@@ -26,6 +27,11 @@ impl Console {
         self.bar().as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
+    /// Shows how far the work on many files has come.
+    pub fn overall(&self, message: String, done: u64, total: u64) {
+        self.show(TRANSCRIPTION, message, done, Some(total));
+    }
+
     /// Takes the bar off the screen.
     pub fn clear(&self) {
         if let Some(bar) = self.bar().take() {
@@ -34,7 +40,7 @@ impl Console {
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
-        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.bar)
     }
 
     fn show(&self, template: &str, message: String, done: u64, total: Option<u64>) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::console::Console;
-use super::{EngineArgs, destination, print};
+use super::{EngineArgs, files, print};
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::eval::{self, Reference, Summary};
 use crate::report::Report;
@@ -74,9 +74,9 @@ impl Eval {
         {
             return Err(ErrorKind::Setting.error("--html must name a file, such as report.html"));
         }
-        [&self.input, &self.reference].into_iter().try_for_each(|input| {
-            destination::plan(std::slice::from_ref(input), Some(Format::Txt), Some(path), true).map(drop)
-        })
+        [&self.input, &self.reference]
+            .into_iter()
+            .try_for_each(|input| files::one_output(input, Format::Txt, Some(path)).map(drop))
     }
 }
 

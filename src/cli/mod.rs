@@ -3,20 +3,20 @@
 mod bench;
 mod console;
 mod decide;
-mod destination;
 mod doctor;
 mod eval;
 mod files;
 mod ground_truth;
 mod pull;
 mod scriberr;
+mod serve;
 mod settings;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use self::settings::EngineArgs;
@@ -42,6 +42,12 @@ struct Cli {
 enum Command {
     /// Rank the options of decisions with a language model, or ask questions about a recording
     Decide(Box<decide::Decide>),
+    /// Serve Scriberr's and OpenAI's APIs, a web page and decisions
+    Serve(Box<serve::Serve>),
+    /// Take slices from a server through NATS
+    Worker(serve::Worker),
+    /// Ask a running server to finish its slice and free the device
+    StepAside(serve::StepAside),
     /// Fetch and convert everything that a run needs, so that it works offline
     Pull(pull::Pull),
     /// Report the library, the device and the cache, and how to fix what is wrong
@@ -55,6 +61,8 @@ enum Command {
     /// Measure damaged cuts or dropped speech on recordings that have references
     #[command(subcommand)]
     Bench(bench::Bench),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn is_command(word: &std::path::Path) -> bool {
@@ -79,6 +87,14 @@ pub fn main() -> ExitCode {
     let console = Arc::new(Console::default());
     let outcome = match cli.command {
         None => cli.files.run(&console),
+        Some(Command::Serve(serve)) => serve.run(),
+        Some(Command::Worker(worker)) => worker.run(),
+        Some(Command::StepAside(aside)) => aside.run(&console),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "transcribe", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
         Some(Command::Bench(bench)) => bench.run(&console),
         Some(Command::Decide(decide)) => decide.run(&console),
         Some(Command::Pull(pull)) => pull.run(&console),

@@ -8,19 +8,23 @@ mod pause;
 mod plan;
 mod retry;
 mod slice;
+mod split;
 mod tape;
 #[cfg(test)]
 mod tests;
 mod window;
 mod word;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 pub use plan::CutAt;
 pub(crate) use plan::{Join, Plan};
+pub(crate) use split::Splitting;
 
 use crate::audio::Samples;
 use crate::error::Result;
+use crate::interrupt;
 use crate::report::Report;
 use crate::speech::{Recognizer, SpeechDetector};
 use crate::transcript::{Cut, Transcript, Word};
@@ -41,6 +45,18 @@ pub(crate) fn run(
     plan: &Plan,
     report: &dyn Report,
 ) -> Result<Transcript> {
+    stream(audio, recognizer, detector, plan, report, &mut |_| {})
+}
+
+/// Like [`run`], and shows each word to `show` once, in order, as soon as no later slice can change it.
+pub(crate) fn stream(
+    audio: &mut dyn Samples,
+    recognizer: &dyn Recognizer,
+    detector: &dyn SpeechDetector,
+    plan: &Plan,
+    report: &dyn Report,
+    show: &mut dyn FnMut(&[Word]),
+) -> Result<Transcript> {
     plan.validate()?;
     if plan.usable_overlap() < plan.overlap {
         report.notice(&format!(
@@ -54,16 +70,26 @@ pub(crate) fn run(
     let mut slicer = Slicer::new(plan, listener.frame());
     let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
     let mut settled = Settled::new(detector, plan);
+    let mut waiting = VecDeque::new();
 
     loop {
-        let slices = slicer.take(recognizer.limits().batch.max(1), &mut listener.tape)?;
+        interrupt::check()?;
+        let (batch, lookahead) = (recognizer.limits().batch.max(1), recognizer.lookahead());
+        while waiting.len() < batch + lookahead {
+            let Some(slice) = slicer.next(&mut listener.tape)? else { break };
+            if lookahead > 0 {
+                listener.announce(&slice.window)?;
+            }
+            waiting.push_back(slice);
+        }
+        let slices: Vec<_> = waiting.drain(..batch.min(waiting.len())).collect();
         if slices.is_empty() {
             break;
         }
         let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
         for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
             seam.add(slice, heard);
-            // From here on `settled` only grows, so what it holds could be shown or stored.
+            let shown = settled.words.len();
             match slice.next {
                 Some(next) => {
                     let frontier = seconds(next) - HANDOVER_CONTEXT;
@@ -76,11 +102,13 @@ pub(crate) fn run(
                     settled.end_at(seconds(slice.window.end), &mut listener)?;
                 }
             }
+            show(&settled.words[shown..]);
             let done = seconds(slice.window.end);
             let total = if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
             report.progress(done, total);
         }
-        listener.forget_before(settled.oldest_needed().min(slicer.oldest_needed()));
+        let needed = settled.oldest_needed().min(slicer.oldest_needed());
+        listener.forget_before(waiting.iter().map(|slice| slice.window.start).fold(needed, usize::min));
     }
 
     let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));

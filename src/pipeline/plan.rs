@@ -78,6 +78,13 @@ impl Plan {
         }
     }
 
+    /// The plan with slices of at most `longest` seconds.
+    pub fn within(self, longest: f64) -> Self {
+        let overlap =
+            if longest < self.slice.floor() { self.overlap.min(longest / 2.0) } else { self.overlap };
+        Self { slice: self.slice.min(longest), overlap, ..self }
+    }
+
     /// The overlap, held to half a slice. Beyond that a third slice would hear the same audio, and the work
     /// would grow without limit as the overlap neared the slice.
     pub(super) fn usable_overlap(&self) -> f64 {

@@ -42,15 +42,12 @@ impl Slicer {
         }
     }
 
-    /// The next `count` slices, or as many as are left, read onto the tape.
-    pub fn take(&mut self, count: usize, tape: &mut Tape) -> Result<Vec<Slice>> {
-        let mut slices = Vec::new();
-        while let Some(start) = self.next.filter(|_| slices.len() < count) {
-            let slice = self.slice_at(start, tape)?;
-            self.next = slice.next;
-            slices.push(slice);
-        }
-        Ok(slices)
+    /// The next slice, if any is left, read onto the tape.
+    pub fn next(&mut self, tape: &mut Tape) -> Result<Option<Slice>> {
+        let Some(start) = self.next else { return Ok(None) };
+        let slice = self.slice_at(start, tape)?;
+        self.next = slice.next;
+        Ok(Some(slice))
     }
 
     /// No later slice reaches back before this position.

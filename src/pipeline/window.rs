@@ -58,6 +58,11 @@ impl<'a> Listener<'a> {
         Ok(words)
     }
 
+    /// Tells the recognizer of a window that [`Listener::hear`] will be given later.
+    pub fn announce(&self, window: &Range<usize>) -> Result<()> {
+        self.trim(window).map_or(Ok(()), |window| self.recognizer.expect(self.tape.get(window)))
+    }
+
     /// `window`, shortened as far as it takes to be new to the recognizer, which would only repeat its
     /// answer. None if nothing audible is left.
     pub fn unheard(&self, window: &Range<usize>) -> Option<Range<usize>> {

@@ -64,7 +64,7 @@ fn text(value: &Option<String>) -> Option<&str> {
 }
 
 /// Zero never means unlimited.
-fn limit(value: &Option<String>, variable: &str, default: usize) -> Result<usize> {
+pub(in crate::cli) fn limit(value: &Option<String>, variable: &str, default: usize) -> Result<usize> {
     let Some(value) = text(value) else { return Ok(default) };
     value.parse().ok().filter(|&limit| limit > 0).ok_or_else(|| {
         let flag = variable.to_lowercase().replace('_', "-");

@@ -10,7 +10,7 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::console::Console;
-use super::{EngineArgs, destination, print};
+use super::{EngineArgs, files, print};
 use crate::audio::Recording;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::pipeline::Plan;
@@ -74,8 +74,7 @@ impl Scriberr {
             return Err(ErrorKind::Setting
                 .error(format_args!("--chunk-len must be 1 or more seconds, not {seconds}")));
         }
-        let inputs = std::slice::from_ref(&self.audio_file);
-        let (_, jobs) = destination::plan(inputs, Some(Format::Scriberr), self.output.as_deref(), true)?;
+        let output = files::one_output(&self.audio_file, Format::Scriberr, self.output.as_deref())?;
         if (self.context_left, self.context_right) != (FULL_CONTEXT, FULL_CONTEXT) {
             console.notice("the attention contexts are not applied: attention spans each whole slice");
         }
@@ -90,7 +89,7 @@ impl Scriberr {
         let model = heard.keys.get("model").and_then(Value::as_str).unwrap_or("an unnamed model");
         console.notice(&format!("transcribed by transcribe {} with {model}", env!("CARGO_PKG_VERSION")));
         let text = format!("{:#}\n", self.script_json(heard));
-        match &jobs[0].output {
+        match &output {
             Some(path) => replace(path, |file| file.write_all(text.as_bytes())).map_err(cannot_write(path)),
             None => print(&text),
         }

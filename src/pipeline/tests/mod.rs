@@ -1,5 +1,6 @@
 //! The pipeline on scripted speech, where what was said and when is known exactly.
 
+mod flow;
 mod handover;
 mod recordings;
 mod retry;

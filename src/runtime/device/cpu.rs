@@ -69,14 +69,14 @@ fn cgroup_room(mount: &Path, membership: &str) -> Option<u64> {
 }
 
 #[cfg(unix)]
-fn physical_memory() -> Option<u64> {
+pub(super) fn physical_memory() -> Option<u64> {
     // SAFETY: sysconf only reads system settings.
     let (pages, size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
     u64::try_from(pages).ok()?.checked_mul(u64::try_from(size).ok()?)
 }
 
 #[cfg(not(unix))]
-fn physical_memory() -> Option<u64> {
+pub(super) fn physical_memory() -> Option<u64> {
     None
 }
 

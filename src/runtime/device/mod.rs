@@ -123,7 +123,11 @@ impl Allowance {
                 // A host can swap, so the user's figure stands even when less is free.
                 let watches = self.budget.is_none() || self.keep_free > 0;
                 let probe = Box::new(move |_| spare(watches.then(cpu::room).flatten()));
-                Ledger::new(self.budget.unwrap_or(u64::MAX), PROCESS + self.host_overhead, probe)
+                Ledger::new(
+                    self.budget.or_else(cpu::physical_memory).unwrap_or(u64::MAX),
+                    PROCESS + self.host_overhead,
+                    probe,
+                )
             }
             Device::Cuda(gpu) => {
                 let cap = self.budget.unwrap_or(self.gpu_default).min(gpu.memory);

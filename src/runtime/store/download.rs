@@ -32,6 +32,16 @@ pub(crate) fn download(url: &str, dest: &Path, sha256: Option<&str>, report: &dy
     Client::default().download(url, dest, sha256, report)
 }
 
+/// TLS that trusts the system's certificates.
+pub(crate) fn tls() -> TlsConfig {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider)
+        .build()
+}
+
 /// An HTTP client that uses the environment's proxy and the system's certificates.
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -55,16 +65,8 @@ impl Default for Client {
 impl Client {
     /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(tls())
             .user_agent(concat!("transcribe/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)

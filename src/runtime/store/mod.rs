@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) use download::Client;
-pub(crate) use download::{download, sha256_of};
+pub(crate) use download::{download, sha256_of, tls};
 pub(super) use entry::Shelf;
 pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};
 
@@ -69,6 +69,16 @@ impl Store {
     /// The folder that holds everything. Deleting it is safe.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The folder for the checkpoints of unfinished commands.
+    pub fn checkpoints(&self) -> PathBuf {
+        self.root.join(LAYOUT).join("checkpoints")
+    }
+
+    /// The folder for the notes of which transcripts were written.
+    pub fn receipts(&self) -> PathBuf {
+        self.root.join(LAYOUT).join("receipts")
     }
 
     /// Where notices and download progress go.

@@ -4,35 +4,46 @@ use std::collections::HashMap;
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 
+use super::receipt::{Found, Receipts};
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
 
 /// One recording.
 pub(super) struct Job {
     pub input: PathBuf,
-    /// `None` is standard output.
-    pub output: Option<PathBuf>,
+    /// What is still to be written. `None` is standard output.
+    pub outputs: Vec<(Format, Option<PathBuf>)>,
 }
 
-/// The format, and a job for each input.
+/// The formats without repeats, unless two would have one file.
+pub(super) fn distinct(formats: &[Format]) -> Result<Vec<Format>> {
+    if formats.contains(&Format::Json) && formats.contains(&Format::Scriberr) {
+        return refuse("json and scriberr would both be written to one .json file".into());
+    }
+    Ok(Format::ALL.iter().copied().filter(|format| formats.contains(format)).collect())
+}
+
+/// A job for each input. With `receipts`, no file is replaced that has a name of our making and is not our own.
 pub(super) fn plan(
     inputs: &[PathBuf],
-    format: Option<Format>,
+    formats: &[Format],
     output: Option<&Path>,
-    overwrite: bool,
-) -> Result<(Format, Vec<Job>)> {
+    receipts: Option<&Receipts>,
+) -> Result<Vec<Job>> {
     let is_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
     let (file, folder) = (output.filter(|path| !is_folder(path)), output.filter(|path| is_folder(path)));
-    if let Some(file) = file.filter(|_| inputs.len() > 1) {
+    let is_several = inputs.len() > 1 || formats.len() > 1;
+    if let Some(file) = file.filter(|_| is_several) {
         if file == Path::new("-") {
-            return refuse("only one file's transcript can go to standard output".into());
+            return refuse("only one transcript can go to standard output".into());
         }
-        return refuse(format!("with several files, -o must be a folder, such as {}/", file.display()));
+        let several = if inputs.len() > 1 { "files" } else { "formats" };
+        return refuse(format!("with several {several}, -o must be a folder, such as {}/", file.display()));
     }
-    let format = match (format, file) {
-        (Some(format), _) => format,
-        (None, Some(file)) if file.extension().is_some() => match Format::from_path(file) {
-            Some(format) => format,
+    let formats = match (formats, file) {
+        ([_, ..], _) => formats.to_vec(),
+        ([], Some(file)) if file.extension().is_some() => match Format::from_path(file) {
+            Some(format) => vec![format],
             None => {
                 return refuse(format!(
                     "{} does not end in a known format; name one with -f",
@@ -40,38 +51,49 @@ pub(super) fn plan(
                 ));
             }
         },
-        (None, _) => Format::Txt,
+        ([], _) => vec![Format::Txt],
     };
-    let named_after = |input: &Path| {
+    let named_after = |input: &Path, format: Format| {
         let beside = if input == Path::new("-") { Path::new("stdin") } else { input }
             .with_extension(format.extension());
         folder.map(|folder| folder.join(beside.file_name().unwrap_or_default())).unwrap_or(beside)
     };
     let job = |input: &PathBuf| {
-        let output = match file {
+        let output = |format| match file {
             Some(file) => Some(file.to_owned()).filter(|file| file != Path::new("-")),
-            None => (folder.is_some() || inputs.len() > 1).then(|| named_after(input)),
+            None => (folder.is_some() || is_several).then(|| named_after(input, format)),
         };
-        Job { input: input.clone(), output }
+        Job {
+            input: input.clone(),
+            outputs: formats.iter().map(|&format| (format, output(format))).collect(),
+        }
     };
-    let jobs: Vec<_> = inputs.iter().map(job).collect();
+    let mut jobs: Vec<_> = inputs.iter().map(job).collect();
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
     }
     check(&jobs)?;
-    // A name that we made up may be that of someone's notes, or of the recording's reference.
-    let mut made_up =
-        jobs.iter().filter_map(|job| job.output.as_deref()).filter(|_| file.is_none() && !overwrite);
-    match made_up.find(|output| output.exists()) {
-        Some(output) => refuse(format!("{} exists; add --overwrite to replace it", output.display())),
-        None => Ok((format, jobs)),
+    let Some(receipts) = receipts.filter(|_| file.is_none()) else { return Ok(jobs) };
+    for Job { input, outputs } in &mut jobs {
+        for (format, output) in std::mem::take(outputs) {
+            match output.as_deref().map(|path| (receipts.look(input, path), path.display())) {
+                // A name that we made up may be that of someone's notes, or of the recording's reference.
+                Some((Found::Foreign | Found::Taken, path)) => {
+                    return refuse(format!("{path} exists; add --overwrite to replace it"));
+                }
+                Some((Found::Done, _)) => {}
+                _ => outputs.push((format, output)),
+            }
+        }
     }
+    Ok(jobs)
 }
 
 /// Each output must be writable, and be neither an input nor another output.
 fn check(jobs: &[Job]) -> Result<()> {
     let mut taken: HashMap<_, _> = jobs.iter().map(|job| (identity(&job.input), None)).collect();
-    for Job { input, output } in jobs {
+    let outputs = jobs.iter().flat_map(|job| job.outputs.iter().map(move |(_, output)| (&job.input, output)));
+    for (input, output) in outputs {
         let Some(output) = output else { continue };
         match taken.insert(identity(output), Some(input)) {
             Some(None) => {
@@ -94,7 +116,7 @@ fn refuse<T>(line: String) -> Result<T> {
 }
 
 /// One spelling for each file, whether or not it exists yet.
-fn identity(path: &Path) -> PathBuf {
+pub(super) fn identity(path: &Path) -> PathBuf {
     let within = || Some(parent(path).canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(within).unwrap_or_else(|| path.to_owned())
 }
@@ -129,12 +151,13 @@ mod tests {
     fn planned(inputs: &[&str], format: Option<Format>, output: Option<&str>) -> String {
         let folder = tempfile::tempdir().unwrap();
         let inputs: Vec<_> = inputs.iter().map(|name| folder.path().join(name)).collect();
-        let text = match plan(&inputs, format, output.map(|name| folder.path().join(name)).as_deref(), false)
-        {
-            Ok((format, jobs)) => {
+        let output = output.map(|name| folder.path().join(name));
+        let text = match plan(&inputs, format.as_slice(), output.as_deref(), None) {
+            Ok(jobs) => {
                 let outputs =
-                    jobs.iter().map(|job| job.output.as_deref().unwrap_or(Path::new("-")).display());
-                outputs.fold(format.name().to_owned(), |text, output| format!("{text} {output}"))
+                    jobs.iter().map(|job| job.outputs[0].1.as_deref().unwrap_or(Path::new("-")).display());
+                outputs
+                    .fold(jobs[0].outputs[0].0.name().to_owned(), |text, output| format!("{text} {output}"))
             }
             Err(error) => error.to_string(),
         };

@@ -1,0 +1,28 @@
+//! Telling recordings from the other files in a folder, without decoding them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::container::{Container, id3_size};
+
+/// A file with such a name is taken whatever it holds, so that a broken recording is reported and not passed over.
+const RECORDINGS: &str = "3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb caf dss ds2 flac flv m2ts m4a m4b m4v mka mkv mov \
+                          mp2 mp3 mp4 mpeg mpg mpga oga ogg ogv opus ra spx vob w64 wav weba webm wma wmv wv";
+/// Pictures that are packed as MP4 is, and downloads that are not yet whole.
+const OTHERS: &str = "avif cr3 heic heif crdownload download part partial tmp";
+
+/// Whether the file is meant to hold sound, by its name or else by its first bytes.
+pub(crate) fn is_recording(path: &Path) -> bool {
+    let is_among = |names: &str| {
+        path.extension().is_some_and(|own| names.split(' ').any(|name| own.eq_ignore_ascii_case(name)))
+    };
+    // Opening a pipe would block.
+    if (path.exists() && !path.is_file()) || is_among(OTHERS) {
+        return false;
+    }
+    let mut head = Vec::new();
+    is_among(RECORDINGS)
+        || (File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
+            && (id3_size(&head).is_some() || Container::of(&head) != Container::Unknown))
+}

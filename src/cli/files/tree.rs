@@ -1,0 +1,177 @@
+//! The recordings in folders, and a name for each one's transcripts that no other has.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::destination::{Job, identity};
+use super::receipt::{Found, Receipts};
+use crate::audio;
+use crate::error::{Error, ErrorKind, Result, cannot_write};
+use crate::transcript::Format;
+
+pub(super) struct Trees<'a> {
+    /// Each input, and the folder that mirrors it, if its transcripts do not go beside the recordings.
+    roots: Vec<(PathBuf, Option<PathBuf>)>,
+    formats: Vec<Format>,
+    overwrite: bool,
+    receipts: &'a Receipts,
+}
+
+/// One look through the folders.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// A job with no outputs is done already.
+    pub jobs: Vec<Job>,
+    /// Transcripts' names that files have which we did not write, or which were edited since.
+    pub foreign: usize,
+    /// Files that are neither recordings nor their transcripts.
+    pub others: usize,
+    pub faults: Vec<Error>,
+}
+
+/// A recording, and its transcripts' path without the format's extension: the short form and the long.
+struct Entry {
+    input: PathBuf,
+    stems: [PathBuf; 2],
+}
+
+fn with_extension(stem: &Path, format: Format) -> PathBuf {
+    let mut name = OsString::from(stem);
+    name.extend([".", format.extension()].map(OsStr::new));
+    name.into()
+}
+
+/// Many file systems take names that differ in case for the same.
+fn folded(stem: &Path) -> String {
+    stem.to_string_lossy().to_lowercase()
+}
+
+impl<'a> Trees<'a> {
+    pub fn new(
+        inputs: &[PathBuf],
+        mut formats: Vec<Format>,
+        output: Option<&Path>,
+        overwrite: bool,
+        receipts: &'a Receipts,
+    ) -> Result<Self> {
+        let is_file = |path: &Path| {
+            !path.is_dir() && (path == Path::new("-") || path.exists() || Format::from_path(path).is_some())
+        };
+        if let Some(file) = output.filter(|path| is_file(path)) {
+            let file = file.display();
+            return Err(ErrorKind::Setting
+                .error(format_args!("with a folder of recordings, -o must be a folder, not {file}")));
+        }
+        if inputs.iter().any(|input| input == Path::new("-")) {
+            return Err(ErrorKind::Setting.error("standard input cannot be given with a folder"));
+        }
+        output.map_or(Ok(()), |folder| std::fs::create_dir_all(folder).map_err(cannot_write(folder)))?;
+        if formats.is_empty() {
+            formats.push(Format::Txt);
+        }
+        let mirror = |input: &PathBuf| match identity(input)
+            .file_name()
+            .filter(|_| inputs.len() > 1 && input.is_dir())
+        {
+            Some(name) => output.map(|folder| folder.join(name)),
+            None => output.map(Path::to_owned),
+        };
+        let roots = inputs.iter().map(|input| (input.clone(), mirror(input))).collect();
+        Ok(Self { roots, formats, overwrite, receipts })
+    }
+
+    pub fn survey(&self) -> Survey {
+        let mut survey = Survey::default();
+        let entries = self.walk(&mut survey);
+        let mut claims = HashMap::<_, usize>::new();
+        for Entry { stems, .. } in &entries {
+            HashSet::<_>::from_iter(stems.iter().map(|stem| folded(stem)))
+                .into_iter()
+                .for_each(|stem| *claims.entry(stem).or_default() += 1);
+        }
+        let inputs: HashSet<_> = entries.iter().map(|entry| identity(&entry.input)).collect();
+        let mut taken = HashMap::new();
+        for Entry { input, stems: [short, long] } in &entries {
+            let look = |stem: &Path| -> Vec<_> {
+                let outputs = self.formats.iter().map(|&format| (format, with_extension(stem, format)));
+                outputs.map(|(format, path)| (self.receipts.look(input, &path), format, path)).collect()
+            };
+            // `a.mp3` gives `a.srt`, unless `a.wav` would too, or did. A name that has been used is kept.
+            let (by_short, by_long) = (look(short), look(long));
+            let has = |found: &[(Found, Format, PathBuf)], kinds: &[Found]| {
+                found.iter().any(|(found, ..)| kinds.contains(found))
+            };
+            let is_shared = claims[&folded(short)] > 1 || has(&by_short, &[Found::Taken]);
+            let ours = [Found::Done, Found::Stale];
+            let found = if has(&by_long, &ours) || (is_shared && !has(&by_short, &ours)) {
+                by_long
+            } else {
+                by_short
+            };
+
+            let clash = found.iter().find_map(|(_, _, path)| {
+                let other = taken
+                    .insert(path.clone(), input)
+                    .map(|other| format!("the transcript of {}", other.display()));
+                Some((
+                    path.display().to_string(),
+                    other.or(inputs.contains(&identity(path)).then(|| "a recording".into()))?,
+                ))
+            });
+            if let Some((path, other)) = clash {
+                let input = input.display();
+                survey.faults.push(
+                    ErrorKind::Input
+                        .error(format_args!("{input} would be written to {path}, which is {other}")),
+                );
+                continue;
+            }
+            survey.foreign += found
+                .iter()
+                .filter(|(found, ..)| matches!(found, Found::Foreign | Found::Taken) && !self.overwrite)
+                .count();
+            let wanted = found
+                .into_iter()
+                .filter(|(found, ..)| self.overwrite || matches!(found, Found::Nothing | Found::Stale));
+            survey.jobs.push(Job {
+                input: input.clone(),
+                outputs: wanted.map(|(_, format, path)| (format, Some(path))).collect(),
+            });
+        }
+        survey
+    }
+
+    /// Hidden files and folders are passed over, and links to folders are not followed.
+    fn walk(&self, survey: &mut Survey) -> Vec<Entry> {
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        for (root, mirror) in &self.roots {
+            let is_shown = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_shown) {
+                let (depth, input) = match entry {
+                    Ok(entry) => (entry.depth(), entry.into_path()),
+                    Err(cause) => {
+                        survey.faults.push(ErrorKind::Input.error(cause));
+                        continue;
+                    }
+                };
+                let (folder, name) = (input.parent().unwrap_or(root), input.file_name().unwrap_or_default());
+                if input.is_dir() || (depth > 0 && Format::from_path(&input).is_some()) {
+                    continue;
+                } else if depth > 0 && !audio::is_recording(&input) {
+                    survey.others += 1;
+                } else if seen.insert(identity(&folder.join(".")).join(name)) {
+                    let within =
+                        input.strip_prefix(root).ok().filter(|_| depth > 0).unwrap_or(Path::new(name));
+                    let long = mirror.as_ref().map_or_else(|| input.clone(), |mirror| mirror.join(within));
+                    entries.push(Entry { stems: [long.with_extension(""), long], input });
+                }
+            }
+        }
+        entries
+    }
+}

@@ -1,0 +1,185 @@
+//! `transcribe serve` and `transcribe worker`: the commands that run until they are told to stop.
+
+mod aside;
+mod daemon;
+mod flags;
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use tokio::net::TcpListener;
+
+pub(super) use self::aside::StepAside;
+use self::daemon::Log;
+use self::flags::{DecisionArgs, NatsArgs, TenancyArgs, positive};
+use super::EngineArgs;
+use super::decide::SemifArgs;
+use crate::budget::MIB;
+use crate::error::{Context, ErrorKind, Result};
+use crate::jobs::{self, Job, Queue, Seat};
+use crate::runtime::device::DeviceChoice;
+use crate::semif::Service;
+use crate::server::{self, Decisions, Secret, Speech};
+use crate::worker;
+
+/// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
+const SERVER: u64 = 32 * MIB;
+const RUNNER: u64 = 16 * MIB;
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// The address to listen on. Any but loopback needs $TRANSCRIBE_API_KEY
+    #[arg(long, env = "TRANSCRIBE_HOST", default_value = "127.0.0.1")]
+    host: String,
+    /// The port; 0 takes any that is free
+    #[arg(long, env = "TRANSCRIBE_PORT", default_value_t = 8080)]
+    port: u16,
+    /// Where jobs and their audio are kept [default: transcribe in the user's data folder]
+    #[arg(long, env = "TRANSCRIBE_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The largest recording that may be uploaded
+    #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = positive(1 << 30))]
+    max_upload_mib: u32,
+    /// The most jobs that may wait
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = positive(1 << 30))]
+    max_queue: u32,
+    /// The most connections at a time
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = positive(1 << 20))]
+    max_connections: u32,
+    /// How long a connection may be silent before or during a request
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = positive(86_400))]
+    connection_timeout: u32,
+    /// Jobs of about the same length that run at once [default: 1; 4 with --nats]
+    #[arg(long, value_name = "N", value_parser = positive(256))]
+    jobs: Option<u32>,
+    /// How long running jobs may go on after SIGTERM, before they are left to the next start
+    #[arg(long, value_name = "SECONDS", default_value_t = 25)]
+    drain: u32,
+    /// Let webhooks go to loopback and private addresses
+    #[arg(long, env = "TRANSCRIBE_PRIVATE_WEBHOOKS", value_parser = clap::builder::FalseyValueParser::new())]
+    private_webhooks: bool,
+    /// Another site whose pages may use the server, such as https://notes.example
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    allow_origin: Vec<String>,
+    /// Serve decisions only
+    #[arg(long, conflicts_with_all = ["model", "nats"])]
+    no_speech: bool,
+    /// With --nats, be a worker too
+    #[arg(long, requires = "nats")]
+    work: bool,
+    /// With --nats, the most slices of one job that are out at a time
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = positive(4096))]
+    nats_slices: u32,
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    tenancy: TenancyArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
+    #[command(flatten)]
+    semif: SemifArgs,
+    #[command(flatten)]
+    decisions: DecisionArgs,
+}
+
+impl Serve {
+    pub fn run(&self) -> Result<()> {
+        let log = Log::start()?;
+        let (mut options, semif, nats) =
+            (self.engine.options(&*log)?, self.semif.settings()?, self.nats.address());
+        let (key, token) =
+            (Secret::from_variable("TRANSCRIBE_API_KEY")?, Secret::from_variable("SEMIF_API_TOKEN")?);
+        let (most_decisions, largest_decision) = self.decisions.limits()?;
+        let speech = match (self.no_speech, &semif) {
+            (true, None) => return Err(ErrorKind::Setting.error("--no-speech needs --semif-model")),
+            (true, Some(_)) => Speech::Off,
+            _ if self.work => Speech::AsWorker,
+            // Whoever wants decisions and names no speech model is not made to fetch one.
+            (_, Some(_)) if options.model.is_none() => Speech::AtFirstJob,
+            _ => Speech::AtStart,
+        };
+        let address = self.address()?;
+        server::check_exposure(address, key.is_some())?;
+        let data = dirs::data_local_dir().map(|folder| folder.join("transcribe"));
+        let folder =
+            self.data_dir.clone().or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
+        let runners = self.jobs.unwrap_or(if nats.is_some() { 4 } else { 1 }) as usize;
+        if nats.is_some() && !self.work && semif.is_none() {
+            options.device = DeviceChoice::Cpu;
+        }
+        let mut tenancy = self.tenancy.tenancy(&options);
+        tenancy.allowance.host_overhead = SERVER + RUNNER * (runners * Job::LANES) as u64;
+        let semif_cap = semif.as_ref().map_or(0, |semif| semif.memory_cap);
+        tenancy.allowance.gpu_default = tenancy.allowance.gpu_default.saturating_add(semif_cap);
+
+        let seat = Seat::new(options, tenancy, log)?;
+        let decisions = semif.map(|semif| {
+            let place = &seat.places[0];
+            let tenant = place.ledger.interactive_tenant("semif", semif.memory_cap);
+            let service = Service::start(&semif, &place.runtime, &seat.store, tenant, seat.threads())?;
+            Result::Ok(Decisions::new(service, token, most_decisions, largest_decision))
+        });
+        let decisions = decisions.transpose()?;
+        let settings = server::Settings {
+            key,
+            origins: self.allow_origin.clone(),
+            largest_upload: u64::from(self.max_upload_mib) * MIB,
+            most_connections: self.max_connections as usize,
+            patience: Duration::from_secs(self.connection_timeout.into()),
+            drain: Duration::from_secs(self.drain.into()),
+            speech,
+        };
+        let (capacity, private_webhooks) = (self.max_queue as usize, self.private_webhooks);
+        let jobs = jobs::Settings { folder, capacity, runners, private_webhooks, webhook: server::webhook };
+        daemon::run(async |[stop, hurry]| {
+            let broker = match nats {
+                Some(nats) => match stop.run_until_cancelled(nats.connect(self.nats_slices as usize)).await {
+                    Some(broker) => Some(broker?),
+                    None => return Ok(()),
+                },
+                None => None,
+            };
+            let listener = TcpListener::bind(address).await;
+            let listener =
+                listener.context(ErrorKind::Setting, format_args!("cannot listen on {address}"))?;
+            tracing::info!("jobs are kept in {}", jobs.folder.display());
+            server::run(listener, settings, Queue::open(jobs, seat, broker)?, decisions, [stop, hurry]).await
+        })
+    }
+
+    fn address(&self) -> Result<SocketAddr> {
+        let found = (self.host.trim_matches(['[', ']']), self.port).to_socket_addrs();
+        let first = found.ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+        first
+            .ok_or_else(|| ErrorKind::Setting.error(format_args!("--host `{}` is not an address", self.host)))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Worker {
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    tenancy: TenancyArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
+}
+
+impl Worker {
+    pub fn run(&self) -> Result<()> {
+        let log: Arc<Log> = Log::start()?;
+        let nats =
+            self.nats.address().ok_or_else(|| ErrorKind::Setting.error("a worker needs --nats URL"))?;
+        let options = self.engine.options(&*log)?;
+        let mut tenancy = self.tenancy.tenancy(&options);
+        tenancy.allowance.host_overhead = 2 * RUNNER;
+        let seat = Seat::new(options, tenancy, log)?;
+        daemon::run(async |[stop, hurry]| {
+            let Some(broker) = stop.run_until_cancelled(nats.connect(1)).await else { return Ok(()) };
+            hurry.run_until_cancelled(worker::run(seat, broker?, stop)).await.unwrap_or(Ok(()))
+        })
+    }
+}

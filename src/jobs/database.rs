@@ -1,0 +1,202 @@
+//! Jobs, transcripts, logs and unsent webhooks, in SQLite. A commit is on disk before it returns.
+
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension, Params, params};
+
+use super::job::{Job, Kind, Micros, Status, now};
+use super::webhook::{Delivery, Webhook};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::transcript::{Format, Transcript};
+
+/// Step `n` takes the schema from version `n` to `n + 1`. A released step is never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
+/// Characters of a job's log that are kept, from its end.
+const LOG: i64 = 65_536;
+
+pub(super) struct Database(Connection);
+
+/// Which jobs to list.
+pub(crate) struct Filter {
+    /// Text that the title, the file's name or the id holds, in either ASCII case.
+    pub text: String,
+    /// Only jobs that changed after this time, deleted ones included.
+    pub updated_after: Option<Micros>,
+    pub sort: SortKey,
+    pub descending: bool,
+    pub skip: i64,
+    pub take: i64,
+}
+
+/// A column to sort by. Only these names ever reach a query.
+#[derive(Clone, Copy)]
+pub(crate) struct SortKey(&'static str);
+
+impl SortKey {
+    pub const NAMES: [&str; 8] =
+        ["created_at", "updated_at", "title", "status", "id", "audio_path", "file_name", "duration"];
+
+    pub fn parse(name: &str) -> Option<Self> {
+        let name = Self::NAMES.into_iter().find(|known| known.eq_ignore_ascii_case(name))?;
+        Some(Self(if name == "audio_path" { "id" } else { name }))
+    }
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    ErrorKind::Storage.error(format_args!("the job database failed: {cause}"))
+}
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self> {
+        let what = format!("cannot open {}", path.display());
+        let mut connection = Connection::open(path).context(ErrorKind::Storage, &what)?;
+        let version: u32 = connection
+            .pragma_query_value(None, "user_version", |row| row.get(0))
+            .context(ErrorKind::Storage, &what)?;
+        let Some(steps) = MIGRATIONS.get(version as usize..) else {
+            return Err(ErrorKind::Setting.error(format_args!(
+                "{what}: its schema is version {version}, from a newer release; this one knows {}",
+                MIGRATIONS.len()
+            )));
+        };
+        let mut migrate = || {
+            connection.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+                 PRAGMA secure_delete = ON;",
+            )?;
+            let transaction = connection.transaction()?;
+            steps.iter().try_for_each(|step| transaction.execute_batch(step))?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.commit()
+        };
+        migrate().context(ErrorKind::Storage, &what)?;
+        Ok(Self(connection))
+    }
+
+    /// Does all of `work` or none of it.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction = self.0.unchecked_transaction().map_err(failed)?;
+        let value = work()?;
+        transaction.commit().map_err(failed).map(|()| value)
+    }
+
+    fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.0.execute(sql, values).map(drop).map_err(failed)
+    }
+
+    fn column<T: rusqlite::types::FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.0.prepare(sql).map_err(failed)?;
+        statement.query_map(values, |row| row.get(0)).and_then(Iterator::collect).map_err(failed)
+    }
+
+    fn jobs(&self, condition: &str, values: impl Params) -> Result<Vec<Job>> {
+        let records: Vec<String> =
+            self.column(&format!("SELECT record FROM jobs WHERE {condition}"), values)?;
+        records.iter().map(|record| serde_json::from_str(record).map_err(failed)).collect()
+    }
+
+    pub fn put(&self, job: &mut Job) -> Result<()> {
+        job.updated_at = now().max(job.updated_at);
+        let sql = "INSERT INTO jobs (id, record) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
+        self.execute(sql, params![job.id, serde_json::to_string(job).map_err(failed)?])
+    }
+
+    /// The job, unless it is deleted.
+    pub fn job(&self, id: &str) -> Result<Option<Job>> {
+        Ok(self.jobs("id = ?1 AND deleted_at IS NULL", [id])?.pop())
+    }
+
+    /// The job that has waited longest in a lane. With `only_requests`, the one whose client has.
+    pub fn next(&self, lane: usize, only_requests: bool) -> Result<Option<Job>> {
+        let condition =
+            "status = 'pending' AND deleted_at IS NULL AND lane = ?1 AND (kind = 'request' OR NOT ?2)
+                         ORDER BY queued_at, rowid LIMIT 1";
+        Ok(self.jobs(condition, params![lane as i64, only_requests])?.pop())
+    }
+
+    pub fn with_status(&self, status: Status) -> Result<Vec<Job>> {
+        self.jobs("status = ?1 AND deleted_at IS NULL", [status.name()])
+    }
+
+    pub fn short_lived(&self) -> Result<Vec<Job>> {
+        self.jobs("kind IN ('quick', 'request')", [])
+    }
+
+    pub fn count(&self, status: Status) -> Result<usize> {
+        let sql = "SELECT count(*) FROM jobs WHERE status = ?1 AND deleted_at IS NULL";
+        Ok(self.column::<i64>(sql, [status.name()])?[0] as usize)
+    }
+
+    /// One page of jobs, and how many there are on all pages.
+    pub fn list(&self, filter: &Filter) -> Result<(Vec<Job>, i64)> {
+        let condition = "(kind = 'kept' OR kind = 'quick' AND status IN ('pending', 'processing'))
+            AND CASE WHEN ?2 IS NULL THEN deleted_at IS NULL ELSE updated_at > ?2 END
+            AND (?1 = '' OR instr(lower(title), lower(?1)) OR instr(lower(file_name), lower(?1))
+                 OR instr(lower(id || '.' || (record ->> 'extension')), lower(?1)))";
+        let Filter { text, updated_after, sort: SortKey(key), skip, take, .. } = filter;
+        let count = format!("SELECT count(*) FROM jobs WHERE {condition}");
+        let total = self.column(&count, params![text, updated_after])?[0];
+        let order = if filter.descending { "DESC" } else { "ASC" };
+        let page = format!("{condition} ORDER BY {key} {order}, rowid {order} LIMIT ?3 OFFSET ?4");
+        Ok((self.jobs(&page, params![text, updated_after, take, skip])?, total))
+    }
+
+    /// Forgets a job's words and log. A job that was listed leaves its row, for those who ask what has changed.
+    pub fn delete(&self, job: &mut Job) -> Result<()> {
+        self.atomically(|| {
+            self.execute("DELETE FROM jobs WHERE id = ?1", [&job.id])?;
+            job.deleted_at = Some(now());
+            if job.kind == Kind::Kept { self.put(job) } else { Ok(()) }
+        })
+    }
+
+    pub fn transcript(&self, id: &str) -> Result<Option<String>> {
+        Ok(self.column("SELECT json FROM transcripts WHERE job = ?1", [id])?.pop())
+    }
+
+    pub fn set_transcript(&self, id: &str, transcript: Option<&Transcript>) -> Result<()> {
+        match transcript.map(|transcript| transcript.render(Format::Json)) {
+            Some(json) => self.execute("REPLACE INTO transcripts VALUES (?1, ?2)", [id, &json]),
+            None => self.execute("DELETE FROM transcripts WHERE job = ?1", [id]),
+        }
+    }
+
+    pub fn log(&self, id: &str) -> Result<Option<String>> {
+        Ok(self.column("SELECT text FROM logs WHERE job = ?1", [id])?.pop())
+    }
+
+    pub fn append_log(&self, id: &str, line: &str) -> Result<()> {
+        let sql =
+            "INSERT INTO logs VALUES (?1, ?2) ON CONFLICT (job) DO UPDATE SET text = substr(text || ?2, -?3)";
+        self.execute(sql, params![id, format!("{line}\n"), LOG])
+    }
+
+    pub fn add_webhook(&self, Webhook { url, body }: &Webhook) -> Result<()> {
+        self.execute("INSERT INTO webhooks (url, body) VALUES (?1, ?2)", [url, body])
+    }
+
+    /// Takes the webhook that is most overdue. It is not due again until it is put off, or until a restart.
+    pub fn take_webhook(&self) -> Result<Option<Delivery>> {
+        let sql = "UPDATE webhooks SET due_at = NULL
+                   WHERE id = (SELECT id FROM webhooks WHERE due_at <= ?1 ORDER BY due_at, id LIMIT 1)
+                   RETURNING id, failures, url, body";
+        let read = |row: &rusqlite::Row| {
+            let webhook = Webhook { url: row.get(2)?, body: row.get(3)? };
+            Ok(Delivery { id: row.get(0)?, failures: row.get(1)?, webhook })
+        };
+        self.0.query_row(sql, [now()], read).optional().map_err(failed)
+    }
+
+    /// Counts a failure and sets the next try, or with `None` forgets the webhook.
+    pub fn settle_webhook(&self, id: i64, due_at: Option<Micros>) -> Result<()> {
+        match due_at {
+            Some(at) => self
+                .execute("UPDATE webhooks SET failures = failures + 1, due_at = ?2 WHERE id = ?1", [id, at]),
+            None => self.execute("DELETE FROM webhooks WHERE id = ?1", [id]),
+        }
+    }
+
+    pub fn make_webhooks_due(&self) -> Result<()> {
+        self.execute("UPDATE webhooks SET due_at = 0", [])
+    }
+}

@@ -1,0 +1,91 @@
+//! The data folder. A recording is in `incoming` while its job is being made or deleted, and else in `audio`, so
+//! that after a crash only `incoming` needs sorting out.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use super::job::Job;
+use crate::error::{ErrorKind, Result, cannot_write};
+
+pub(super) struct Folder {
+    root: PathBuf,
+    _lock: File,
+}
+
+/// A place for an upload, which is removed unless it becomes a job.
+pub(crate) struct Incoming {
+    pub id: String,
+    pub path: PathBuf,
+}
+
+impl Drop for Incoming {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Makes the names in a folder last through a power cut, on the systems that let a folder be opened.
+pub(super) fn sync(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+}
+
+impl Folder {
+    pub fn open(root: &Path) -> Result<Self> {
+        let root = std::path::absolute(root).map_err(cannot_write(root))?;
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        for name in ["audio", "incoming", "checkpoints"] {
+            builder.recursive(true).create(root.join(name)).map_err(cannot_write(&root))?;
+        }
+        let lock = File::create(root.join("lock")).map_err(cannot_write(&root))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            let root = root.display();
+            return Err(ErrorKind::Setting
+                .error(format_args!("another server is using {root}: name another --data-dir")));
+        }
+        sync(&root);
+        Ok(Self { root, _lock: lock })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.root.join("jobs.sqlite")
+    }
+
+    pub fn checkpoints(&self) -> PathBuf {
+        self.root.join("checkpoints")
+    }
+
+    pub fn audio(&self, job: &Job) -> PathBuf {
+        self.root.join("audio").join(&job.id).with_extension(&job.extension)
+    }
+
+    pub fn incoming(&self, id: String) -> Incoming {
+        Incoming { path: self.root.join("incoming").join(&id), id }
+    }
+
+    /// The ids of what a crash left in `incoming`.
+    pub fn left_over(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join("incoming")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    pub fn make_durable(&self, incoming: &Incoming) -> Result<()> {
+        let file = File::options().append(true).open(&incoming.path);
+        file.and_then(|file| file.sync_all()).map_err(cannot_write(&incoming.path))?;
+        sync(&self.root.join("incoming"));
+        Ok(())
+    }
+
+    pub fn keep(&self, incoming: &Incoming, job: &Job) -> Result<()> {
+        let path = self.audio(job);
+        fs::rename(&incoming.path, &path).map_err(cannot_write(&path))
+    }
+
+    /// Takes a job's audio back to `incoming`, if it has any.
+    pub fn withdraw(&self, job: &Job) -> Incoming {
+        let incoming = self.incoming(job.id.clone());
+        let _ = fs::rename(self.audio(job), &incoming.path);
+        incoming
+    }
+}

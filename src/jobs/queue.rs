@@ -1,0 +1,288 @@
+//! The durable queue, as the server uses it. Every call may block on the disk.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::checkpoint::Journal;
+use super::database::{Database, Filter};
+use super::event::{Event, Followers};
+use super::folder::{Folder, Incoming};
+use super::job::{Job, Kind, Status, now};
+use super::nats::Broker;
+use super::seat::Seat;
+use super::webhook::{Courier, Webhook};
+use crate::audio::{Recording, Samples};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::interrupt::Interrupt;
+use crate::lock::locked;
+use crate::report::Quiet;
+use crate::transcript::Transcript;
+
+/// Bytes a second that a recording of unknown length is taken to have, to choose its lane.
+const USUAL_RATE: f64 = 8000.0;
+
+pub(crate) struct Settings {
+    pub folder: PathBuf,
+    /// The most jobs that may wait.
+    pub capacity: usize,
+    /// Jobs that run at once in each lane.
+    pub runners: usize,
+    pub private_webhooks: bool,
+    /// What to send, if anything, when a job has ended.
+    pub webhook: fn(&Job, Option<&Transcript>) -> Option<Webhook>,
+}
+
+pub(crate) struct Queue {
+    pub settings: Settings,
+    pub seat: Arc<Seat>,
+    /// If there is one, workers run the slices.
+    pub broker: Option<Arc<Broker>>,
+    pub courier: Courier,
+    /// Milliseconds of audio in the jobs that this process has completed.
+    pub transcribed: AtomicU64,
+    pub(super) folder: Folder,
+    pub(super) followers: Followers,
+    pub(super) changed: Condvar,
+    draining: AtomicBool,
+    state: Mutex<State>,
+    /// Held while an upload's length is read, which may take a decoder of its own.
+    measuring: Mutex<()>,
+}
+
+pub(super) struct State {
+    pub database: Database,
+    pub running: HashMap<String, Run>,
+}
+
+#[derive(Default)]
+pub(super) struct Run {
+    pub interrupt: Interrupt,
+    /// Whether the interrupt is the user's. Else it is a shutdown, and the job runs again.
+    pub killed: bool,
+    pub progress: f64,
+}
+
+/// Why a job was not changed.
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    NotFound,
+    /// Its status does not allow it.
+    Status(&'static str),
+    Full,
+    Failed(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+type Change<T> = std::result::Result<T, Refusal>;
+
+impl Queue {
+    /// Opens the data folder and mends what a crash left. Nothing runs before [`Queue::work`].
+    pub fn open(settings: Settings, seat: Arc<Seat>, broker: Option<Arc<Broker>>) -> Result<Arc<Self>> {
+        let folder = Folder::open(&settings.folder)?;
+        let database = Database::open(&folder.database())?;
+        for id in folder.left_over() {
+            let job = database.job(&id)?;
+            let incoming = folder.incoming(id);
+            job.map_or(Ok(()), |job| folder.keep(&incoming, &job))?;
+        }
+        for job in database.with_status(Status::Processing)? {
+            database.append_log(&job.id, "interrupted by a restart")?;
+            database.put(&mut Job { status: Status::Pending, ..job })?;
+        }
+        database.make_webhooks_due()?;
+        let queue = Self {
+            courier: Courier::new(settings.private_webhooks),
+            settings,
+            seat,
+            broker,
+            transcribed: AtomicU64::new(0),
+            folder,
+            followers: Followers::default(),
+            changed: Condvar::new(),
+            draining: AtomicBool::new(false),
+            state: Mutex::new(State { database, running: HashMap::new() }),
+            measuring: Mutex::default(),
+        };
+        queue.sweep(|job| job.kind == Kind::Request)?;
+        Ok(Arc::new(queue))
+    }
+
+    pub fn incoming(&self) -> Incoming {
+        self.folder.incoming(uuid::Uuid::new_v4().to_string())
+    }
+
+    pub fn is_full(&self) -> Result<bool> {
+        self.has_no_room(&self.state())
+    }
+
+    /// Makes a job of a whole upload. Both are on disk when this returns.
+    pub fn add(&self, incoming: Incoming, mut job: Job) -> Change<Job> {
+        self.folder.make_durable(&incoming)?;
+        let measuring = locked(&self.measuring);
+        let length = Recording::open(&incoming.path, Arc::new(Quiet)).map(|audio| audio.duration_hint());
+        drop(measuring);
+        let by_size = || incoming.path.metadata().map_or(0.0, |file| file.len() as f64 / USUAL_RATE);
+        // What cannot be opened fails at once, so it goes in the quickest lane.
+        job.lane = Job::lane_for(length.as_ref().map_or(0.0, |seconds| seconds.unwrap_or_else(by_size)));
+        job.duration = length.ok().flatten().filter(|seconds| seconds.is_finite());
+        job.id = incoming.id.clone();
+        let state = self.state();
+        if job.status == Status::Pending && self.has_no_room(&state)? {
+            return Err(Refusal::Full);
+        }
+        state.database.put(&mut job)?;
+        if let Err(error) = self.folder.keep(&incoming, &job) {
+            state.database.delete(&mut job)?;
+            return Err(error.into());
+        }
+        self.changed.notify_all();
+        Ok(self.dressed(&state, job))
+    }
+
+    pub fn job(&self, id: &str) -> Change<Job> {
+        self.find(&self.state(), id)
+    }
+
+    pub fn list(&self, filter: &Filter) -> Result<(Vec<Job>, i64)> {
+        let state = self.state();
+        let (jobs, total) = state.database.list(filter)?;
+        Ok((jobs.into_iter().map(|job| self.dressed(&state, job)).collect(), total))
+    }
+
+    /// Queues a job that is neither queued nor running.
+    pub fn start(&self, id: &str, parameters: serde_json::Value) -> Change<Job> {
+        let state = self.state();
+        let mut job = Job { parameters, ..self.find(&state, id)? };
+        let is_first_asked = std::mem::take(&mut job.started_unasked);
+        if !job.status.is_queued() {
+            if self.has_no_room(&state)? {
+                return Err(Refusal::Full);
+            }
+            job =
+                Job { status: Status::Pending, failure: None, notices: Vec::new(), queued_at: now(), ..job };
+        } else if !is_first_asked {
+            return Err(Refusal::Status(
+                "Cannot start transcription: job is currently processing or pending",
+            ));
+        }
+        let database = &state.database;
+        database.atomically(|| database.set_transcript(id, None).and_then(|()| database.put(&mut job)))?;
+        self.changed.notify_all();
+        Ok(self.dressed(&state, job))
+    }
+
+    /// Stops a running job, which then fails.
+    pub fn kill(&self, id: &str) -> Change<()> {
+        let mut state = self.state();
+        self.find(&state, id)?;
+        let run = state.running.get_mut(id).ok_or(Refusal::Status("Job is not currently running"))?;
+        run.killed = true;
+        run.interrupt.raise();
+        Ok(())
+    }
+
+    pub fn rename(&self, id: &str, title: String) -> Change<Job> {
+        let state = self.state();
+        let mut job = Job { title: Some(title), ..self.find(&state, id)? };
+        state.database.put(&mut job)?;
+        Ok(job)
+    }
+
+    /// Removes a job that is not running, with its audio and words.
+    pub fn delete(&self, id: &str) -> Change<()> {
+        let state = self.state();
+        match self.find(&state, id)? {
+            job if job.status == Status::Processing => {
+                Err(Refusal::Status("Cannot delete job that is currently processing"))
+            }
+            job => Ok(self.remove(&state, job)?),
+        }
+    }
+
+    /// Removes a job whose client has gone, running or not.
+    pub fn abandon(&self, id: &str) -> Result<()> {
+        let state = self.state();
+        state.running.get(id).iter().for_each(|run| run.interrupt.raise());
+        state.database.job(id)?.map_or(Ok(()), |job| self.remove(&state, job))
+    }
+
+    pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
+        let json = self.state().database.transcript(id)?;
+        let parsed = json.map(|json| serde_json::from_str(&json)).transpose();
+        parsed.context(ErrorKind::Storage, "a stored transcript is damaged")
+    }
+
+    pub fn log(&self, id: &str) -> Result<Option<String>> {
+        self.state().database.log(id)
+    }
+
+    pub fn count(&self, status: Status) -> Result<usize> {
+        self.state().database.count(status)
+    }
+
+    /// What happens to the job with this id from now on, whether or not there is one yet.
+    pub fn follow(&self, id: &str) -> UnboundedReceiver<Event> {
+        self.followers.add(id)
+    }
+
+    /// Starts no more jobs, but for those whose clients are waiting.
+    pub fn drain(&self) {
+        self.draining.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::SeqCst)
+    }
+
+    pub fn is_drained(&self) -> bool {
+        let state = self.state();
+        let is_awaited = |lane| state.database.next(lane, true).is_ok_and(|job| job.is_some());
+        state.running.is_empty() && !(0..Job::LANES).any(is_awaited)
+    }
+
+    /// Stops the running jobs, to go on from their checkpoints after a restart, and ends every stream of events.
+    pub fn stop(&self) {
+        self.state().running.values().for_each(|run| run.interrupt.raise());
+        self.followers.dismiss();
+    }
+
+    /// Removes the short-lived jobs that `is_over`.
+    pub(super) fn sweep(&self, is_over: fn(&Job) -> bool) -> Result<()> {
+        let state = self.state();
+        state.database.short_lived()?.into_iter().filter(is_over).try_for_each(|job| self.remove(&state, job))
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        locked(&self.state)
+    }
+
+    pub(super) fn dressed(&self, state: &State, job: Job) -> Job {
+        let at_rest = f64::from(job.status == Status::Completed);
+        let run = state.running.get(&job.id).filter(|_| job.status == Status::Processing);
+        Job { audio_path: self.folder.audio(&job), progress: run.map_or(at_rest, |run| run.progress), ..job }
+    }
+
+    fn find(&self, state: &State, id: &str) -> Change<Job> {
+        Ok(self.dressed(state, state.database.job(id)?.ok_or(Refusal::NotFound)?))
+    }
+
+    fn has_no_room(&self, state: &State) -> Result<bool> {
+        Ok(state.database.count(Status::Pending)? >= self.settings.capacity)
+    }
+
+    fn remove(&self, state: &State, mut job: Job) -> Result<()> {
+        let audio = self.folder.withdraw(&job);
+        state.database.delete(&mut job).inspect_err(|_| drop(self.folder.keep(&audio, &job)))?;
+        Journal::sweep(&self.folder.checkpoints(), Some(&job.id));
+        Ok(())
+    }
+}

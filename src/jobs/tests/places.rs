@@ -1,0 +1,38 @@
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::*;
+use crate::report::Quiet;
+use crate::speech::Recognizer;
+use crate::testing::noise;
+
+/// The neighbour is injected, as what the first device's probe says.
+#[test]
+fn the_model_moves_to_the_next_device_and_comes_back() {
+    let room = Arc::new(AtomicU64::new(u64::MAX));
+    let probed = room.clone();
+    let first = Ledger::new(u64::MAX, 0, Box::new(move |_| Some(probed.load(Ordering::SeqCst))));
+    let seat = seat(vec![first, Ledger::fixed(u64::MAX)]);
+    let (origin, audio) = (Mutex::default(), noise(1, 64_000));
+    let recognizer = seat.recognizer(seat.prepare(true).unwrap(), &Quiet, &origin);
+    let hear = || recognizer.recognize(&[&audio]).unwrap();
+    let loaded = || [0, 1].map(|index| seat.places[index].is_loaded());
+    let words = hear();
+    assert!(!words[0].is_empty() && loaded() == [true, false]);
+
+    room.store(1, Ordering::SeqCst);
+    assert_eq!(hear(), words);
+    until(|| loaded() == [false, true]);
+
+    room.store(u64::MAX, Ordering::SeqCst);
+    until(|| seat.places[0].is_open());
+    assert!(hear() == words && loaded()[0]);
+
+    seat.places.iter().for_each(|place| place.give_up(Duration::MAX));
+    until(|| seat.is_stranded());
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(hear);
+        seat.places[1].give_up(Duration::ZERO);
+        assert!(waiting.join().unwrap() == words && loaded() == [false, true]);
+    });
+}

@@ -1,0 +1,144 @@
+//! Who may use the server: holders of the key, or with no key this machine's own programs and our own page.
+
+use std::net::IpAddr;
+
+use axum::extract::{Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+
+use super::failure::{Failure, Reply};
+use super::{App, Secret, Settings};
+use crate::jobs::now;
+
+pub(super) const COOKIE: &str = "scriberr_access_token";
+
+/// How a request showed its right.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Credential {
+    /// `X-API-Key`, the cookie, or nothing where there is no key.
+    Other,
+    BearerKey,
+    BearerToken,
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or("?"))
+}
+
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, credential) = text(headers, "authorization")?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(credential.trim())
+}
+
+/// The layer of every route that is not public.
+pub(super) async fn require(State(app): State<App>, mut request: Request, next: Next) -> Reply<Response> {
+    let credential = credential(&app.settings, request.headers())?;
+    request.extensions_mut().insert(credential);
+    Ok(next.run(request).await)
+}
+
+pub(super) fn credential(settings: &Settings, headers: &HeaderMap) -> Reply<Credential> {
+    let Some(key) = &settings.key else {
+        check_host(headers)?;
+        check_site(settings, headers)?;
+        return Ok(match bearer(headers) {
+            Some(token) if signer(settings).has_signed(token, now() / 1_000_000) => Credential::BearerToken,
+            Some(_) => Credential::BearerKey,
+            None => Credential::Other,
+        });
+    };
+    let is_signed = |token: &str| key.has_signed(token, now() / 1_000_000);
+    let cookies =
+        headers.get_all(header::COOKIE).iter().flat_map(|all| all.to_str().unwrap_or("").split(';'));
+    let cookie = cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).next();
+    let refusal = match (bearer(headers), cookie) {
+        _ if text(headers, "x-api-key").is_some_and(|offered| key.is(offered)) => {
+            return Ok(Credential::Other);
+        }
+        (Some(offered), _) if key.is(offered) => return Ok(Credential::BearerKey),
+        (Some(token), _) if is_signed(token) => return Ok(Credential::BearerToken),
+        // A browser also sends the cookie for pages on this host's other ports.
+        (None, Some(token)) if is_signed(token) => {
+            return check_site(settings, headers).map(|()| Credential::Other);
+        }
+        (None, None) => "Missing authentication",
+        _ => "Invalid token",
+    };
+    Err(Failure::new(StatusCode::UNAUTHORIZED, refusal))
+}
+
+/// What signs tokens. With no key a token proves nothing, and only tells that its holder logged in.
+pub(super) fn signer(settings: &Settings) -> Secret {
+    settings.key.clone().unwrap_or_else(|| Secret::new(b""))
+}
+
+/// Another site can point its own name at this machine, and its page then counts as ours to the browser.
+fn check_host(headers: &HeaderMap) -> Reply<()> {
+    let is_local = |host: &str| {
+        let name = host.parse::<Authority>().map(|host| host.host().to_ascii_lowercase()).unwrap_or_default();
+        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+        name == "localhost"
+            || name.ends_with(".localhost")
+            || address.is_ok_and(|it| it.to_canonical().is_loopback())
+    };
+    match text(headers, "host").is_none_or(is_local) {
+        true => Ok(()),
+        false => Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "Without TRANSCRIBE_API_KEY, only localhost may be asked for",
+        )),
+    }
+}
+
+/// Browsers say whose page made a request, and a page cannot make them lie. Other programs say nothing.
+fn check_site(settings: &Settings, headers: &HeaderMap) -> Reply<()> {
+    let is_ours = match (text(headers, "sec-fetch-site"), text(headers, "origin")) {
+        (Some(site), origin) if site != "same-origin" || origin.is_none() => {
+            matches!(site, "same-origin" | "none")
+        }
+        (site, Some(origin)) => {
+            let host = origin.split_once("://").map(|(_, host)| host);
+            // Behind a proxy the Host may be another, which the browser's own word settles.
+            (site.is_some() && settings.key.is_some()) || (host.is_some() && host == text(headers, "host"))
+        }
+        _ => true,
+    };
+    match is_ours || listed_origin(settings, headers).is_some() {
+        true => Ok(()),
+        false => Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "Another site's page may not use this server; see --allow-origin",
+        )),
+    }
+}
+
+fn listed_origin<'a>(settings: &Settings, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
+    let is_listed = |origin: &&HeaderValue| {
+        settings
+            .origins
+            .iter()
+            .any(|own| own.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
+    };
+    headers.get(header::ORIGIN).filter(is_listed)
+}
+
+/// The headers that let another site's page read the reply: a listed site's, or any whose script must hold the key.
+pub(super) fn cors(settings: &Settings, request: &HeaderMap) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    let listed = listed_origin(settings, request);
+    let Some(origin) = listed.or(request.get(header::ORIGIN).filter(|_| settings.key.is_some())) else {
+        return headers;
+    };
+    let fixed = HeaderValue::from_static;
+    let asked = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS).and_then(|names| names.to_str().ok());
+    let names =
+        ["Content-Type, Authorization, X-API-Key"].into_iter().chain(asked).collect::<Vec<_>>().join(", ");
+    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, fixed("GET, POST, PUT, DELETE, OPTIONS"));
+    headers.extend(HeaderValue::try_from(names).map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names)));
+    headers.insert(header::VARY, fixed("Origin"));
+    headers.extend(listed.map(|_| (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, fixed("true"))));
+    headers
+}

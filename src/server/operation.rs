@@ -1,0 +1,123 @@
+//! The operator's routes: liveness, readiness, who holds what memory, and giving up a device.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::failure::{ErrorBody, Failure, Reply};
+use super::{App, Speech};
+use crate::budget::Statement;
+use crate::jobs::Status;
+use crate::runtime::device::Device;
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/health", tag = "operation", security(()), responses(
+    (status = 200, description = "As Scriberr's, whose `version` is a constant", body = Object),
+))]
+pub(super) async fn health() -> Json<Value> {
+    Json(json!({"status": "healthy", "version": "1.0.0"}))
+}
+
+/// Whether work that is sent now would be done
+#[utoipa::path(get, path = "/ready", tag = "operation", security(()), responses(
+    (status = 200, description = "It would", body = Object),
+    (status = 503, description = "Why not", body = ErrorBody),
+))]
+pub(super) async fn ready(State(app): State<App>) -> Reply<Json<Value>> {
+    let why_not = match speech_state(&app) {
+        _ if app.queue.is_draining() => "The server is shutting down",
+        "starting" => "The speech model is being fetched or checked",
+        "aside" => "The speech model has stepped aside",
+        _ if app.queue.broker.as_ref().is_some_and(|broker| !broker.is_connected()) => "NATS is out of reach",
+        _ if app.queue(|queue| queue.count(Status::Pending)).await.is_err() => "The job database fails",
+        _ => return Ok(Json(json!({"status": "ready"}))),
+    };
+    Err(Failure::unavailable(why_not))
+}
+
+fn speech_state(app: &App) -> &'static str {
+    match app.queue.seat.place() {
+        _ if app.settings.speech == Speech::Off => "off",
+        _ if !app.has_started.load(Ordering::SeqCst) => "starting",
+        Some(place) if place.is_loaded() => "ready",
+        _ if app.queue.broker.is_some() => "remote",
+        Some(_) => "unloaded",
+        None => "aside",
+    }
+}
+
+/// Who holds what memory
+#[utoipa::path(get, path = "/budget", tag = "operation", responses(
+    (status = 200, description = "The speech model's state, and each device's cap and tenants", body = Object),
+))]
+pub(super) async fn budget(State(app): State<App>) -> Json<Value> {
+    #[derive(Serialize)]
+    struct Page {
+        device: String,
+        given_up: bool,
+        #[serde(flatten)]
+        statement: Statement,
+    }
+    let seat = &app.queue.seat;
+    let pages = seat.places.iter().map(|place| Page {
+        device: place.name(),
+        given_up: place.is_given_up(),
+        statement: place.ledger.statement(),
+    });
+    let device = seat.place().map(|place| place.name());
+    let speech = json!({"state": speech_state(&app), "model": seat.name(), "device": device});
+    Json(json!({"speech": speech, "devices": pages.collect::<Vec<_>>()}))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct StepAside {
+    /// Such as `cuda:0`. If absent, every GPU, or the CPU where there is none.
+    device: Option<String>,
+    /// If absent, until `step-back`.
+    seconds: Option<u64>,
+}
+
+/// Finish the slice and free a device
+#[utoipa::path(post, path = "/api/v1/admin/step-aside", tag = "operation", request_body = Option<StepAside>, responses(
+    (status = 200, description = "Sent once the device is free: as `/budget`", body = Object),
+    (status = 400, description = "A bad request", body = ErrorBody),
+))]
+pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Json<Value>> {
+    let asked = if body.is_empty() { Ok(StepAside::default()) } else { serde_json::from_slice(&body) };
+    let StepAside { device, seconds } = asked.map_err(Failure::bad)?;
+    let all = &app.queue.seat.places;
+    let by_default = |device: &Device| *device != Device::Cpu || all.len() == 1;
+    let places: Vec<_> = (all.iter())
+        .filter(|place| {
+            device.as_ref().map_or(by_default(&place.runtime.device), |name| *name == place.name())
+        })
+        .collect();
+    if places.is_empty() {
+        let names: Vec<_> = all.iter().map(|place| place.name()).collect();
+        return Err(Failure::bad(format_args!("This server uses only {}", names.join(", "))));
+    }
+    for place in &places {
+        tracing::info!("stepping aside from {}, as asked", place.name());
+        place.give_up(seconds.map_or(Duration::MAX, Duration::from_secs));
+    }
+    while places.iter().any(|place| place.is_given_up() && !place.is_empty()) {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    Ok(budget(State(app.clone())).await)
+}
+
+/// Use the devices again
+#[utoipa::path(post, path = "/api/v1/admin/step-back", tag = "operation", responses(
+    (status = 200, description = "As `/budget`", body = Object),
+))]
+pub(super) async fn step_back(State(app): State<App>) -> Json<Value> {
+    app.queue.seat.places.iter().for_each(|place| place.give_up(Duration::ZERO));
+    budget(State(app)).await
+}

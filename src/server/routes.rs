@@ -1,0 +1,117 @@
+//! Every route, the OpenAPI description that is made from them, and what all replies have in common.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Instant;
+
+use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Json, Router};
+use futures_util::FutureExt;
+use tower::ServiceExt;
+use tower_http::timeout::RequestBodyTimeoutLayer;
+use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
+use utoipa::{OpenApi, openapi};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::failure::{Failure, Reply, is_decision};
+use super::{App, access, decide, login, metrics, openai, operation, page, scriberr};
+
+/// The most bytes of a body that is not an upload or a decision.
+const SMALL_BODY: usize = 64 * 1024;
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+
+#[derive(OpenApi)]
+#[openapi(info(license(name = "MIT")), security(("key" = []), ("bearer" = [])))]
+struct Description;
+
+pub(super) fn all(app: App) -> Router {
+    let guarded = (scriberr::routes().merge(openai::routes()))
+        .routes(routes!(operation::budget))
+        .routes(routes!(operation::step_aside))
+        .routes(routes!(operation::step_back))
+        .routes(routes!(metrics::metrics))
+        .route_layer(from_fn_with_state(app.clone(), access::require));
+    let (router, description) = OpenApiRouter::with_openapi(description())
+        .merge(guarded)
+        .routes(routes!(decide::decide))
+        .routes(routes!(decide::decide_shared))
+        .routes(routes!(login::login))
+        .routes(routes!(login::logout))
+        .routes(routes!(operation::health))
+        .routes(routes!(operation::ready))
+        .split_for_parts();
+    let router = router
+        .route("/openapi.json", get(Json(description)))
+        .fallback(elsewhere)
+        .method_not_allowed_fallback(elsewhere)
+        .layer(DefaultBodyLimit::max(SMALL_BODY))
+        .layer(RequestBodyTimeoutLayer::new(app.settings.patience))
+        .layer(from_fn_with_state(app.clone(), finish))
+        .with_state(app);
+    Router::new().fallback_service(router.map_request(one_slash))
+}
+
+fn description() -> openapi::OpenApi {
+    let mut description = Description::openapi();
+    let components = description.components.get_or_insert_default();
+    components
+        .add_security_scheme("key", SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new("X-API-Key"))));
+    components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    description
+}
+
+/// Scriberr's folder watcher asks for `//api/...` when its setting ends in a slash.
+fn one_slash(mut request: Request) -> Request {
+    let doubled = request.uri().path_and_query().map(|all| all.as_str()).filter(|all| all.starts_with("//"));
+    if let Some(Ok(uri)) = doubled.map(|all| format!("/{}", all.trim_start_matches('/')).parse()) {
+        *request.uri_mut() = uri;
+    }
+    request
+}
+
+/// The page's files, and the page itself for any other path that a person may have typed.
+async fn elsewhere(method: Method, uri: Uri) -> Reply<Response> {
+    let path = uri.path();
+    let is_api = path == "/api" || path.starts_with("/api/") || path.starts_with("/v1/") || is_decision(path);
+    let file = |wanted: &str| page::FILES.iter().find(|(path, ..)| *path == wanted);
+    match file(path).or_else(|| file("/")).filter(|_| !is_api && matches!(method, Method::GET | Method::HEAD))
+    {
+        Some(&(_, kind, text)) => {
+            Ok(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache")], text).into_response())
+        }
+        None => Err(Failure::not_found("API endpoint not found")),
+    }
+}
+
+/// Gives a failure its envelope and every reply its headers, and counts it.
+async fn finish(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (started, method, path) = (Instant::now(), request.method().clone(), request.uri().path().to_owned());
+    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let cors = access::cors(&app.settings, request.headers());
+    let mut response = match method {
+        Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+        _ => (AssertUnwindSafe(next.run(request)).catch_unwind().await)
+            .unwrap_or_else(|_| Failure::internal("An internal error").into_response()),
+    };
+    if let Some(failure) = response.extensions_mut().remove::<Failure>() {
+        response = failure.at(&path);
+    } else if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
+        response =
+            Failure::new(response.status(), format_args!("The body is over {SMALL_BODY} bytes")).at(&path);
+    }
+    let (status, fixed) = (response.status().as_u16(), HeaderValue::from_static);
+    let headers = response.headers_mut();
+    headers.extend(cors);
+    headers.insert(header::CONTENT_SECURITY_POLICY, fixed(POLICY));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, fixed("nosniff"));
+    if headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json") {
+        headers.insert(header::CONTENT_TYPE, fixed("application/json; charset=utf-8"));
+    }
+    tracing::debug!(%method, route, status, seconds = started.elapsed().as_secs_f64(), "answered");
+    app.metrics.count(route, status, started.elapsed());
+    response
+}

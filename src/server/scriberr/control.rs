@@ -1,0 +1,111 @@
+//! Looking at one job, and starting, stopping, naming and deleting it.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::parameters;
+use super::shapes::{Job, time};
+use crate::jobs::{Kind, Refusal};
+use crate::server::failure::{ErrorBody, Failure, Reply};
+use crate::server::{App, upload};
+
+const LONGEST_TITLE: usize = 255;
+
+/// A job, with its progress or its transcript
+#[utoipa::path(get, path = "/{id}", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "The job", body = Job),
+    (status = 404, description = "There is none", body = ErrorBody),
+))]
+pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Job>> {
+    app.queue(move |queue| Job::whole(queue, queue.job(&id)?)).await.map(Json)
+}
+
+/// The same as the job itself
+#[utoipa::path(get, path = "/{id}/status", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "The job", body = Job),
+    (status = 404, description = "There is none", body = ErrorBody),
+))]
+pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Json<Job>> {
+    job(app, id).await
+}
+
+/// A quick job
+#[utoipa::path(get, path = "/quick/{id}", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "The job", body = Job),
+    (status = 404, description = "There is none, or it has expired", body = ErrorBody),
+))]
+pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Job>> {
+    app.queue(move |queue| match queue.job(&id) {
+        Ok(job) if job.has_expired() => Err(Failure::not_found("job expired")),
+        Ok(job) if job.kind == Kind::Quick => Ok(Json(Job::whole(queue, job)?)),
+        Ok(_) | Err(Refusal::NotFound) => Err(Failure::not_found("job not found")),
+        Err(refusal) => Err(refusal.into()),
+    })
+    .await
+}
+
+/// Queue a job that is not queued or running
+#[utoipa::path(post, path = "/{id}/start", tag = "scriberr", params(("id" = String, Path)),
+    request_body(content = Option<Object>, description = "Parameters, of which `callback_url` has an effect"),
+    responses(
+        (status = 200, description = "The job", body = Job),
+        (status = "default", description = "A refusal", body = ErrorBody),
+    ),
+)]
+pub(super) async fn start(State(app): State<App>, Path(id): Path<String>, body: Bytes) -> Reply<Json<Job>> {
+    let wanted = id.clone();
+    app.queue(move |queue| queue.job(&wanted)).await?;
+    upload::admit(&app, false).await?;
+    let parameters = parameters::from_json(&app, serde_json::from_slice(&body).unwrap_or_default())?;
+    if parameters["is_multi_track_enabled"] == true {
+        return Err(Failure::bad("Multi-track transcription cannot be used with single-track audio files"));
+    }
+    Ok(Json(Job::new(app.queue(move |queue| queue.start(&id, parameters)).await?, None)))
+}
+
+/// Stop a running job
+#[utoipa::path(post, path = "/{id}/kill", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "`message`", body = Object),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn kill(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Value>> {
+    app.queue(move |queue| queue.kill(&id)).await?;
+    Ok(Json(json!({"message": "Job cancellation requested"})))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Title {
+    /// From 1 to 255 characters.
+    title: String,
+}
+
+/// Name a job
+#[utoipa::path(put, path = "/{id}/title", tag = "scriberr", params(("id" = String, Path)), request_body = Title, responses(
+    (status = 200, description = "The job, in short", body = Object),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn title(State(app): State<App>, Path(id): Path<String>, body: Bytes) -> Reply<Json<Value>> {
+    let Title { title } = serde_json::from_slice(&body).map_err(Failure::bad)?;
+    if !(1..=LONGEST_TITLE).contains(&title.chars().count()) {
+        return Err(Failure::bad(format_args!("The title must have from 1 to {LONGEST_TITLE} characters")));
+    }
+    let job = app.queue(move |queue| queue.rename(&id, title)).await?;
+    Ok(Json(json!({
+        "id": job.id, "title": job.title, "status": job.status, "created_at": time(job.created_at),
+        "audio_path": job.audio_path.to_string_lossy(),
+    })))
+}
+
+/// Delete a job that is not running, with its audio and transcript
+#[utoipa::path(delete, path = "/{id}", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "`message`", body = Object),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn delete(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Value>> {
+    app.queue(move |queue| queue.delete(&id)).await?;
+    Ok(Json(json!({"message": "Job deleted successfully"})))
+}

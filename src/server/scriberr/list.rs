@@ -1,0 +1,79 @@
+//! The list of jobs.
+
+use std::collections::HashMap;
+use std::io;
+
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use super::shapes::Job;
+use crate::jobs::{Filter, Micros, SortKey};
+use crate::server::App;
+use crate::server::failure::{ErrorBody, Failure, Reply};
+
+/// Jobs, newest first
+#[utoipa::path(get, path = "/list", tag = "scriberr",
+    params(
+        ("page" = Option<u32>, Query, description = "From 1"),
+        ("limit" = Option<u32>, Query, description = "10 by default"),
+        ("q" = Option<String>, Query, description = "Text in the title, the file's name or the id"),
+        ("sort_by" = Option<String>, Query), ("sort_order" = Option<String>, Query, description = "asc or desc"),
+        ("updated_after" = Option<String>, Query, description = "An RFC 3339 time; deleted jobs are then listed too"),
+        ("transcripts" = Option<bool>, Query, description = "false leaves them out"),
+    ),
+    responses(
+        (status = 200, description = "`jobs` and `pagination`", body = Object),
+        (status = 400, description = "An unknown `sort_by`", body = ErrorBody),
+    ),
+)]
+pub(super) async fn list(
+    State(app): State<App>,
+    Query(query): Query<HashMap<String, String>>,
+) -> Reply<Response> {
+    let given = |name: &str| query.get(name).map(String::as_str).filter(|text| !text.is_empty());
+    let count = |name| given(name).and_then(|text| text.parse::<i64>().ok()).filter(|&count| count > 0);
+    let (page, limit) = (count("page").unwrap_or(1), count("limit").unwrap_or(10));
+    let unknown = || Failure::bad(format_args!("sort_by must be one of {}", SortKey::NAMES.join(", ")));
+    // A plus sign that was not escaped arrives as a space.
+    let after =
+        given("updated_after").and_then(|text| OffsetDateTime::parse(&text.replace(' ', "+"), &Rfc3339).ok());
+    let filter = Filter {
+        text: given("q").unwrap_or("").to_owned(),
+        updated_after: after.map(|time| (time.unix_timestamp_nanos() / 1000) as Micros),
+        sort: SortKey::parse(given("sort_by").unwrap_or("created_at")).ok_or_else(unknown)?,
+        descending: !given("sort_by")
+            .and(given("sort_order"))
+            .is_some_and(|order| order.eq_ignore_ascii_case("asc")),
+        skip: (page - 1).saturating_mul(limit),
+        take: limit,
+    };
+    let with_transcripts = given("transcripts") != Some("false");
+    let (jobs, total) = app.queue(move |queue| queue.list(&filter)).await?;
+    let pagination =
+        json!({"page": page, "limit": limit, "total": total, "pages": (total as u64).div_ceil(limit as u64)});
+
+    // A page has no limit and may hold days of words, so it is sent a job at a time.
+    let entries = stream::iter(jobs.into_iter().enumerate()).then(move |(index, job)| {
+        let app = app.clone();
+        async move {
+            let job = match with_transcripts {
+                true => app
+                    .queue(|queue| Job::whole(queue, job))
+                    .await
+                    .map_err(|it| io::Error::other(it.message))?,
+                false => Job::new(job, None),
+            };
+            io::Result::Ok(format!("{}{}", if index == 0 { "" } else { "," }, serde_json::to_string(&job)?))
+        }
+    });
+    let [head, tail] = ["{\"jobs\":[".to_owned(), format!("],\"pagination\":{pagination}}}")]
+        .map(|text| stream::iter([Ok(text)]));
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(head.chain(entries).chain(tail)))
+        .into_response())
+}

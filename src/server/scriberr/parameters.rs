@@ -1,0 +1,92 @@
+//! A job's parameters. They are kept and echoed, and only `callback_url` changes what is done.
+
+use serde_json::{Map, Value, json};
+
+use crate::server::App;
+use crate::server::failure::{Failure, Reply};
+use crate::server::upload::Upload;
+
+const DEFAULTS: &str = r#"{
+    "model_family": "whisper", "model": "small", "device": "cpu", "compute_type": "float32", "output_format": "all",
+    "task": "transcribe", "interpolate_method": "nearest", "vad_method": "pyannote", "segment_resolution": "sentence",
+    "diarize_model": "pyannote",
+    "device_index": 0, "batch_size": 8, "threads": 0, "chunk_size": 30, "best_of": 5, "beam_size": 5,
+    "attention_context_left": 256, "attention_context_right": 256,
+    "vad_onset": 0.5, "vad_offset": 0.363, "temperature": 0.0, "patience": 1.0, "length_penalty": 1.0,
+    "temperature_increment_on_fallback": 0.2, "compression_ratio_threshold": 2.4, "logprob_threshold": -1.0,
+    "no_speech_threshold": 0.6,
+    "verbose": true, "fp16": true,
+    "model_cache_only": false, "no_align": false, "return_char_alignments": false, "diarize": false,
+    "speaker_embeddings": false, "suppress_numerals": false, "condition_on_previous_text": false,
+    "highlight_words": false, "print_progress": false, "is_multi_track_enabled": false
+}"#;
+/// Present only if set. The secrets `hf_token` and `api_key` are of no use here, so they are not even stored.
+const OPTIONAL_TEXTS: [&str; 6] =
+    ["language", "callback_url", "model_dir", "align_model", "suppress_tokens", "initial_prompt"];
+const OPTIONAL_COUNTS: [&str; 5] =
+    ["min_speakers", "max_speakers", "max_line_width", "max_line_count", "max_new_tokens"];
+
+pub(super) fn defaults() -> Value {
+    serde_json::from_str(DEFAULTS).expect("the defaults are JSON")
+}
+
+/// `given` laid over `parameters`. Unknown keys and values of the wrong type are passed over.
+fn overlay(mut parameters: Value, given: Map<String, Value>) -> Value {
+    for (key, value) in given {
+        let fits = match &parameters[&key] {
+            Value::Null if OPTIONAL_TEXTS.contains(&&*key) => value.is_string(),
+            Value::Null => OPTIONAL_COUNTS.contains(&&*key) && value.is_i64(),
+            Value::String(_) => value.is_string(),
+            Value::Bool(_) => value.is_boolean(),
+            default => value.is_i64() || (default.is_f64() && value.is_number()),
+        };
+        if fits {
+            parameters[key] = value;
+        }
+    }
+    parameters
+}
+
+/// Those of `start` and `quick`.
+pub(super) fn from_json(app: &App, given: Map<String, Value>) -> Reply<Value> {
+    let mut parameters = defaults();
+    parameters["diarize_model"] = "pyannote/speaker-diarization-3.1".into();
+    checked(app, overlay(parameters, given))
+}
+
+/// Those of `submit`.
+pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
+    let mut parameters = defaults();
+    for (key, value) in [("model", json!("base")), ("batch_size", json!(16)), ("compute_type", json!("int8"))]
+    {
+        parameters[key] = value;
+    }
+    let mut given = Map::new();
+    for key in ["model", "language", "compute_type", "device", "diarize_model", "callback_url"] {
+        given.extend(form.field(key).map(|text| (key.to_owned(), text.into())));
+    }
+    for key in ["batch_size", "vad_onset", "vad_offset", "min_speakers", "max_speakers"] {
+        let number =
+            |text: &str| text.parse::<i64>().map(Value::from).or(text.parse::<f64>().map(Value::from)).ok();
+        given.extend(form.field(key).and_then(number).map(|number| (key.to_owned(), number)));
+    }
+    let diarize = form.field("diarization").or(form.field("diarize"));
+    given.insert(
+        "diarize".into(),
+        diarize.is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true")).into(),
+    );
+    let parameters = overlay(parameters, given);
+    if !matches!(parameters["diarize_model"].as_str(), Some("pyannote" | "nvidia_sortformer")) {
+        return Err(Failure::bad("Invalid diarize_model. Must be 'pyannote' or 'nvidia_sortformer'"));
+    }
+    checked(app, parameters)
+}
+
+fn checked(app: &App, parameters: Value) -> Reply<Value> {
+    callback_url(&parameters).map_or(Ok(()), |url| app.queue.courier.check(url)).map_err(Failure::bad)?;
+    Ok(parameters)
+}
+
+pub(super) fn callback_url(parameters: &Value) -> Option<&str> {
+    parameters["callback_url"].as_str().filter(|url| !url.is_empty())
+}

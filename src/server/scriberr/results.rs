@@ -1,0 +1,170 @@
+//! What a job has to show: its transcript, audio, log and latest run.
+
+use std::collections::HashMap;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, Query, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tower_http::services::ServeFile;
+
+use super::shapes::{result, time, transcript_of};
+use crate::jobs::{Job, Refusal};
+use crate::server::App;
+use crate::server::failure::{ErrorBody, Failure, Reply};
+use crate::transcript::Format;
+
+fn not_ready(job: &Job) -> String {
+    format!("Transcript not ready, current status: {}", job.status.name())
+}
+
+/// The transcript, with real confidences and its gaps
+#[utoipa::path(get, path = "/{id}/transcript", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "`available`, and `transcript` or `message`", body = Object),
+    (status = 404, description = "There is no such job", body = ErrorBody),
+))]
+pub(super) async fn transcript(State(app): State<App>, Path(id): Path<String>) -> Reply<Response> {
+    app.queue(move |queue| {
+        let job = queue.job(&id)?;
+        let mut reply = json!({
+            "job_id": job.id, "title": job.title, "status": job.status, "available": false, "transcript": null,
+            "created_at": time(job.created_at), "updated_at": time(job.updated_at),
+        });
+        match transcript_of(queue, &job)? {
+            Some(transcript) => (reply["available"], reply["transcript"]) = (true.into(), result(&job, &transcript)),
+            None => reply["message"] = not_ready(&job).into(),
+        }
+        Reply::Ok(Json(reply).into_response())
+    })
+    .await
+}
+
+/// The transcript as a file
+#[utoipa::path(get, path = "/{id}/download", tag = "scriberr",
+    params(("id" = String, Path), ("format" = Option<String>, Query, description = "txt (the default), srt, vtt, tsv, json or scriberr")),
+    responses(
+        (status = 200, description = "What the command line writes", body = String),
+        (status = "default", description = "A refusal; 409 if the job has not completed", body = ErrorBody),
+    ),
+)]
+pub(super) async fn download(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Query(query): Query<HashMap<String, String>>,
+) -> Reply<Response> {
+    let format: Format = query.get("format").map_or("txt", String::as_str).parse().map_err(Failure::bad)?;
+    let kind = match format {
+        Format::Json | Format::Scriberr => "application/json",
+        Format::Srt => "application/x-subrip; charset=utf-8",
+        Format::Vtt => "text/vtt; charset=utf-8",
+        Format::Tsv => "text/tab-separated-values; charset=utf-8",
+        Format::Txt => "text/plain; charset=utf-8",
+    };
+    app.queue(move |queue| {
+        let job = queue.job(&id)?;
+        let transcript =
+            transcript_of(queue, &job)?.ok_or_else(|| Failure::new(StatusCode::CONFLICT, not_ready(&job)))?;
+        let headers = [
+            (header::CONTENT_TYPE, kind.to_owned()),
+            (header::CONTENT_DISPOSITION, attachment(&job, format)),
+        ];
+        Reply::Ok((headers, transcript.render(format)).into_response())
+    })
+    .await
+}
+
+/// Names the file after the job: in plain letters for old clients, and percent-encoded for the rest.
+fn attachment(job: &Job, format: Format) -> String {
+    let name = job.title.as_deref().unwrap_or(&job.file_name);
+    let stem = name.strip_suffix(&format!(".{}", job.extension)).unwrap_or(name);
+    let safe = |c: char| if c.is_control() || "/\\:*?\"<>|".contains(c) { '_' } else { c };
+    let stem: String = stem.trim_matches([' ', '.']).chars().map(safe).take(60).collect();
+    let name = format!("{}.{}", if stem.is_empty() { "transcript" } else { &stem }, format.extension());
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-. ".contains(c), "_");
+    let encoded =
+        url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20");
+    format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}")
+}
+
+/// The recording as it was uploaded
+#[utoipa::path(get, path = "/{id}/audio", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "The file"),
+    (status = 206, description = "The range that was asked for"),
+    (status = 404, description = "There is no such job or file", body = ErrorBody),
+))]
+pub(super) async fn audio(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    request: Request,
+) -> Reply<Response> {
+    let job = app.queue(move |queue| queue.job(&id)).await?;
+    let (mut head, _) = request.into_parts();
+    let serve = async |head| {
+        let served = ServeFile::new(&job.audio_path).try_call(Request::from_parts(head, Body::empty())).await;
+        served.map_err(Failure::internal)
+    };
+    let mut response = serve(head.clone()).await?;
+    if let Some(validator) = head.headers.get(header::IF_RANGE)
+        && ![header::LAST_MODIFIED, header::ETAG]
+            .iter()
+            .any(|name| response.headers().get(name) == Some(validator))
+    {
+        head.headers.remove(header::RANGE);
+        response = serve(head).await?;
+    }
+    if response.status() == StatusCode::NOT_FOUND {
+        return Err(Failure::not_found("Audio file not found on disk"));
+    }
+    // Never the type that the name suggests: an upload called `a.html` would be a page of ours.
+    let kind = match &*job.extension.to_ascii_lowercase() {
+        "wav" => "audio/wav",
+        "m4a" | "m4b" | "mp4" | "mov" => "audio/mp4",
+        "ogg" | "oga" | "opus" => "audio/ogg",
+        "webm" | "mkv" | "mka" => "audio/webm",
+        _ => "audio/mpeg",
+    };
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
+    Ok(response.map(Body::new))
+}
+
+/// What the job's runs have said
+#[utoipa::path(get, path = "/{id}/logs", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "`available` and `content`, even for an unknown job", body = Object),
+))]
+pub(super) async fn logs(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Value>> {
+    let wanted = id.clone();
+    Ok(Json(match app.queue(move |queue| queue.log(&wanted)).await? {
+        Some(content) => json!({"job_id": id, "available": true, "content": content}),
+        None => {
+            json!({"job_id": id, "available": false, "content": "", "message": "No logs available for this job"})
+        }
+    }))
+}
+
+/// The latest run that completed
+#[utoipa::path(get, path = "/{id}/execution", tag = "scriberr", params(("id" = String, Path)), responses(
+    (status = 200, description = "The run, or `available: false`", body = Object),
+    (status = 404, description = "There is no such job", body = ErrorBody),
+))]
+pub(super) async fn execution(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Value>> {
+    let job = app.queue(move |queue| match queue.job(&id) {
+        Err(Refusal::NotFound) => Err(Failure::not_found("Transcription job not found")),
+        job => Ok(job?),
+    });
+    let Job { id, execution, .. } = job.await?;
+    Ok(Json(match execution {
+        Some(run) => json!({
+            "id": run.number, "transcription_job_id": id, "status": "completed", "error_message": null,
+            "started_at": time(run.started_at), "completed_at": time(run.completed_at),
+            "created_at": time(run.started_at), "updated_at": time(run.completed_at),
+            "processing_duration": (run.completed_at - run.started_at) / 1000,
+            "actual_parameters": run.parameters, "is_multi_track": false,
+        }),
+        None => json!({
+            "transcription_job_id": id, "available": false, "is_multi_track": false,
+            "message": "No execution data available for this job",
+        }),
+    }))
+}

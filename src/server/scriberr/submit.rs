@@ -1,0 +1,107 @@
+//! The four ways of handing in a recording.
+
+use axum::extract::{Request, State};
+use axum::{Extension, Json};
+use utoipa::ToSchema;
+
+use super::{parameters, shapes};
+use crate::jobs::{Job, Kind, Status};
+use crate::server::App;
+use crate::server::access::Credential;
+use crate::server::failure::{ErrorBody, Failure, Reply};
+use crate::server::upload::Upload;
+
+const NO_AUDIO: &str = "Audio file is required";
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form, which is read as a stream")]
+struct AudioForm {
+    /// Named `video` for `/upload-video`.
+    #[schema(format = Binary)]
+    audio: String,
+    title: Option<String>,
+    /// For `/submit`.
+    callback_url: Option<String>,
+    /// For `/quick`: JSON, as the body of `/start`.
+    parameters: Option<String>,
+}
+
+/// Store a recording; with a bearer credential, start it too
+#[utoipa::path(post, path = "/upload", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
+    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn upload(
+    State(app): State<App>,
+    Extension(by): Extension<Credential>,
+    request: Request,
+) -> Reply<Json<shapes::Job>> {
+    store(&app, by, request, "audio", NO_AUDIO).await
+}
+
+/// As `/upload`, for a video
+#[utoipa::path(post, path = "/upload-video", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
+    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn upload_video(
+    State(app): State<App>,
+    Extension(by): Extension<Credential>,
+    request: Request,
+) -> Reply<Json<shapes::Job>> {
+    store(&app, by, request, "video", "Video file is required").await
+}
+
+/// Store a recording and queue it
+#[utoipa::path(post, path = "/submit", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
+    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Json<shapes::Job>> {
+    let form = Upload::receive(&app, request, "audio", true).await?;
+    let job = form.job(Kind::Kept, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
+    let parameters = parameters::from_form(&app, &form)?;
+    keep(&app, form, Job { parameters, ..job }).await
+}
+
+/// Queue a recording that is forgotten after 6 hours
+#[utoipa::path(post, path = "/quick", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
+    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = "default", description = "A refusal", body = ErrorBody),
+))]
+pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Json<shapes::Job>> {
+    let form = Upload::receive(&app, request, "audio", true).await?;
+    let job = form.job(Kind::Quick, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
+    if let Some(name) = form.field("profile_name") {
+        return Err(Failure::bad(format_args!("Profile '{name}' not found")));
+    }
+    let given = serde_json::from_str(form.field("parameters").unwrap_or("{}"));
+    let parameters =
+        parameters::from_json(&app, given.map_err(|_| Failure::bad("Invalid parameters JSON"))?)?;
+    keep(&app, form, Job { parameters, ..job }).await
+}
+
+/// The folder watcher sends a bearer credential and never asks for a start. A script that logged in sends one too,
+/// and may ask: its first `start` is therefore not refused.
+async fn store(
+    app: &App,
+    by: Credential,
+    request: Request,
+    field: &str,
+    missing: &str,
+) -> Reply<Json<shapes::Job>> {
+    let status = if by == Credential::Other { Status::Uploaded } else { Status::Pending };
+    let form = Upload::receive(app, request, field, status == Status::Pending).await?;
+    let job = form.job(Kind::Kept, status).ok_or_else(|| Failure::bad(missing))?;
+    keep(
+        app,
+        form,
+        Job { parameters: parameters::defaults(), started_unasked: by == Credential::BearerToken, ..job },
+    )
+    .await
+}
+
+async fn keep(app: &App, form: Upload, job: Job) -> Reply<Json<shapes::Job>> {
+    let job = Job { title: form.field("title").map(str::to_owned), ..job };
+    Ok(Json(shapes::Job::new(form.keep(app, job).await?, None)))
+}
