@@ -1,5 +1,5 @@
 import pytest
-from harness import BINARY, Process, Server
+from harness import BINARY, Process, Server, looped
 
 pytest.register_assert_rewrite("scriberr_contract")
 from scriberr_contract import api  # noqa: E402, F401
@@ -46,3 +46,9 @@ def start_for_module(tmp_path_factory):
     starter = Starter(tmp_path_factory.mktemp("module"))
     yield starter
     starter.close()
+
+
+@pytest.fixture(scope="session")
+def long_audio(tmp_path_factory):
+    """Ten minutes of synthetic speech. In slices of 10 s, the tiny model takes some seconds over it."""
+    return looped(tmp_path_factory.mktemp("audio") / "long.flac", 600)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -126,3 +127,24 @@ class Server(Process):
         ended = self.wait(job)
         assert ended["status"] == "completed", ended
         return json.loads(self.http.get(f"{JOBS}/{job['id']}/download?format=json").text)
+
+    def tenant(self, name):
+        """A tenant's line of the budget, on the first device."""
+        tenants = self.http.get("/budget").json()["devices"][0]["tenants"]
+        return next(tenant for tenant in tenants if tenant["name"] == name)
+
+    def advanced(self, job, beyond=0.0):
+        """Waits until the job has done more than a share of its recording, and checks that it is not over."""
+        now = until(lambda: (now := self.job(job))["progress"] > beyond and now, "progress", 900)
+        assert now["status"] == "processing", now
+        return now
+
+
+def undisturbed(audio, *args):
+    """The transcript that the command line gives."""
+    return json.loads(transcribe(audio, "-f", "json", *args).stdout)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
