@@ -45,6 +45,6 @@ fn noise_hum_silence_and_broken_samples_are_not_speech() {
         ("less than a frame", vec![0.1; 100]),
     ];
     for (case, samples) in cases {
-        assert_eq!(silero.speech(&samples).unwrap(), [], "{case}");
+        assert!(silero.speech(&samples).unwrap().is_empty(), "{case}");
     }
 }
