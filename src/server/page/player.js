@@ -11,7 +11,7 @@ const button = byId("play");
 let source = "";
 let duration = 0;
 let position = 0;
-let frame = 0;
+let ticker = 0;
 /** @type {(time: number) => void} */
 let listener = () => {};
 
@@ -69,13 +69,10 @@ function track() {
 function showPlaying() {
   button.setAttribute("aria-label", isPlaying() ? "Pause" : "Play");
   setIcon(button, isPlaying() ? "pause" : "play");
-  cancelAnimationFrame(frame);
+  clearInterval(ticker);
   // `timeupdate` comes four times a second, which is slower than speech.
-  const tick = () => {
-    track();
-    frame = requestAnimationFrame(tick);
-  };
-  if (isPlaying()) tick();
+  if (isPlaying()) ticker = setInterval(track, 40);
+  else track();
 }
 
 /** The audio element gives one error for a format it does not know and for a request that failed. */
@@ -100,7 +97,8 @@ audio.addEventListener("loadedmetadata", () => {
   writeOrHide(byId("audio-trouble"), "");
   if (position) audio.currentTime = position;
 });
-audio.addEventListener("timeupdate", () => audio.paused || track());
+// The system's media controls seek too.
+audio.addEventListener("seeked", track);
 for (const type of ["play", "pause", "emptied"]) audio.addEventListener(type, showPlaying);
 speed.addEventListener(
   "change",

@@ -87,15 +87,17 @@ function draw() {
 export function chart(shown, found = []) {
   [transcript, matches, levels] = [shown, found, undefined];
   slider.max = `${shown?.duration ?? 0}`;
+  showValue(slider.valueAsNumber);
   draw();
 }
 
 /** @param {number} time */
 export function showTime(time) {
   share = transcript?.duration ? Math.min(1, time / transcript.duration) : 0;
-  byId("playhead").style.translate = `${share * width}px`;
+  byId("playhead").style.translate = `${Math.round(share * width)}px`;
   // A screen reader repeats a focused slider's value whenever it changes.
-  if (document.activeElement !== slider) showValue(time);
+  if (document.activeElement !== slider && Math.floor(time) !== Math.floor(slider.valueAsNumber))
+    showValue(time);
   const bars = Math.round((share * width) / PITCH);
   if (bars === playedBars) return;
   playedBars = bars;
