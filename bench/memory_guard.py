@@ -2,7 +2,7 @@
 
 The peak is measured from outside the process: resident memory on a CPU, NVML on a GPU (which needs the
 nvidia-ml-py package). It must be within bench/memory_budget.json, and the program's own cost model must be
-at least the peak and at most 25% over it. Needs Linux, numpy and ffmpeg.
+at least the peak and at most 25% over it. Needs Linux, numpy, httpx and ffmpeg.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from served import looped
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
@@ -72,8 +74,7 @@ def main() -> None:
     twin, audio, out = args.work / "twins/transformers", args.work / "guard.flac", args.work / "guard.json"
     if not twin.exists():
         subprocess.run([sys.executable, BENCH / "twin.py", twin], check=True)
-    source = ["-stream_loop", "-1", "-i", str(ROOT / "samples/hearing.mp3"), "-t", str(args.seconds)]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, audio], check=True)
+    looped(audio, args.seconds)
 
     settings = ["--model", twin, "--device", args.device, "--slice", "120", "--threads", "2"]
     pulled = subprocess.run([args.binary, "pull", *settings], stderr=subprocess.PIPE, encoding="utf-8")

@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Instant;
 
+use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::{Next, from_fn_with_state};
@@ -91,6 +92,7 @@ async fn elsewhere(method: Method, uri: Uri) -> Reply<Response> {
 async fn finish(State(app): State<App>, request: Request, next: Next) -> Response {
     let (started, method, path) = (Instant::now(), request.method().clone(), request.uri().path().to_owned());
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let has_body = !request.body().is_end_stream();
     let cors = access::cors(&app.settings, request.headers());
     let mut response = match method {
         Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
@@ -106,6 +108,10 @@ async fn finish(State(app): State<App>, request: Request, next: Next) -> Respons
     let (status, fixed) = (response.status().as_u16(), HeaderValue::from_static);
     let headers = response.headers_mut();
     headers.extend(cors);
+    // A body that is left unread ends the connection. Unwarned, the client would send its next request there.
+    if has_body && status >= 400 {
+        headers.insert(header::CONNECTION, fixed("close"));
+    }
     headers.insert(header::CONTENT_SECURITY_POLICY, fixed(POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, fixed("nosniff"));
     if headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json") {
