@@ -358,9 +358,10 @@ def test_dropped_files_rename_run_again_and_delete_keep_markup_as_text(tiny, vis
     expect(page.get_by_text("This recording is not here")).to_be_visible()
 
 
-def test_hundreds_of_jobs_are_searched_and_polled_for_changes_only(start, visit):
+def test_hundreds_of_jobs_are_searched_and_polled_for_changes_only(start, visit, tmp_path):
     server = start.server("--model", TINY)
-    jobs = [server.upload(b"x", "upload", title=f"Take {at} Café") for at in range(300)]
+    short = looped(tmp_path / "short.wav", 0.1)
+    jobs = [server.upload(short, "upload", title=f"Take {at} Café") for at in range(300)]
     page = visit(server)
     expect(page.locator("#count")).to_have_text("300 recordings")
     expect(page.locator("#jobs a").first).to_contain_text("Take 299")
@@ -409,12 +410,13 @@ def test_progress_and_stop(real, visit, tmp_path):
     assert real.job(job)["status"] == "failed"
 
 
-def test_refused_uploads_and_a_server_that_goes_away(start, visit):
+def test_refused_uploads_and_a_server_that_goes_away(start, visit, tmp_path):
     server = start.server("--model", TINY, "--max-upload-mib", "1")
     page = visit(server, refused="413|429|ERR_")
-    page.set_input_files("#files", [file("big.wav", bytes(20 << 20)), file("small.ogg")])
+    (tmp_path / "big.wav").write_bytes(bytes(20 << 20))
+    page.set_input_files("#files", [tmp_path / "big.wav", CLIP])
     expect(page.locator("#uploads .failed")).to_contain_text(re.compile(r"big\.wav.*Too large \(20 MiB\)"))
-    expect(page.get_by_role("link", name="small.ogg")).to_be_visible()
+    expect(page.get_by_role("link", name=CLIP.name)).to_be_visible()
     button(page, "Remove big.wav").click()
 
     server.stop()
