@@ -101,9 +101,9 @@ def events(lines):
             yield json.loads(line.removeprefix("data: "))
 
 
-def hours(path):
+def an_hour(path):
     """A recording that lasts long enough for a test to act while it is transcribed."""
-    loop = ["-stream_loop", "-1", "-i", HEARING, "-t", "7200", "-c", "copy"]
+    loop = ["-stream_loop", "-1", "-i", HEARING, "-t", "3600", "-c", "copy"]
     subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *loop, path], check=True)
     return path
 

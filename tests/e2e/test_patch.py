@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from harness import BINARY, CLIP, JOBS, ROOT, TINY, WAV2VEC2, environment, until
-from scriberr_contract import Scriberr, begin, check_job, hours, named, ok, run
+from scriberr_contract import Scriberr, an_hour, begin, check_job, named, ok, run
 
 PIN = json.loads((ROOT / "patches/pin.json").read_text())
 STAGES = ["checkout", "hashes", "apply", "build", "embed", "unit", "adapter", "seam", "memory"]
@@ -107,10 +107,11 @@ def test_scriberr_runs_and_cancels_its_jobs_with_transcribe(start, tmp_path, way
     check_job(run(server.connect(), CLIP), "completed", "transcript")
 
     def engines():
-        found = subprocess.run(["ps", "-o", "args=", "--ppid", str(server.process.pid)], capture_output=True)
-        return [line for line in found.stdout.decode().splitlines() if " scriberr --project " in line]
+        children = ["ps", "-wwo", "args=", "--ppid", str(server.process.pid)]
+        lines = subprocess.run(children, capture_output=True, text=True).stdout.splitlines()
+        return [line for line in lines if " scriberr --project " in line]
 
-    job = begin(server, server.upload(hours(tmp_path / "long.mp3"), "upload"))
+    job = begin(server, server.upload(an_hour(tmp_path / "long.mp3"), "upload"))
     until(lambda: "transcribed" in ok(server.http.get(f"{JOBS}/{job['id']}/logs"))["content"], "progress")
     assert engines()[0].endswith("--chunk-len 300")
     ok(server.http.post(f"{JOBS}/{job['id']}/kill"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, KEY, ROOT, TINY, environment, looped, transcribe, until
-from scriberr_contract import NEMO, hours, settled
+from scriberr_contract import NEMO, an_hour, settled
 
 # Relative, as Scriberr's default is, and with a space.
 ENV = "my data/whisperx-env/parakeet"
@@ -160,7 +160,7 @@ def test_without_the_real_uv_nothing_is_installed(home):
 
 
 def test_killing_uv_leaves_nothing_running(home):
-    with home.start(buffered(hours(home.folder / "long.mp3").name)) as process:
+    with home.start(buffered(an_hour(home.folder / "long.mp3").name)) as process:
         assert any(line.startswith("transcribed") for line in process.stderr)
         assert Path(f"/proc/{process.pid}/exe").resolve() == BINARY.resolve()
         process.kill()
@@ -227,7 +227,7 @@ def test_killing_uv_stops_the_servers_work(home, server):
         return server.http.get("/api/v1/admin/queue/stats").json()
 
     before, log = stats(), len(server.log())
-    command = buffered(hours(home.folder / "long.mp3").name)
+    command = buffered(an_hour(home.folder / "long.mp3").name)
     with home.start(command, TRANSCRIBE_SERVER=server.url, TRANSCRIBE_API_KEY=KEY) as process:
         until(lambda: stats()["running_jobs"], "the job to start")
         process.kill()
