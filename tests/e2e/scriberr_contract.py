@@ -8,13 +8,12 @@ uv. So a test that does not ask `api.ours` says something that is true of both.
 import json
 import os
 import re
-import socket
 import subprocess
 from datetime import datetime
 
 import httpx
 import pytest
-from harness import BINARY, CLIP, HEARING, JOBS, KEY, ROOT, TINY, Server, environment, until
+from harness import BINARY, CLIP, HEARING, JOBS, KEY, ROOT, TINY, Server, environment, free_port, until
 
 PARAKEET = {"model_family": "nvidia_parakeet"}
 UNKNOWN = "00000000-0000-4000-8000-000000000000"
@@ -117,8 +116,7 @@ class Scriberr(Server):
         for name in "parakeet-tdt-0.6b-v3", "canary-1b-v2", "diar_streaming_sortformer_4spk-v2":
             # It takes a file of under 1 MiB for a broken download. A tar archive may end in zeros.
             (models / f"{name}.nemo").write_bytes(NEMO.read_bytes().ljust(2 << 20, b"\0"))
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         settings = {
             "HOST": "127.0.0.1",
             "PORT": str(port),

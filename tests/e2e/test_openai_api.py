@@ -69,8 +69,9 @@ def test_verbose_json_has_every_field_and_the_true_times(real, truth):
     reply = valid(TranscriptionVerbose, create(real, **options))
     assert (reply.task, reply.language) == ("transcribe", "english")
     assert (reply.text, reply.duration) == (truth["text"], truth["duration"])
-    times = [{key: word[key] for key in ("word", "start", "end")} for word in truth["words"]]
-    assert [word.to_dict() for word in reply.words] == times
+    assert [(it.word, it.start, it.end) for it in reply.words] == [
+        (it["word"], it["start"], it["end"]) for it in truth["words"]
+    ]
     segments = [{"start": it.start, "end": it.end, "text": it.text.strip()} for it in reply.segments]
     assert segments == truth["segments"]
     assert [segment.id for segment in reply.segments] == list(range(len(segments)))
@@ -196,7 +197,7 @@ def test_a_bad_request_names_its_field(tiny, options, param):
 
 def test_a_request_without_a_file_is_bad(tiny):
     for body in {"files": {"model": (None, "m")}}, {"json": {"model": "m"}}:
-        reply = tiny.http.post(ROUTE, **body)
+        reply = httpx.post(tiny.url + ROUTE, headers=bearer(KEY), trust_env=False, **body)
         assert (reply.status_code, error_of(reply)["param"]) == (400, "file")
 
 
@@ -208,7 +209,7 @@ def test_a_bad_file_in_a_stream_raises(tiny):
 
 def test_another_route_is_not_found(tiny):
     with pytest.raises(openai.NotFoundError) as caught:
-        client_of(tiny).audio.translations.create(model="whisper-1", file=b"sound")
+        client_of(tiny).files.list()
     error_of(caught.value.response)
 
 

@@ -132,6 +132,7 @@ def test_a_bad_login_is_refused(api):
 
 
 def test_an_unknown_job_is_not_found(api):
+    """Each request has a body, which must not cost the client its connection."""
     for job in UNKNOWN, "not-an-id":
         for method, tail in OF_A_JOB:
             reply = api.http.request(method, f"{JOBS}/{job}{tail}", json={"title": "A"})

@@ -4,19 +4,18 @@
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, SendBody};
 use url::{Host, Url};
 
 use super::Heard;
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
+use crate::runtime::store::tls;
 use crate::transcript::Gap;
 
 /// How often a server that is busy is asked. Scriberr never tries a job again.
@@ -120,13 +119,8 @@ fn post(url: &Url, file: &File, length: u64) -> std::result::Result<Response<Bod
 
 /// The reply has no time limit: it comes when the queue and the whole recording are done.
 fn agent(url: &Url) -> Agent {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-    let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(provider));
     let config = Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(tls())
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_resolve(Some(Duration::from_secs(15)))

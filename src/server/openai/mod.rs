@@ -20,7 +20,7 @@ use self::shapes::Wanted;
 use super::App;
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
-use crate::jobs::{Blame, Event, Kind, Status};
+use crate::jobs::{Blame, Event, Job, Kind, Status};
 use crate::transcript::Transcript;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -54,7 +54,8 @@ struct Awaited {
 
 enum Step {
     Text(String),
-    Done(Box<Transcript>),
+    /// With the job's notices.
+    Done(Box<Transcript>, Vec<String>),
 }
 
 impl Awaited {
@@ -70,12 +71,13 @@ impl Awaited {
                 Event::Ended(job) => job,
                 Event::Started | Event::Progress(_) => continue,
             };
-            return match job.failure {
+            let Job { id, failure, notices, .. } = *job;
+            return match failure {
                 // A 500 would have the client upload it twice more.
                 Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
                 Some((_, why)) => Err(Failure::internal(why)),
-                None => (self.app.queue(move |queue| queue.transcript(&job.id)).await?)
-                    .map(|transcript| Step::Done(Box::new(transcript)))
+                None => (self.app.queue(move |queue| queue.transcript(&id)).await?)
+                    .map(|transcript| Step::Done(Box::new(transcript), notices))
                     .ok_or_else(|| Failure::internal("The transcript was deleted")),
             };
         }
@@ -95,7 +97,7 @@ impl Awaited {
         let frames = steps.map(|step| {
             let frame = match step {
                 Ok(Step::Text(delta)) => json!({"type": "transcript.text.delta", "delta": delta}),
-                Ok(Step::Done(transcript)) => {
+                Ok(Step::Done(transcript, _)) => {
                     json!({"type": "transcript.text.done", "text": transcript.text, "gaps": transcript.gaps})
                 }
                 Err(failure) => failure.openai(),
@@ -137,8 +139,8 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
             // The head waits for the first words, so that a file that is not audio still gets its 400.
             first if wanted.stream => return Ok(awaited.stream(first)),
             Step::Text(_) => {}
-            Step::Done(transcript) => {
-                return tokio::task::spawn_blocking(move || wanted.reply(&transcript))
+            Step::Done(transcript, notices) => {
+                return tokio::task::spawn_blocking(move || wanted.reply(&transcript, &notices))
                     .await
                     .map_err(Failure::internal);
             }

@@ -62,7 +62,7 @@ impl Wanted {
         Ok(Self { shape, stream, language: form.field("language").map(str::to_owned) })
     }
 
-    pub fn reply(&self, transcript: &Transcript) -> Response {
+    pub fn reply(&self, transcript: &Transcript, notices: &[String]) -> Response {
         let usage = json!({"type": "duration", "seconds": transcript.duration.ceil() as u64});
         let plain =
             |text: String| ([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], text).into_response();
@@ -71,8 +71,12 @@ impl Wanted {
                 .into_response(),
             Shape::Text => plain(format!("{}\n", transcript.text)),
             Shape::File(Format::Scriberr) => {
-                ([(header::CONTENT_TYPE, "application/json")], transcript.render(Format::Scriberr))
-                    .into_response()
+                let mut reply: Value =
+                    serde_json::from_str(&transcript.render(Format::Scriberr)).expect("that format is JSON");
+                // What `transcribe scriberr` would know had it done the work itself.
+                reply["num_chunks"] = json!(transcript.cuts.len() + 1);
+                (reply["gaps"], reply["notices"]) = (json!(transcript.gaps), json!(notices));
+                Json(reply).into_response()
             }
             Shape::File(format) => plain(transcript.render(format)),
             Shape::Verbose => Json(json!({

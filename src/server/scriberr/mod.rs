@@ -9,12 +9,21 @@ mod results;
 mod shapes;
 mod submit;
 
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::map_request;
 use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub(crate) use self::shapes::webhook;
 use super::App;
+use super::failure::{Failure, Reply};
+use super::upload::declared_length;
+
+/// The longest body that is read whether or not its route wants it.
+const SMALL_BODY: usize = 64 * 1024;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     let transcription = OpenApiRouter::new()
@@ -40,4 +49,20 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(about::queue_stats))
         .routes(routes!(events::events))
         .route("/api/v1/events/", get(events::events))
+        .route_layer(map_request(read_small_body))
+}
+
+/// Clients send bodies that a route has no use for, such as `{}` with a kill. A reply that left one unread would
+/// close the connection unannounced, and the client's next request would be lost on it.
+async fn read_small_body(request: Request) -> Reply<Request> {
+    // An upload is its route's to read, or to refuse unread.
+    let is_form =
+        request.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"multipart/"));
+    if is_form || declared_length(request.headers()).is_none_or(|length| length > SMALL_BODY as u64) {
+        return Ok(request);
+    }
+    let (head, body) = request.into_parts();
+    let body = to_bytes(body, SMALL_BODY).await;
+    let body = body.map_err(|cause| Failure::bad(format_args!("The request is incomplete: {cause}")))?;
+    Ok(Request::from_parts(head, Body::from(body)))
 }

@@ -30,24 +30,39 @@ pub(super) fn defaults() -> Value {
     serde_json::from_str(DEFAULTS).expect("the defaults are JSON")
 }
 
+/// Whether `value` has the type of the parameter `key`. `None` if there is no such parameter.
+fn fits(parameters: &Value, key: &str, value: &Value) -> Option<bool> {
+    Some(match &parameters[key] {
+        Value::Null if OPTIONAL_TEXTS.contains(&key) => value.is_string(),
+        Value::Null if OPTIONAL_COUNTS.contains(&key) => value.is_i64(),
+        Value::Null => return None,
+        Value::String(_) => value.is_string(),
+        Value::Bool(_) => value.is_boolean(),
+        default => value.is_i64() || (default.is_f64() && value.is_number()),
+    })
+}
+
 /// `given` laid over `parameters`. Unknown keys and values of the wrong type are passed over.
 fn overlay(mut parameters: Value, given: Map<String, Value>) -> Value {
     for (key, value) in given {
-        let fits = match &parameters[&key] {
-            Value::Null if OPTIONAL_TEXTS.contains(&&*key) => value.is_string(),
-            Value::Null => OPTIONAL_COUNTS.contains(&&*key) && value.is_i64(),
-            Value::String(_) => value.is_string(),
-            Value::Bool(_) => value.is_boolean(),
-            default => value.is_i64() || (default.is_f64() && value.is_number()),
-        };
-        if fits {
+        if fits(&parameters, &key, &value) == Some(true) {
             parameters[key] = value;
         }
     }
     parameters
 }
 
-/// Those of `start` and `quick`.
+/// Those of `quick`, which unlike `start` refuses what it cannot read. A null leaves a value as it is.
+pub(super) fn from_text(app: &App, json: &str) -> Reply<Value> {
+    let defaults = defaults();
+    let is_readable = |given: &Map<String, Value>| {
+        given.iter().all(|(key, value)| value.is_null() || fits(&defaults, key, value) != Some(false))
+    };
+    let given = serde_json::from_str::<Option<_>>(json).ok().map(Option::unwrap_or_default);
+    from_json(app, given.filter(is_readable).ok_or_else(|| Failure::bad("Invalid parameters JSON"))?)
+}
+
+/// Those of `start`.
 pub(super) fn from_json(app: &App, given: Map<String, Value>) -> Reply<Value> {
     let mut parameters = defaults();
     parameters["diarize_model"] = "pyannote/speaker-diarization-3.1".into();
@@ -70,11 +85,11 @@ pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
             |text: &str| text.parse::<i64>().map(Value::from).or(text.parse::<f64>().map(Value::from)).ok();
         given.extend(form.field(key).and_then(number).map(|number| (key.to_owned(), number)));
     }
-    let diarize = form.field("diarization").or(form.field("diarize"));
-    given.insert(
-        "diarize".into(),
-        diarize.is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true")).into(),
-    );
+    let diarize = match form.field("diarization") {
+        Some(text) => text == "1" || text.eq_ignore_ascii_case("true"),
+        None => matches!(form.field("diarize"), Some("1" | "t" | "T" | "true" | "True" | "TRUE")),
+    };
+    given.insert("diarize".into(), diarize.into());
     let parameters = overlay(parameters, given);
     if !matches!(parameters["diarize_model"].as_str(), Some("pyannote" | "nvidia_sortformer")) {
         return Err(Failure::bad("Invalid diarize_model. Must be 'pyannote' or 'nvidia_sortformer'"));

@@ -1,6 +1,7 @@
 //! What a job has to show: its transcript, audio, log and latest run.
 
 use std::collections::HashMap;
+use std::io;
 
 use axum::Json;
 use axum::body::Body;
@@ -8,6 +9,7 @@ use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tower_http::services::ServeFile;
 
 use super::shapes::{result, time, transcript_of};
@@ -101,9 +103,16 @@ pub(super) async fn audio(
 ) -> Reply<Response> {
     let job = app.queue(move |queue| queue.job(&id)).await?;
     let (mut head, _) = request.into_parts();
+    // Several ranges at once would be refused. The whole file is a right answer to any request for ranges.
+    if head.headers.get(header::RANGE).is_some_and(|ranges| ranges.as_bytes().contains(&b',')) {
+        head.headers.remove(header::RANGE);
+    }
     let serve = async |head| {
         let served = ServeFile::new(&job.audio_path).try_call(Request::from_parts(head, Body::empty())).await;
-        served.map_err(Failure::internal)
+        served.map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Failure::not_found("Audio file not found on disk"),
+            _ => Failure::internal(cause),
+        })
     };
     let mut response = serve(head.clone()).await?;
     if let Some(validator) = head.headers.get(header::IF_RANGE)
@@ -114,9 +123,6 @@ pub(super) async fn audio(
         head.headers.remove(header::RANGE);
         response = serve(head).await?;
     }
-    if response.status() == StatusCode::NOT_FOUND {
-        return Err(Failure::not_found("Audio file not found on disk"));
-    }
     // Never the type that the name suggests: an upload called `a.html` would be a page of ours.
     let kind = match &*job.extension.to_ascii_lowercase() {
         "wav" => "audio/wav",
@@ -126,6 +132,8 @@ pub(super) async fn audio(
         _ => "audio/mpeg",
     };
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
+    let readable = HeaderValue::from_static("Content-Range, Accept-Ranges, Content-Length");
+    response.headers_mut().insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, readable);
     Ok(response.map(Body::new))
 }
 
@@ -143,6 +151,12 @@ pub(super) async fn logs(State(app): State<App>, Path(id): Path<String>) -> Repl
     }))
 }
 
+/// Scriberr gives each run a UUID. Ours follows from the job's and the run's number, and so is not stored.
+fn run_id(job: &str, number: u32) -> String {
+    let hash = Sha256::digest(format!("{job}/{number}"));
+    uuid::Builder::from_random_bytes(std::array::from_fn(|index| hash[index])).into_uuid().to_string()
+}
+
 /// The latest run that completed
 #[utoipa::path(get, path = "/{id}/execution", tag = "scriberr", params(("id" = String, Path)), responses(
     (status = 200, description = "The run, or `available: false`", body = Object),
@@ -156,7 +170,7 @@ pub(super) async fn execution(State(app): State<App>, Path(id): Path<String>) ->
     let Job { id, execution, .. } = job.await?;
     Ok(Json(match execution {
         Some(run) => json!({
-            "id": run.number, "transcription_job_id": id, "status": "completed", "error_message": null,
+            "id": run_id(&id, run.number), "transcription_job_id": id, "status": "completed", "error_message": null,
             "started_at": time(run.started_at), "completed_at": time(run.completed_at),
             "created_at": time(run.started_at), "updated_at": time(run.completed_at),
             "processing_duration": (run.completed_at - run.started_at) / 1000,

@@ -118,7 +118,7 @@ pub(super) fn result(job: &jobs::Job, transcript: &Transcript) -> Value {
             "model_id": "parakeet", "model_family": "nvidia_parakeet", "model_version": "0.6.3", "adapter_type": "base",
             "model": transcript.model, "device": transcript.device, "precision": transcript.precision,
         },
-        "duration": duration, "gaps": gaps, "retries": retries, "cuts": cuts,
+        "duration": rounded(*duration, 1e3), "gaps": gaps, "retries": retries, "cuts": cuts,
     });
     if !words.is_empty() {
         result["word_segments"] = scored.collect();

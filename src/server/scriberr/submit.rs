@@ -75,9 +75,7 @@ pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Jso
     if let Some(name) = form.field("profile_name") {
         return Err(Failure::bad(format_args!("Profile '{name}' not found")));
     }
-    let given = serde_json::from_str(form.field("parameters").unwrap_or("{}"));
-    let parameters =
-        parameters::from_json(&app, given.map_err(|_| Failure::bad("Invalid parameters JSON"))?)?;
+    let parameters = parameters::from_text(&app, form.field("parameters").unwrap_or("{}"))?;
     keep(&app, form, Job { parameters, ..job }).await
 }
 
