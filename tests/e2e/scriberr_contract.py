@@ -139,6 +139,12 @@ class Scriberr(Server):
         self.key = self.http.headers["X-API-Key"] = made.json()["key"]
         return self
 
+    def wait(self, job, *statuses):
+        """It saves that a job has failed a moment before it saves why."""
+        if super().wait(job, *statuses)["status"] == "failed":
+            until(lambda: "error_message" in self.job(job), "the job's error")
+        return self.job(job)
+
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
