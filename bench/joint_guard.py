@@ -1,6 +1,6 @@
 """Fails unless a long job and a steady stream of decisions share a budget that is too small for both.
 
-Both models have real weights. The budget is below what the two take at full size, which is measured first. The
+Both have real weights. The budget is below what the two take at full size, which is measured first. The
 peak is the kernel's figure for the server's resident memory. Needs Linux, httpx and ffmpeg.
 """
 

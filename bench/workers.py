@@ -53,9 +53,8 @@ def main() -> None:
             running(args.binary, "serve", "--port", 0, "--data-dir", work, *settings)
         )
         audio, client, runs = looped(work / "audio.mp3", args.seconds), server.client(), []
-        print(
-            "| Workers | Seconds | Times real time | MB in, out, a slice | Messages a slice | CPU ms a slice: server, broker |"
-        )
+        print("Traffic and CPU time are for one slice.\n")
+        print("| Workers | Seconds | Times real time | MB in, out | Messages | CPU ms: server, broker |")
         print("| --- | --- | --- | --- | --- | --- |")
         for workers in (1, 2):
             stack.enter_context(running(args.binary, "worker", "--idle-unload", 0, *settings))
@@ -70,8 +69,9 @@ def main() -> None:
                 (b - a) / slices for a, b in zip(before, after, strict=True)
             )
             print(
-                f"| {workers} | {seconds:.1f} | {args.seconds / seconds:.1f} | {sent / 1e6:.2f}, {received / 1e6:.2f} "
-                f"| {messages:.0f} | {own * 1000:.0f}, {brokers * 1000:.0f} |"
+                f"| {workers} | {seconds:.1f} | {args.seconds / seconds:.1f} "
+                f"| {sent / 1e6:.2f}, {received / 1e6:.2f} | {messages:.0f} "
+                f"| {own * 1000:.0f}, {brokers * 1000:.0f} |"
             )
             runs.append((seconds, transcript["word_segments"]))
     if runs[0][1] != runs[1][1]:

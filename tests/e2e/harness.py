@@ -120,7 +120,7 @@ class Server(Process):
     def wait(self, job, *statuses):
         """The job once it has one of the statuses; by default, once it has ended."""
         statuses = statuses or ("completed", "failed")
-        return until(lambda: (now := self.job(job))["status"] in statuses and now, statuses, 1800)
+        return until(lambda: (now := self.job(job))["status"] in statuses and now, statuses, 600)
 
     def transcript(self, job):
         """Waits for the job, and gives the JSON that the command line writes."""

@@ -1,4 +1,4 @@
-"""The decision routes over HTTP, on SmolLM2's real weights. Tests are named for the rules in docs/semif.md."""
+"""The decision routes, on SmolLM2's real weights. Tests are named for the rules in docs/semif.md."""
 
 import json
 import math
@@ -29,8 +29,8 @@ def refusal(reply):
 def stalled(server, length="99"):
     """A request that has begun and sends no body."""
     client = socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=60)
-    head = f"POST /decide HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {length}"
-    client.sendall(f"{head}\r\n\r\n".encode())
+    head = f"POST /decide HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+    client.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode())
     return client
 
 

@@ -17,7 +17,8 @@ def run(*command, **options):
 
 def test_bash_completes_commands_and_flags():
     def completed(*words):
-        ask = 'COMP_WORDS=(transcribe "$@"); COMP_CWORD=$#; _transcribe transcribe "${@: -1}"; echo "${COMPREPLY[@]}"'
+        ask = 'COMP_WORDS=(transcribe "$@"); COMP_CWORD=$#; _transcribe transcribe "${@: -1}"; '
+        ask += 'echo "${COMPREPLY[@]}"'
         return run("bash", "-c", transcribe("completions", "bash").stdout + ask, "-", *words).split()
 
     assert completed("wor") == ["worker"] and completed("serve", "--data") == ["--data-dir"]

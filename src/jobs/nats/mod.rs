@@ -28,8 +28,8 @@ const SUBJECT: &str = "transcribe.v1.slice";
 pub(crate) const SILENCE: Duration = Duration::from_secs(12);
 /// What a vanished server left on the broker goes after this time.
 const LIFE: Duration = Duration::from_secs(24 * 3600);
-/// The most that moving one slice's audio may take.
-const TRANSFER: Duration = Duration::from_secs(60);
+/// How long a read of audio may bring nothing.
+const STALL: Duration = Duration::from_secs(5);
 
 /// A failure of the broker or of the way to it, which a later try may not meet.
 pub(crate) type Trouble = async_nats::Error;
@@ -97,14 +97,20 @@ impl Broker {
                 context.create_object_store(config).await?
             }
         };
-        let answers = match context.get_key_value(ANSWERS).await {
-            Ok(store) => store,
-            Err(_) => {
-                let config =
-                    kv::Config { bucket: ANSWERS.into(), history: 1, max_age: LIFE, ..Default::default() };
-                context.create_key_value(config).await?
-            }
+        // The stream that makes a bucket of keys. The client's own call for it cannot read a reply of NATS 2.9.
+        let answers = stream::Config {
+            name: format!("KV_{ANSWERS}"),
+            subjects: vec![format!("$KV.{ANSWERS}.>")],
+            max_age: LIFE,
+            max_messages_per_subject: 1,
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            allow_direct: true,
+            deny_delete: true,
+            ..Default::default()
         };
+        context.get_or_create_stream(answers).await?;
+        let answers = context.get_key_value(ANSWERS).await?;
         Ok(known.insert(Stores { tasks, audio, answers }).clone())
     }
 
@@ -122,17 +128,22 @@ impl Broker {
 
     /// The slice's samples, or `None` if they have been withdrawn.
     pub async fn audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
-        let read = async {
-            let mut object = match self.stores().await?.audio.get(name).await {
-                Err(error) if error.kind() == object_store::GetErrorKind::NotFound => return Ok(None),
-                object => object?,
-            };
-            let mut bytes = Vec::new();
-            // The object's checksum is verified as it is read.
-            object.read_to_end(&mut bytes).await?;
-            Ok(Some(bytes.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect()))
+        // On NATS 2.9, deleting one object can stall a reader of another.
+        match self.read_audio(name).await {
+            Err(_) if self.is_connected() => self.read_audio(name).await,
+            read => read,
+        }
+    }
+
+    async fn read_audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
+        let mut object = match self.stores().await?.audio.get(name).await {
+            Err(error) if error.kind() == object_store::GetErrorKind::NotFound => return Ok(None),
+            object => object?,
         };
-        tokio::time::timeout(TRANSFER, read).await?
+        let mut bytes = Vec::new();
+        // The object's checksum is verified as it is read.
+        while tokio::time::timeout(STALL, object.read_buf(&mut bytes)).await?? > 0 {}
+        Ok(Some(bytes.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect()))
     }
 
     pub async fn answer(&self, name: &str) -> Result<Option<Answer>, Trouble> {
@@ -156,7 +167,7 @@ impl Broker {
         let Stores { tasks, audio, .. } = self.stores().await?;
         if !audio.info(name).await.is_ok_and(|object| !object.deleted) {
             let bytes: Vec<_> = window.iter().flat_map(|sample| sample.to_le_bytes()).collect();
-            tokio::time::timeout(TRANSFER, audio.put(name, &mut &bytes[..])).await??;
+            audio.put(name, &mut &bytes[..]).await?;
         }
         let subject = format!("{SUBJECT}.{weights}.{name}");
         if tasks.get_last_raw_message_by_subject(&subject).await.is_err() {
@@ -165,12 +176,10 @@ impl Broker {
         Ok(())
     }
 
-    /// Removes all that there is of the slice.
-    async fn withdraw(&self, weights: &str, name: &str, is_answered: bool) -> Result<(), Trouble> {
-        let Stores { tasks, audio, answers } = self.stores().await?;
-        if !is_answered {
-            tasks.purge().filter(format!("{SUBJECT}.{weights}.{name}")).await?;
-        }
+    /// Removes the slice's audio and answer. A task that is still queued is dropped by the worker that gets it:
+    /// purging it would make NATS 2.9 skip other jobs' tasks too.
+    async fn withdraw(&self, name: &str) -> Result<(), Trouble> {
+        let Stores { audio, answers, .. } = self.stores().await?;
         let deleted = audio.delete(name).await;
         answers.purge(name).await?;
         Ok(deleted?)

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
+
 use super::{Answer, Broker, Trouble};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
@@ -80,7 +82,7 @@ impl Remote<'_> {
         let earlier = locked(&self.taken).take();
         if let Some(earlier) = earlier.filter(|earlier| *earlier != name) {
             locked(&self.out).remove(&earlier);
-            self.step(self.broker.withdraw(weights, &earlier, true))?;
+            self.step(self.broker.withdraw(&earlier))?;
         }
         let (mut offered, mut warned) = (None::<Instant>, false);
         loop {
@@ -134,16 +136,10 @@ impl Recognizer for Remote<'_> {
     }
 }
 
-/// A job that ends, however it does, leaves nothing on the broker. After a crash, the next run finds its answers.
+/// A job that ends, however it does, leaves no audio or words on the broker. After a crash, the next run finds its answers.
 impl Drop for Remote<'_> {
     fn drop(&mut self) {
-        let taken = locked(&self.taken).take();
-        self.broker.runtime.block_on(async {
-            let out = std::mem::take(&mut *locked(&self.out));
-            let all = out.iter().map(|name| {
-                self.broker.withdraw(&self.model.weights_key, name, Some(name) == taken.as_ref())
-            });
-            futures_util::future::join_all(all).await;
-        });
+        let out = std::mem::take(&mut *locked(&self.out));
+        self.broker.runtime.block_on(join_all(out.iter().map(|name| self.broker.withdraw(name))));
     }
 }
