@@ -54,7 +54,7 @@ def train_tokenizer() -> transformers.PreTrainedTokenizerFast:
 
 
 def llama(vocabulary: int) -> transformers.PreTrainedModel:
-    """All that SmolLM2 lacks: biases, a head of its own, a head size of its own and Llama 3's rotary scaling."""
+    """What SmolLM2 lacks: biases, an untied head, a head size of its own and Llama 3's rotary scaling."""
     rotary = {"rope_type": "llama3", "rope_theta": 5000.0, "factor": 8.0}
     rotary |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 128}
     config = transformers.LlamaConfig(

@@ -24,7 +24,7 @@ pub(super) struct Pull {
     #[arg(long, value_name = "NAME|DIR")]
     semif_model: Option<PathBuf>,
     /// The arithmetic to convert a language model for [default: auto]
-    #[arg(long, value_name = "auto|float32|bfloat16|float16|int8|int8-blocks")]
+    #[arg(long, value_name = "auto|float32|bfloat16|float16|int16|int8|int8-blocks")]
     semif_precision: Option<semif::Precision>,
     /// Fetch SemIf's own prompt, labelled rows and predictions, as is done with Qwen/Qwen3.5-4B
     #[arg(long)]

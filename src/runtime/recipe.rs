@@ -12,6 +12,8 @@ pub(crate) enum Scheme {
     Half,
     /// As `Half`, in the 16-bit format that has f32's range. Only GPUs multiply it.
     BFloat,
+    /// 16-bit integers with one scale a row, in our own CPU kernel. Nearly exact.
+    Int16,
     /// 8 bits, with a scale for every 32 weights and every 32 activations. Safe and slow.
     Blocks,
     /// 8 bits, with one scale a row, after a rotation that spreads outlier channels over their neighbours.
@@ -47,6 +49,7 @@ impl Scheme {
             Self::Float => "f32",
             Self::Half => "f16",
             Self::BFloat => "bf16",
+            Self::Int16 => "int16",
             Self::Blocks => "int8-blocks",
             Self::Rotated(_) => "int8",
         }
@@ -56,7 +59,7 @@ impl Scheme {
     pub fn bytes(self, count: usize) -> u64 {
         let eighths = match self {
             Self::Float => 32,
-            Self::Half | Self::BFloat => 16,
+            Self::Half | Self::BFloat | Self::Int16 => 16,
             // The runtime keeps a scale, a sum and a correction for each block.
             Self::Blocks => 11,
             Self::Rotated(_) => 8,

@@ -14,6 +14,7 @@ pub(crate) enum Precision {
     F32,
     F16,
     Bf16,
+    Int16,
     Int8,
     Int8Blocks,
 }
@@ -27,10 +28,11 @@ impl FromStr for Precision {
             "f32" | "fp32" | "float32" => Ok(Self::F32),
             "f16" | "fp16" | "float16" => Ok(Self::F16),
             "bf16" | "bfloat16" => Ok(Self::Bf16),
+            "int16" => Ok(Self::Int16),
             "int8" => Ok(Self::Int8),
             "int8-blocks" => Ok(Self::Int8Blocks),
             _ => Err(ErrorKind::Setting.error(format_args!(
-                "`{text}` is not a precision: use auto, float32, bfloat16, float16, int8 or int8-blocks"
+                "`{text}` is not a precision: use auto, float32, bfloat16, float16, int16, int8 or int8-blocks"
             ))),
         }
     }
@@ -40,7 +42,8 @@ impl Precision {
     pub(super) fn recipe(self, device: &Device, report: &dyn Report) -> Result<Recipe> {
         let Device::Cuda(gpu) = device else {
             let scheme = match self {
-                Self::Auto | Self::Int8 => Scheme::Rotated(Range::of_this_cpu()),
+                Self::Auto | Self::Int16 => Scheme::Int16,
+                Self::Int8 => Scheme::Rotated(Range::of_this_cpu()),
                 Self::Int8Blocks => Scheme::Blocks,
                 Self::F32 => Scheme::Float,
                 Self::F16 | Self::Bf16 => {
@@ -57,8 +60,8 @@ impl Precision {
             Self::Auto | Self::F16 => Scheme::Half,
             Self::F32 => Scheme::Float,
             Self::Bf16 => return refuse("this GPU has no bfloat16; use float16 or float32"),
-            Self::Int8 | Self::Int8Blocks => {
-                return refuse("int8 is for CPUs; use auto, or add --device cpu");
+            Self::Int16 | Self::Int8 | Self::Int8Blocks => {
+                return refuse("integers are for CPUs; use auto, or add --device cpu");
             }
         }))
     }

@@ -65,7 +65,7 @@ pub(super) struct Decide {
     #[arg(long, value_name = "auto|cpu|cuda[:N]", default_value = "auto")]
     device: DeviceChoice,
     /// The arithmetic to run the language model in
-    #[arg(long, alias = "precision", value_name = "auto|float32|bfloat16|float16|int8|int8-blocks")]
+    #[arg(long, alias = "precision", value_name = "auto|float32|bfloat16|float16|int16|int8|int8-blocks")]
     dtype: Option<Precision>,
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N")]

@@ -33,7 +33,11 @@ pub(in crate::cli) struct SemifArgs {
     #[arg(long, env = "SEMIF_PROMPT", value_name = "FILE|upstream")]
     semif_prompt: Option<OsString>,
     /// The arithmetic to run the language model in [default: auto]
-    #[arg(long, env = "SEMIF_PRECISION", value_name = "auto|float32|bfloat16|float16|int8|int8-blocks")]
+    #[arg(
+        long,
+        env = "SEMIF_PRECISION",
+        value_name = "auto|float32|bfloat16|float16|int16|int8|int8-blocks"
+    )]
     semif_precision: Option<String>,
 }
 

@@ -73,6 +73,7 @@ impl Graph {
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
         let product = match scheme {
             Scheme::Rotated(range) => return self.rotated(x, layer, range),
+            Scheme::Int16 => return self.int16(x, layer),
             Scheme::Blocks => self.blocks(x, &layer),
             Scheme::Float | Scheme::Half | Scheme::BFloat => {
                 self.matmul(x, self.floats(x.element, &[inputs, outputs], &transposed(&layer.weight, inputs)))
@@ -84,6 +85,20 @@ impl Graph {
         let biased = layer.bias.iter().any(|&bias| bias != 0.0);
         let sum = if biased { self.add(product, self.vector(product, &layer.bias)) } else { product };
         self.activate(sum, layer.activation)
+    }
+
+    fn int16(&self, x: Value, layer: Linear) -> Value {
+        let is_gated = layer.activation == Activation::SwiGlu;
+        let (panels, scales) = kernels::pack_int16(&layer.weight, layer.inputs(), is_gated);
+        let panels = self.constant(Element::I16, &[panels.len()], bytemuck::cast_slice(&panels));
+        let inputs = [x, panels, self.vector(x, &scales), self.vector(x, &layer.bias)];
+        let (inside, after) = if is_gated {
+            (layer.activation, Activation::None)
+        } else {
+            (Activation::None, layer.activation)
+        };
+        let inside = [Attribute::of_int("activation", inside as i64)];
+        self.activate(self.node(kernels::DOMAIN, "Linear16", &inputs, &inside, [Element::F32])[0], after)
     }
 
     fn blocks(&self, x: Value, layer: &Linear) -> Value {

@@ -44,6 +44,7 @@ pub(crate) enum Element {
     F32 = 1,
     U8 = 2,
     I8 = 3,
+    I16 = 5,
     I32 = 6,
     I64 = 7,
     F16 = 10,

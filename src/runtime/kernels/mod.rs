@@ -5,6 +5,7 @@ mod activation;
 mod attention;
 mod causal;
 mod depthwise;
+mod int16;
 mod int8;
 mod product;
 mod rotation;
@@ -19,6 +20,7 @@ use ort::value::{TensorElementType, ValueRef, ValueRefMut};
 
 pub(crate) use self::activation::Activation;
 pub(super) use self::int8::{ZERO, inverse, largest, round};
+pub(super) use self::int16::pack as pack_int16;
 pub(super) use self::rotation::Rotation;
 
 /// The operators' ONNX domain.
@@ -36,6 +38,7 @@ pub(super) fn domain() -> ort::Result<OperatorDomain> {
         depthwise::DEPTHWISE_SILU,
         attention::ATTENTION,
         causal::CAUSAL_ATTENTION,
+        int16::LINEAR,
     ]
     .into_iter()
     .try_fold(OperatorDomain::new(DOMAIN)?, |domain, kernel| {
