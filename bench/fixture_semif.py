@@ -102,6 +102,13 @@ def qwen(vocabulary: int) -> transformers.PreTrainedModel:
     return transformers.Qwen3_5ForConditionalGeneration(config)
 
 
+def twin(vocabulary: int) -> transformers.PreTrainedModel:
+    """One period of Qwen3.5-4B's layers, for measuring memory. The sizes that are not given are the defaults."""
+    sizes = {"hidden_size": 2560, "intermediate_size": 9216, "num_hidden_layers": 4}
+    config = transformers.Qwen3_5TextConfig(vocab_size=vocabulary, tie_word_embeddings=True, **sizes)
+    return transformers.Qwen3_5ForCausalLM(config).to(torch.bfloat16)
+
+
 def randomise(network: transformers.PreTrainedModel, seed: int) -> None:
     rng = np.random.default_rng(seed)
     for name, tensor in network.named_parameters():
@@ -117,10 +124,18 @@ def randomise(network: transformers.PreTrainedModel, seed: int) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--twin", type=Path, metavar="DIR", help="instead, write 4 layers of Qwen3.5-4B's shape"
+    )
+    args = parser.parse_args()
     torch.set_num_threads(1)
     tokenizer = train_tokenizer()
     size = len(tokenizer)
+    if args.twin:
+        twin(size).save_pretrained(args.twin)
+        tokenizer.save_pretrained(args.twin)
+        return
     networks = {
         "llama": llama(size),
         "qwen": qwen(size),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::calibration::softmax;
 use super::ordering::Combined;
 use super::row::{Decision, Row, State};
-use super::scorer::Scores;
+use super::scorer::{Mode, Scores};
 use super::{Scorer, invalid};
 use crate::error::{Context, ErrorKind, Result};
 
@@ -122,8 +122,9 @@ impl Scorer {
     /// Answers one row. Its orderings, if it has any, are one shared call.
     pub fn direct(&self, row: &Row) -> Result<Timed> {
         let (decisions, shares) = (std::slice::from_ref(&row.decision), row.decision.orderings.is_some());
+        let mode = if shares { Mode::Shared } else { Mode::Direct };
         let Answers { mut results, timing } =
-            self.answers(decisions, self.score(&row.state, decisions, shares)?);
+            self.answers(decisions, self.score(&row.state, decisions, mode)?);
         let mut answer = results.swap_remove(0);
         if let Answer::Single(reading) = &mut answer {
             reading.forward_seconds = Some(timing.prefill_seconds + timing.suffix_forward_seconds);
@@ -139,7 +140,7 @@ impl Scorer {
             return Err(invalid("there must be at least one decision"));
         }
         super::row::distinct("decision", decisions.iter().map(|decision| &*decision.id))?;
-        Ok(self.answers(decisions, self.score(state, decisions, true)?))
+        Ok(self.answers(decisions, self.score(state, decisions, Mode::Shared)?))
     }
 
     fn answers(&self, decisions: &[Decision], scores: Scores) -> Answers {

@@ -6,6 +6,7 @@ use super::answer::{Answer, to_json};
 use super::calibration::Workloads;
 use super::json::Object;
 use super::row::{Decision, Row, State};
+use super::scorer::Mode;
 use super::{Precision, Prompt, Scorer, Setup, Source, invalid, upstream};
 use crate::budget::Tenant;
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -113,7 +114,8 @@ impl Scorer {
             let kind = if error.kind() == ErrorKind::Input { ErrorKind::Setting } else { error.kind() };
             kind.error(format_args!("the decision model's warm-up failed: {error}"))
         };
-        let ordinary = self.score(&State::of_text("The door is open"), &decisions, true).map_err(failed)?;
+        let ordinary =
+            self.score(&State::of_text("The door is open"), &decisions, Mode::WarmUp).map_err(failed)?;
         let (kept, whole) = (ordinary.timing.prefix_tokens, ordinary.nominal_prefix);
         if kept != whole || kept == 0 {
             return Err(ErrorKind::Model.error(format_args!(
@@ -121,6 +123,6 @@ impl Scorer {
             )));
         }
         let merging = State::read(&Object::parse(r#"{"state": {"code": "f(x)"}}"#)?)?;
-        self.score(&merging, &decisions, true).map(drop).map_err(failed)
+        self.score(&merging, &decisions, Mode::WarmUp).map(drop).map_err(failed)
     }
 }

@@ -24,17 +24,22 @@ fn float(fused: bool) -> Recipe {
 
 #[test]
 fn every_scheme_computes_a_linear_layer() {
-    for (rows, inputs, outputs) in [(1, 24, 6), (33, 250, 70), (70, 1024, 64)] {
-        for activation in [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu] {
+    for (rows, inputs, outputs) in [(1, 24, 6), (33, 250, 70), (70, 1024, 64), (100, 301, 290)] {
+        for activation in
+            [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu, Activation::SwiGlu]
+        {
             let layer =
                 Linear::new(noise(1, inputs * outputs), noise(2, outputs)).scaled(0.2).then(activation);
             let mut x = noise(3, rows * inputs);
             x[(rows - 1) * inputs..].fill(if rows > 1 { 0.0 } else { 0.5 });
             let with = |scheme| run(Recipe::cpu(scheme), &x, inputs, |g, x| g.linear(x, layer.clone()));
             let exact = with(Scheme::Float);
-            for (scheme, limit) in
-                [(Scheme::Half, 0.002), (Scheme::Blocks, 0.02), (Scheme::Rotated(Range::of_this_cpu()), 0.03)]
-            {
+            for (scheme, limit) in [
+                (Scheme::Half, 0.002),
+                (Scheme::Int16, 0.001),
+                (Scheme::Blocks, 0.02),
+                (Scheme::Rotated(Range::of_this_cpu()), 0.03),
+            ] {
                 let error = distance(&exact, &with(scheme));
                 assert!(error < limit, "{scheme:?} {activation:?} {inputs}: {error}");
             }
@@ -61,6 +66,16 @@ fn this_cpu_does_not_saturate_on_the_largest_products() {
         g.linear(x, layer.clone())
     });
     assert!(distance(&[width as f32; 8 * 16], &y) < 0.01, "{y:?}");
+}
+
+#[test]
+fn sixteen_bit_sums_do_not_overflow_on_the_largest_products() {
+    let spike: Vec<_> = (0..9216).map(|channel| f32::from(channel == 5)).collect();
+    for row in [vec![1.0; 9216], noise(1, 9216), spike] {
+        let layer = Linear::new(row.clone(), vec![0.0]);
+        let y = run(Recipe::cpu(Scheme::Int16), &row, row.len(), |g, x| g.linear(x, layer.clone()));
+        assert!(distance(&[row.iter().map(|value| value * value).sum()], &y) < 0.002, "{y:?}");
+    }
 }
 
 #[test]

@@ -54,6 +54,15 @@ pub(super) struct Scores {
     pub nominal_prefix: usize,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    /// One prompt, run as suits the device.
+    Direct,
+    Shared,
+    /// As `Shared`, whatever the user's limit on tokens.
+    WarmUp,
+}
+
 /// What decides a call's memory.
 #[derive(Clone, Copy)]
 struct Size {
@@ -123,12 +132,13 @@ impl Scorer {
         Need { model: self.host.resident(), least, enough: least, most, interruptible: false }
     }
 
-    /// Scores every order of every decision. Unless `shares`, there is one, and it is run as suits the device.
-    pub(super) fn score(&self, state: &State, decisions: &[Decision], shares: bool) -> Result<Scores> {
+    /// Scores every order of every decision.
+    pub(super) fn score(&self, state: &State, decisions: &[Decision], mode: Mode) -> Result<Scores> {
         let longest = decisions.iter().map(Decision::bytes).max().unwrap_or(0);
         let bytes = FRAME + self.prompt().system.len() + state.bytes() + longest;
         let prompts = decisions.iter().map(|decision| decision.orders().len()).sum();
-        let size = |tokens: usize| Size { prompts, bytes, tokens: tokens.min(self.limit()) };
+        let limit = if mode == Mode::WarmUp { self.host.model.config.context } else { self.limit() };
+        let size = |tokens: usize| Size { prompts, bytes, tokens: tokens.min(limit) };
         // The tokenizer is part of the model, so tokens are counted in the turn. If this guess gets too little, a
         // second turn asks for the true need.
         let mut need = Need { least: self.need(size(0)).least, ..self.need(size(bytes / 3)) };
@@ -141,7 +151,7 @@ impl Scorer {
                 empty => empty.insert(self.host.load(&mut turn)?),
             };
             let started = Instant::now();
-            let mut batch = loaded.encoder.encode(state, decisions, self.limit())?;
+            let mut batch = loaded.encoder.encode(state, decisions, limit)?;
             let size = size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
             let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
             let Some(pass) = passes.find(|&pass| self.working(size, pass) <= turn.working()) else {
@@ -149,7 +159,7 @@ impl Scorer {
                 continue;
             };
             // A GPU reads a lone prompt faster than it would hand over the prefix.
-            if !shares && self.host.gpu.is_some() {
+            if mode == Mode::Direct && self.host.gpu.is_some() {
                 batch.prefix = 0;
             }
             return self.run(loaded, &mut turn, batch, pass, started);

@@ -25,6 +25,8 @@ pub(super) const LINEAR: Kernel = Kernel {
 
 /// The root of 2³¹ is 46,340. The rest is room for rounding, in rows of up to 2¹⁸ channels.
 const LENGTH: f32 = 46_000.0;
+/// The outputs of a gated panel.
+const HALF: usize = PANEL / 2;
 /// One task's rows, and its panels.
 const BAND: usize = 16 * ROWS;
 const PANELS: usize = 4;
@@ -53,7 +55,7 @@ fn quantize(row: &[f32], words: &mut [i16]) -> f32 {
 
 /// The outputs that one panel gives. A gated one holds half as many, and their gates.
 fn span(is_gated: bool) -> usize {
-    if is_gated { PANEL / 2 } else { PANEL }
+    if is_gated { HALF } else { PANEL }
 }
 
 /// `[outputs, inputs]` as panels of `[inputs / 2, PANEL, 2]`, padded with zeros, and a scale for each output.
@@ -134,12 +136,18 @@ fn linear(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::R
                         *value += sum as f32 * row_scale * scale;
                     }
                     if is_gated {
-                        let (values, gates) = values.split_at_mut(PANEL / 2);
+                        let (values, gates) = values.split_at_mut(HALF);
                         for (value, gate) in values.iter_mut().zip(gates) {
                             *value *= silu(*gate);
                         }
                     }
-                    out[index * span..][..count].copy_from_slice(&values[..count]);
+                    // Copies of a known length are a few moves, not a call.
+                    let out = &mut out[index * span..];
+                    match count {
+                        PANEL => out[..PANEL].copy_from_slice(&values),
+                        HALF => out[..HALF].copy_from_slice(&values[..HALF]),
+                        _ => out[..count].copy_from_slice(&values[..count]),
+                    }
                 }
             });
         }
@@ -151,7 +159,7 @@ fn gather(all: &[f32], first: usize, count: usize, is_gated: bool) -> [f32; PANE
     let mut entries = [0.0; PANEL];
     entries[..count].copy_from_slice(&all[first..][..count]);
     if is_gated {
-        entries[PANEL / 2..][..count].copy_from_slice(&all[all.len() / 2 + first..][..count]);
+        entries[HALF..][..count].copy_from_slice(&all[all.len() / 2 + first..][..count]);
     }
     entries
 }

@@ -51,7 +51,7 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub(super) fn avx2(a: &[[Pair; ROWS]], b: &[[Pair; PANEL]], sums: &mut Sums) {
         for half in 0..2 {
-            let mut tile: [[__m256i; 2]; ROWS] = sums.map(|row| bytemuck::cast::<_, [_; 2]>(row)[half]);
+            let mut tile = [[_mm256_setzero_si256(); 2]; ROWS];
             for (a, b) in a.iter().zip(b) {
                 let b: [__m256i; 2] = bytemuck::cast(b.as_chunks::<16>().0[half]);
                 for (&a, sums) in a.iter().zip(&mut tile) {
@@ -60,8 +60,10 @@ mod x86 {
                     sums[1] = _mm256_add_epi32(sums[1], _mm256_madd_epi16(a, b[1]));
                 }
             }
-            for (row, tile) in sums.iter_mut().zip(tile) {
-                row.as_chunks_mut::<16>().0[half] = bytemuck::cast(tile);
+            for (row, tile) in sums.iter_mut().zip(&tile) {
+                for (sums, &more) in row.as_chunks_mut::<8>().0[2 * half..].iter_mut().zip(tile) {
+                    *sums = bytemuck::cast(_mm256_add_epi32(bytemuck::cast(*sums), more));
+                }
             }
         }
     }

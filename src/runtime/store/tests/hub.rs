@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Fault, Server, content, range_start, sha256, visible};
 use crate::error::ErrorKind;
 use crate::report::Quiet;
-use crate::runtime::store::{PARAKEET, Store, WAV2VEC2};
+use crate::runtime::store::{PARAKEET, QWEN, Store, WAV2VEC2};
 use crate::testing;
 
 const INDEX: &str =
@@ -51,6 +51,21 @@ impl Fixture {
 }
 
 const PLAIN: [&str; 2] = ["config.json", "model.safetensors"];
+
+#[test]
+fn the_default_language_model_is_listed_at_its_pinned_commit() {
+    let (hub, commit) = (Fixture::new(&PLAIN), "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a");
+    let files = ["chat_template.jinja", "config.json", "model.safetensors"];
+    for file in files {
+        hub.server.serve(&format!("/{QWEN}/resolve/{commit}/{file}"), b"x");
+    }
+    let listing = json!({"sha": commit, "siblings": files.map(|file| json!({"rfilename": file}))});
+    hub.server
+        .serve(&format!("/api/models/{QWEN}/revision/{commit}?blobs=true"), listing.to_string().as_bytes());
+    assert_eq!(visible(&hub.store.model(QWEN).unwrap()), files);
+    hub.store.model("owner/name").unwrap();
+    assert_eq!([QWEN, "owner/name"].map(|name| hub.store.commit(name).unwrap()), [commit, "c1"]);
+}
 
 #[test]
 fn each_layout_brings_what_it_needs_and_is_then_used_without_a_request() {

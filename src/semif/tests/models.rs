@@ -1,0 +1,158 @@
+//! Logits against transformers', by every path.
+
+use std::path::Path;
+
+use super::*;
+use crate::error::ErrorKind;
+use crate::runtime::graph::inspect;
+use crate::runtime::recipe::{Recipe, Scheme};
+use crate::runtime::session::Options;
+use crate::semif::encoder::Encoder;
+use crate::semif::model::{FILE, Model, Network, Past};
+use crate::semif::passes::Passes;
+use crate::semif::row::{Decision, State};
+use crate::semif::scorer::Mode;
+
+#[test]
+fn f32_equals_transformers_and_another_models_logits_do_not() {
+    for (index, model) in MODELS.into_iter().enumerate() {
+        let (scorer, control) = (scorer(model, Precision::F32, roomy()), expected(MODELS[(index + 1) % 3]));
+        for ((row, theirs), control) in rows().iter().zip(expected(model)).zip(control) {
+            let answer = scorer.direct(row).unwrap().answer;
+            let ours = &answer.readings()[0];
+            assert_eq!(Some(&ours.prompt_sha256), theirs.prompt_sha256.as_ref());
+            assert_eq!(
+                (Some(ours.input_tokens), &ours.option_ids),
+                (theirs.input_tokens, &theirs.option_ids)
+            );
+            assert!(gap(&ours.option_logits, &theirs.option_logits) < 1e-4, "{model} {}", theirs.id);
+            assert!(gap(&ours.option_logits, &control.option_logits) > 1e-2);
+        }
+    }
+}
+
+#[test]
+fn integers_stay_near_transformers() {
+    for (model, precision, most) in [
+        ("llama", Precision::Auto, 1e-3),
+        ("qwen", Precision::Auto, 1e-2),
+        ("llama", Precision::Int8, 0.1),
+        ("llama", Precision::Int8Blocks, 0.1),
+    ] {
+        let scorer = scorer(model, precision, roomy());
+        for (row, theirs) in rows().iter().zip(expected(model)) {
+            assert!(gap(&logits(&scorer, row), &theirs.option_logits) < most, "{model} {precision:?}");
+        }
+    }
+}
+
+#[test]
+fn shared_equals_direct_whatever_the_state_ends_with() {
+    let decisions: Vec<_> = rows().into_iter().skip(1).step_by(2).map(|row| row.decision).collect();
+    let ends = [")", ";", "}", "]", ".", " ", "\\\"", "\\n", "é", "7", "\\u0301", "<|end|>"];
+    let shapes = |end| [format!(r#"{{"c": "x{end}"}}"#), format!(r#"["x{end}"]"#), format!(r#""x{end}""#)];
+    for (model, precision) in [("llama", Precision::Auto), ("qwen", Precision::F32)] {
+        let (scorer, mut shortened) = (scorer(model, precision, roomy()), Vec::new());
+        for text in ends.into_iter().flat_map(shapes) {
+            let body = format!(r#"{{"state": {text}}}"#);
+            let state = State::read(&crate::semif::json::Object::parse(&body).unwrap()).unwrap();
+            let scores = scorer.score(&state, &decisions, Mode::Shared).unwrap();
+            assert!(
+                (scores.nominal_prefix - 2..=scores.nominal_prefix).contains(&scores.timing.prefix_tokens)
+            );
+            if scores.timing.prefix_tokens < scores.nominal_prefix {
+                shortened.push(text.clone());
+            }
+            for (decision, (_, shared)) in decisions.iter().zip(&scores.rows) {
+                let direct = logits(&scorer, &Row { state: state.clone(), decision: decision.clone() });
+                assert!(gap(shared, &direct) < 1e-4, "{model} {text}");
+            }
+        }
+        // Upstream's own prefix is refused for these.
+        assert!([")", ";", "}"].iter().all(|end| shortened.contains(&shapes(end)[0])), "{shortened:?}");
+        assert!(!shortened.contains(&shapes("7")[2]));
+    }
+}
+
+pub(super) struct Bench {
+    pub model: Arc<Model>,
+    pub encoder: Encoder,
+    pub network: Network,
+}
+
+impl Bench {
+    /// A model on the CPU in any recipe. `edit` is given the graph's file.
+    pub fn new(name: &str, recipe: Recipe, edit: impl Fn(&Path)) -> Self {
+        runtime();
+        let (folder, model) = (tempfile::tempdir().unwrap(), Arc::new(Model::open(&fixture(name)).unwrap()));
+        let encoder = Encoder::open(&fixture(name), &Prompt::default()).unwrap();
+        model.convert(recipe, encoder.slots(), folder.path()).unwrap();
+        edit(&folder.path().join(FILE));
+        let network = Network::load(model.clone(), recipe, folder.path(), &Options::cpu(1)).unwrap();
+        Self { model, encoder, network }
+    }
+
+    /// The logits of the first three rows, which share a state.
+    pub fn run(&self, passes: &mut Passes) -> crate::Result<Vec<Vec<f32>>> {
+        let rows = rows();
+        let decisions: Vec<Decision> = rows[..3].iter().map(|row| row.decision.clone()).collect();
+        let batch = self.encoder.encode(&rows[0].state, &decisions, MAX_TOKENS)?;
+        let suffixes: Vec<_> = batch.prompts.iter().map(|prompt| &prompt.tokens[batch.prefix..]).collect();
+        let mut past = Past::new(&self.model.config);
+        passes.extend(&mut past, &batch.prompts[0].tokens[..batch.prefix])?;
+        Ok(passes.read(&mut past, &suffixes)?.0)
+    }
+}
+
+#[test]
+fn the_cuda_graphs_have_kernels_and_equal_transformers_in_passes_of_any_size() {
+    for model in ["llama", "qwen"] {
+        for (scheme, most) in [(Scheme::Float, 1e-4), (Scheme::Half, 0.03), (Scheme::BFloat, 0.25)] {
+            let bench = Bench::new(model, Recipe::cuda(scheme), |path| {
+                assert_eq!(inspect::without_cuda_kernels(path.parent().unwrap()), [].into(), "{scheme:?}");
+                inspect::emulate_bfloat(path);
+            });
+            for size in [1, 50, 2048] {
+                let ours = bench.run(&mut Passes { network: &bench.network, size }).unwrap();
+                for (ours, theirs) in ours.iter().zip(expected(model)) {
+                    let gap = gap(ours, &theirs.option_logits);
+                    assert!(gap < most, "{model} {scheme:?} {size}: {gap}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn f16_stays_far_from_overflow_on_real_weights() {
+    let folder = crate::testing::store().model("HuggingFaceTB/SmolLM2-135M-Instruct").unwrap();
+    let bench = Bench::new(folder.to_str().unwrap(), Recipe::cuda(Scheme::Half), inspect::watch_halves);
+    let row = &rows()[0];
+    let batch = bench.encoder.encode(&row.state, std::slice::from_ref(&row.decision), MAX_TOKENS).unwrap();
+    let mut past = Past::new(&bench.model.config);
+    let peak = bench.network.run(&mut past, &[&batch.prompts[0].tokens], false, "peak").unwrap()[0];
+    assert!((1.0..30_000.0).contains(&peak), "{peak}");
+}
+
+#[test]
+fn a_damaged_or_foreign_model_is_refused_by_name() {
+    for (file, from, to, fault) in [
+        ("config.json", "\"llama\"", "\"gemma\"", "not \"gemma\""),
+        ("config.json", "\"llama3\"", "\"yarn\"", "yarn is not supported"),
+        ("config.json", "\"num_key_value_heads\": 2", "\"num_key_value_heads\": 0", "num_key_value_heads"),
+        ("config.json", "\"num_hidden_layers\": 3", "\"num_hidden_layers\": 4", "layers.3"),
+        ("tokenizer.json", "\"model\"", "\"other\"", "not a tokenizer"),
+        ("tokenizer.json", "{\"type\": \"NFC\"}", "{\"type\": \"Lowercase\"}", "for the answer A"),
+        ("chat_template.jinja", "'system', ", "'tool', ", "Only a system"),
+        ("chat_template.jinja", "| trim", "| upper", "alters"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        for entry in std::fs::read_dir(fixture("llama")).unwrap().flatten() {
+            std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+        }
+        let text = std::fs::read_to_string(folder.path().join(file)).unwrap();
+        std::fs::write(folder.path().join(file), text.replace(from, to)).unwrap();
+        let error = service::start(folder.path(), |_| {}).err().expect(fault);
+        assert!(error.kind() == ErrorKind::Model && error.to_string().contains(fault), "{error}");
+    }
+}

@@ -1,0 +1,57 @@
+//! Averaging, calibration and passages, which need no model.
+
+use super::*;
+use crate::semif::accuracy::{Accuracy, Pair};
+use crate::semif::calibration::{Fit, winner};
+use crate::semif::ordering::Combined;
+use crate::semif::passage::Passage;
+use crate::testing::shared;
+use crate::transcript::{Transcript, Word};
+
+#[test]
+fn orders_combine_by_the_mean_of_their_log_probabilities() {
+    let options = &rows()[1].decision.options;
+    let combined = Combined::new(
+        options,
+        &[(&[0, 1, 2], &[22.0, 26.375, 24.375]), (&[2, 1, 0], &[27.375, 23.0, 18.75])],
+    );
+    assert!(gap(&combined.probabilities, &[0.003122, 0.232977, 0.763901]) < 1e-6);
+    assert_eq!((&*combined.top, combined.agreement), ("advice", 0.5));
+    assert!((combined.spread - 0.869498).abs() < 1e-6);
+    assert_eq!(winner(&[1.0, 2.0, 2.0]), 1);
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn upstreams_predictions_give_its_published_figures() {
+    let pairs = |name: &str| {
+        let file = |end: &str| shared(&format!("semif/{name}{end}.jsonl"));
+        Pair::join(&file(""), &file(".bf16-predictions")).unwrap().0
+    };
+    let authored = pairs("authored144");
+    let (fit, tally) = (Fit::new(&authored), Accuracy::new(&authored).one_order);
+    assert!(gap(&[fit.shipped_temperature, fit.ece_raw], &[1.23422, 0.06777]) < 1e-5, "{fit:?}");
+    assert!(fit.ece_held_out.unwrap() < fit.ece_raw, "{fit:?}");
+    assert_eq!((tally.right, format!("{:.3}", tally.balanced_accuracy)), (116, "0.813".into()));
+    assert_eq!(Accuracy::new(&pairs("perturbations108")).one_order.right, 84);
+}
+
+#[test]
+fn passages_hold_every_word_once_and_prefer_to_end_with_a_sentence() {
+    let text = "One two three four. Five six seven eight nine ten eleven twelve. Last";
+    let word = |(second, word): (u8, &str)| Word {
+        word: word.into(),
+        start: second.into(),
+        end: f64::from(second) + 1.0,
+        confidence: 1.0,
+    };
+    let transcript = Transcript::from_words((0..).zip(text.split(' ')).map(word).collect(), 13.0);
+    for (window, ends) in [(None, &[13.0][..]), (Some(6.0), &[4.0, 10.0, 13.0]), (Some(10.0), &[10.0, 13.0])]
+    {
+        let passages = Passage::split(&transcript, window).unwrap();
+        assert_eq!(passages.iter().map(|passage| passage.end).collect::<Vec<_>>(), ends);
+        assert_eq!(passages.iter().map(|passage| &*passage.text).collect::<Vec<_>>().join(" "), text);
+    }
+    assert_eq!(Passage::split(&transcript, Some(0.5)).unwrap().len(), 13);
+    assert!(Passage::split(&Transcript::default(), None).is_err());
+}
