@@ -43,9 +43,9 @@ def load_transformers(name: str, threads: int) -> tuple[Any, Any]:
 
     torch.set_grad_enabled(False)
     torch.set_num_threads(threads)
-    return transformers.Wav2Vec2Processor.from_pretrained(name), transformers.Wav2Vec2ForCTC.from_pretrained(
-        name
-    )
+    is_parakeet = transformers.AutoConfig.from_pretrained(name).model_type == "parakeet_tdt"
+    network = transformers.ParakeetForTDT if is_parakeet else transformers.Wav2Vec2ForCTC
+    return transformers.AutoProcessor.from_pretrained(name), network.from_pretrained(name, dtype="float32")
 
 
 def hear_transformers(audio: Path, args: argparse.Namespace) -> str:
@@ -56,7 +56,10 @@ def hear_transformers(audio: Path, args: argparse.Namespace) -> str:
         inputs = processor(
             samples[start : start + CUT * SAMPLE_RATE], sampling_rate=rate, return_tensors="pt"
         )
-        texts.append(processor.decode(model(**inputs).logits[0].argmax(dim=-1)))
+        if model.config.model_type == "parakeet_tdt":
+            texts.append(processor.decode(model.generate(**inputs).sequences, skip_special_tokens=True)[0])
+        else:
+            texts.append(processor.decode(model(**inputs).logits[0].argmax(dim=-1)))
     return " ".join(texts)
 
 
@@ -94,7 +97,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--corpus", type=Path, default=ROOT.parent / "shared/corpus/librispeech")
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES, help="default: all")
     parser.add_argument("--chapters", nargs="+", default=CHAPTERS, help="default: the five")
-    parser.add_argument("--model", default=MODEL, help="a wav2vec2 model's name or folder")
+    parser.add_argument("--model", default=MODEL, help="the name or folder of a wav2vec2 or a Parakeet TDT")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/transcribe")
     parser.add_argument("--work", type=Path, default=ROOT / "target/bench/accuracy")

@@ -103,7 +103,7 @@ def qwen(vocabulary: int) -> transformers.PreTrainedModel:
 
 
 def twin(vocabulary: int) -> transformers.PreTrainedModel:
-    """One period of Qwen3.5-4B's layers, for measuring memory. The sizes that are not given are the defaults."""
+    """One period of Qwen3.5-4B's layers, for measuring memory. Other sizes are the defaults."""
     sizes = {"hidden_size": 2560, "intermediate_size": 9216, "num_hidden_layers": 4}
     config = transformers.Qwen3_5TextConfig(vocab_size=vocabulary, tie_word_embeddings=True, **sizes)
     return transformers.Qwen3_5ForCausalLM(config).to(torch.bfloat16)

@@ -16,6 +16,8 @@ from pathlib import Path
 import httpx
 from served import ROOT, WAV2VEC2, completed, looped, running, submit
 
+LEAST_GAIN = 1.7
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -77,6 +79,8 @@ def main() -> None:
     if runs[0][1] != runs[1][1]:
         raise SystemExit("the two transcripts differ")
     print(f"\nTwo workers are {runs[0][0] / runs[1][0]:.2f} times as fast as one, on {slices} slices.")
+    if runs[0][0] < LEAST_GAIN * runs[1][0]:
+        raise SystemExit(f"that is under {LEAST_GAIN} times")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ pub enum ErrorKind {
     Model,
     /// The server answered that it will not give the file (401, 403 or 404). Trying again will not help.
     Refused,
-    /// A download did not finish. Try again.
+    /// A download did not finish, or a port or a broker could not be had. Try again.
     Network,
     /// ONNX Runtime or the device failed. `transcribe doctor` says why.
     Runtime,

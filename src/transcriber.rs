@@ -141,7 +141,7 @@ impl Transcriber {
             }
             started => started,
         }?;
-        let plan = plan.within(engine.slice());
+        let plan = plan.within(engine.slice_for(plan.slice));
         Ok(Self { engine, detector, plan, runtime, model: name, path, threads, fallback_from, report })
     }
 

@@ -105,7 +105,11 @@ impl Ffmpeg {
         let failed = |cause: io::Error| Failure::Failed(format!("it could not be started: {cause}"));
         let mut file = file.try_clone().map_err(failed)?;
         file.rewind().map_err(failed)?;
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        // Ctrl-C reaches the terminal's whole group, and a server that drains still needs its decoders.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command
             .args(["-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info"])
             .args(["-format_whitelist", CONTAINERS])
             .args(INPUT)

@@ -51,15 +51,19 @@ impl Journal {
 
     /// Removes the checkpoints with this label, whatever their settings, and all that were abandoned.
     pub fn sweep(folder: &Path, label: Option<&str>) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        for (own, file) in checkpoints(folder) {
             let age =
-                entry.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
-            let name = entry.file_name();
-            let own = name.to_string_lossy().rsplit_once('-').is_some_and(|(own, _)| Some(own) == label);
-            if own || age > Some(ABANDONED) {
-                let _ = fs::remove_file(entry.path());
+                file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+            if Some(&*own) == label || age > Some(ABANDONED) {
+                let _ = fs::remove_file(file);
             }
         }
+    }
+
+    /// The bytes in the checkpoints with this label.
+    pub fn size(folder: &Path, label: &str) -> u64 {
+        let own = checkpoints(folder).filter(|(own, _)| own == label);
+        own.filter_map(|(_, file)| Some(file.metadata().ok()?.len())).sum()
     }
 
     fn with<T>(&self, window: &str, report: &dyn Report, work: impl FnOnce(&mut Open) -> T) -> T {
@@ -68,6 +72,17 @@ impl Journal {
             Open::read(self.folder.join(format!("{}-{key}.{EXTENSION}", self.label)), report)
         }))
     }
+}
+
+/// The label and path of each checkpoint of any version. The folder may hold other people's files too.
+fn checkpoints(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok()?;
+        let (stem, version) = name.rsplit_once(".v")?;
+        let (label, key) = stem.rsplit_once('-')?;
+        let is_digest = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_digest && version.parse::<u8>().is_ok()).then(|| (label.to_owned(), entry.path()))
+    })
 }
 
 impl Open {

@@ -29,6 +29,10 @@ pub(super) fn sync(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
+fn is_id(name: &str) -> bool {
+    name.parse::<uuid::fmt::Hyphenated>().is_ok()
+}
+
 impl Folder {
     pub fn open(root: &Path) -> Result<Self> {
         let root = std::path::absolute(root).map_err(cannot_write(root))?;
@@ -64,10 +68,18 @@ impl Folder {
         Incoming { path: self.root.join("incoming").join(&id), id }
     }
 
-    /// The ids of what a crash left in `incoming`.
+    /// Whether recordings are there but the database, which alone says whose they are, is not.
+    pub fn has_lost_its_database(&self) -> bool {
+        let is_empty = self.database().metadata().map_or(true, |file| file.len() == 0);
+        let entries = fs::read_dir(self.root.join("audio")).into_iter().flatten().flatten();
+        let is_ours = |path: PathBuf| path.file_stem().and_then(|stem| stem.to_str()).is_some_and(is_id);
+        is_empty && entries.map(|entry| entry.path()).any(is_ours)
+    }
+
+    /// The ids of what a crash left in `incoming`. The folder may have been someone's before it was ours.
     pub fn left_over(&self) -> Vec<String> {
         let entries = fs::read_dir(self.root.join("incoming")).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_id(name)).collect()
     }
 
     pub fn make_durable(&self, incoming: &Incoming) -> Result<()> {

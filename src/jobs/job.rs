@@ -76,6 +76,8 @@ pub(crate) struct Job {
     pub started_at: Option<Micros>,
     /// The latest run that completed.
     pub execution: Option<Execution>,
+    #[serde(default)]
+    pub stalls: Stalls,
     /// Where its audio is, which follows the data folder.
     #[serde(skip)]
     pub audio_path: PathBuf,
@@ -90,6 +92,23 @@ pub(crate) struct Execution {
     pub started_at: Micros,
     pub completed_at: Micros,
     pub parameters: serde_json::Value,
+}
+
+/// Crashes in a row that left a job's checkpoint no larger. One that crashes the server must not do so for ever.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Stalls {
+    pub count: u32,
+    checkpoint_bytes: u64,
+}
+
+impl Stalls {
+    /// High, since a crash is seldom the running job's doing.
+    pub const MOST: u32 = 25;
+
+    pub fn after_crash(self, checkpoint_bytes: u64) -> Self {
+        let count = if checkpoint_bytes > self.checkpoint_bytes { 0 } else { self.count + 1 };
+        Self { count, checkpoint_bytes }
+    }
 }
 
 impl Status {
@@ -138,6 +157,7 @@ impl Job {
             deleted_at: None,
             started_at: None,
             execution: None,
+            stalls: Stalls::default(),
             audio_path: PathBuf::new(),
             progress: 0.0,
         }

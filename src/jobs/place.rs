@@ -1,5 +1,6 @@
 //! One device that the speech model may run on, and whether it may do so now.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,8 @@ pub(crate) struct Place {
     pub(super) tenant: Tenant,
     /// Made at the first use. Its weights come and go.
     pub(super) engine: Mutex<Option<Arc<Engine>>>,
+    /// The bytes that it needs at the least, as far as is known before it is made.
+    need: AtomicU64,
     aside: Mutex<Aside>,
     /// When an operator asked for the device, and for how long.
     asked: Mutex<Option<(Instant, Duration)>>,
@@ -23,7 +26,8 @@ pub(crate) struct Place {
 impl Place {
     pub(super) fn new(runtime: Runtime, ledger: Ledger, wait: Duration) -> Self {
         let (tenant, aside) = (ledger.tenant("speech", u64::MAX), Mutex::new(Aside::new(wait)));
-        Self { runtime, ledger, tenant, engine: Mutex::default(), aside, asked: Mutex::default() }
+        let (engine, need, asked) = Default::default();
+        Self { runtime, ledger, tenant, engine, need, aside, asked }
     }
 
     pub fn name(&self) -> String {
@@ -53,10 +57,15 @@ impl Place {
         !self.is_given_up() && !locked(&self.aside).is_away()
     }
 
+    /// A need that no neighbour's leaving would meet is an error at the next use, and nothing to wait for.
+    pub(super) fn needs(&self, bytes: u64) {
+        self.need.store(bytes.min(self.tenant.cap()), Ordering::Relaxed);
+    }
+
     /// Notes whether other processes leave room for the shortest slice, which is so until the model is known.
     pub(super) fn look(&self) {
-        let need = locked(&self.engine).as_ref().map_or(0, |engine| engine.least_memory());
-        self.observe(self.tenant.room() >= need);
+        let need = locked(&self.engine).as_ref().map(|engine| engine.least_memory());
+        self.observe(self.tenant.room() >= need.unwrap_or(self.need.load(Ordering::Relaxed)));
     }
 
     pub(super) fn observe(&self, has_room: bool) {

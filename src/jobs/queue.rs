@@ -11,7 +11,7 @@ use super::checkpoint::Journal;
 use super::database::{Database, Filter};
 use super::event::{Event, Followers};
 use super::folder::{Folder, Incoming};
-use super::job::{Job, Kind, Status, now};
+use super::job::{Job, Kind, Stalls, Status, now};
 use super::nats::Broker;
 use super::seat::Seat;
 use super::webhook::{Courier, Webhook};
@@ -88,6 +88,10 @@ impl Queue {
     /// Opens the data folder and mends what a crash left. Nothing runs before [`Queue::work`].
     pub fn open(settings: Settings, seat: Arc<Seat>, broker: Option<Arc<Broker>>) -> Result<Arc<Self>> {
         let folder = Folder::open(&settings.folder)?;
+        if folder.has_lost_its_database() {
+            let path = folder.database();
+            tracing::warn!("{} is missing or empty: the recordings beside it have no jobs", path.display());
+        }
         let database = Database::open(&folder.database())?;
         for id in folder.left_over() {
             let job = database.job(&id)?;
@@ -96,7 +100,8 @@ impl Queue {
         }
         for job in database.with_status(Status::Processing)? {
             database.append_log(&job.id, "interrupted by a restart")?;
-            database.put(&mut Job { status: Status::Pending, ..job })?;
+            let stalls = job.stalls.after_crash(Journal::size(&folder.checkpoints(), &job.id));
+            database.put(&mut Job { status: Status::Pending, stalls, ..job })?;
         }
         database.make_webhooks_due()?;
         let queue = Self {
@@ -169,6 +174,7 @@ impl Queue {
             }
             job =
                 Job { status: Status::Pending, failure: None, notices: Vec::new(), queued_at: now(), ..job };
+            job.stalls = Stalls::default();
         } else if !is_first_asked {
             return Err(Refusal::Status(
                 "Cannot start transcription: job is currently processing or pending",

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::checkpoint::{Journal, Resumed};
 use super::event::Event;
 use super::heard::Origin;
-use super::job::{Blame, Execution, Job, Status, now};
+use super::job::{Blame, Execution, Job, Stalls, Status, now};
 use super::queue::{Queue, Run};
 use crate::audio::Recording;
 use crate::error::{ErrorKind, Result};
@@ -110,6 +110,10 @@ impl Queue {
 
     fn transcribe(&self, report: &Arc<Commentary>) -> Result<Transcript> {
         let id = &report.job.id;
+        if let count @ Stalls::MOST.. = report.job.stalls.count {
+            return Err(ErrorKind::Runtime
+                .error(format_args!("the server died {count} times in a row on one slice of this job")));
+        }
         let mut audio = Recording::open(&report.job.audio_path, report.clone())?;
         let model = self.seat.prepare(self.broker.is_none())?;
         let origin = Mutex::new(Origin { device: self.seat.places[0].name(), precision: String::new() });

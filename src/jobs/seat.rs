@@ -169,7 +169,9 @@ impl Seat {
         };
         if let Some(place) = self.place().filter(|_| run_here) {
             match self.engine(place, &prepared) {
-                Ok(engine) => prepared.plan = plan.within(engine.slice()),
+                // A neighbour may leave, so slices are halved while it is there and not shortened for good.
+                Ok(engine) if engine.is_squeezed() => {}
+                Ok(engine) => prepared.plan = plan.within(engine.slice_for(plan.slice)),
                 Err(error) if error.kind() == ErrorKind::Memory && place.tenant.is_crowded() => {
                     tracing::warn!("jobs will wait for room: {error}");
                 }
@@ -206,6 +208,7 @@ impl Seat {
             tenant: place.tenant.clone(),
             threads: self.threads(),
         };
+        place.needs(Engine::likely_least_memory(&host, self.options.precision));
         let engine = Arc::new(Engine::load(host, self.options.precision, model.plan.slice)?);
         Ok(locked(&place.engine).insert(engine).clone())
     }

@@ -37,6 +37,9 @@ pub(super) async fn serve(listener: TcpListener, app: App, closing: Cancellation
             continue;
         };
         let _ = stream.set_nodelay(true);
+        // A client that stops reading would keep its place for ever.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(patience));
         if let Ok(place) = places.clone().try_acquire_owned() {
             let (service, closing) = (service.clone(), closing.clone());
             tokio::spawn(async move {

@@ -1,7 +1,7 @@
 //! A worker: takes slices from the broker, hears them, and leaves the words there.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::StreamExt;
@@ -22,11 +22,17 @@ const MOST_DELIVERIES: i64 = 12;
 /// How long one request for work stands.
 const PULL: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(500);
+/// A worker that fails takes nothing for this long, doubled with each failure in a row. A broken one is otherwise
+/// the only idle one, and would use up a slice's tries before a sound one asked for it.
+const REST: Duration = Duration::from_secs(30);
+const MOST_DOUBLINGS: u32 = 5;
 
 struct Worker {
     seat: Arc<Seat>,
     broker: Arc<Broker>,
     weights: String,
+    /// Runs in a row that failed, and when the last did.
+    failures: Mutex<Option<(u32, Instant)>>,
 }
 
 /// Works until `stop` is cancelled and the slices in hand are answered.
@@ -40,9 +46,9 @@ pub(crate) async fn run(seat: Arc<Seat>, broker: Arc<Broker>, stop: Cancellation
     let Some(weights) = stop.run_until_cancelled(prepare).await else { return Ok(()) };
     let weights = weights.context(ErrorKind::Runtime, "the model did not start")??;
     tracing::info!("ready for slices of {} (weights {weights})", seat.name());
-    let worker = Worker { seat, broker, weights };
+    let worker = Worker { seat, broker, weights, failures: Mutex::default() };
     while !stop.is_cancelled() {
-        if worker.seat.place().is_none() {
+        if worker.seat.place().is_none() || worker.is_resting() {
             sleep(PAUSE).await;
         } else if let Err(trouble) = worker.round().await {
             if worker.broker.is_connected() {
@@ -56,6 +62,20 @@ pub(crate) async fn run(seat: Arc<Seat>, broker: Arc<Broker>, stop: Cancellation
 }
 
 impl Worker {
+    fn is_resting(&self) -> bool {
+        let rest = |count: u32| REST * (1 << (count - 1).min(MOST_DOUBLINGS));
+        locked(&self.failures).is_some_and(|(count, since)| since.elapsed() < rest(count))
+    }
+
+    fn note<T>(&self, outcome: &Result<T>) {
+        let mut failures = locked(&self.failures);
+        *failures = match outcome {
+            Ok(_) => None,
+            Err(error) if error.kind() == ErrorKind::Interrupted => *failures,
+            Err(_) => Some((failures.map_or(1, |(count, _)| count + 1), Instant::now())),
+        };
+    }
+
     /// Takes what one run has room for, if there is any, and keeps the broker from giving it to another meanwhile.
     async fn round(&self) -> std::result::Result<(), Trouble> {
         let queue = self.broker.tasks(&self.weights).await?;
@@ -109,6 +129,7 @@ impl Worker {
             return Ok(());
         }
         let (heard, origin) = self.hear(windows, interrupt.clone()).await;
+        self.note(&heard);
         for (index, (task, name, delivered)) in open.into_iter().enumerate() {
             match &heard {
                 Ok(words) => {

@@ -97,6 +97,25 @@ def test_two_inputs_never_write_one_output(tmp_path):
     assert clash.returncode == 1 and "which is the transcript of" in clash.stderr
 
 
+def test_the_same_name_in_another_folder_never_replaces_a_transcript(tmp_path):
+    days, out = [tmp_path / f"day {number}" for number in range(3)], tmp_path / "out"
+    for day, source in zip(days, GOOD, strict=False):
+        put(source, day / "REC001.ogg")
+    assert [tiny(day, "-o", out).returncode for day in days] == [0, 0, 1]
+    texts = [(out / name).read_text() for name in ["REC001.txt", "REC001.ogg.txt"]]
+    assert texts == [tiny(source).stdout for source in GOOD[:2]]
+    assert "1 done already" in tiny(days[0].rename(tmp_path / "moved"), "-o", out).stderr
+
+
+def test_neither_a_folder_nor_another_format_counts_as_done(tmp_path):
+    for name in "ab":
+        put(CLIP, tmp_path / f"{name}.ogg")
+    (tmp_path / "b.json").mkdir()
+    assert "b.json: it is a folder" in tiny(tmp_path, "-f", "json").stderr
+    assert "1 transcribed, 0 done already, 1 failed" in tiny(tmp_path, "-f", "scriberr").stderr
+    assert "transcription" in json.loads((tmp_path / "a.json").read_text())
+
+
 def test_a_changed_recording_is_done_again_unless_its_transcript_was_edited(tmp_path):
     for name in ["kept", "edited", "foreign"]:
         put(CLIP, tmp_path / f"{name}.ogg")

@@ -1,6 +1,7 @@
 """What the server refuses. Requests go only to the server under test, and webhooks to our own receiver."""
 
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -166,6 +167,16 @@ def test_idle_connections_are_limited_and_closed(start):
         client.close()
     until(lambda: server.http.get("/health").status_code == 200, "a free connection")
     assert not list((server.data / "incoming").iterdir())
+
+
+def test_a_client_that_reads_nothing_loses_its_connection(start):
+    server = start.server("--model", TINY, "--max-connections", "1", "--connection-timeout", "2")
+    job = server.upload(bytes(40 << 20), route="upload")
+    time.sleep(3)
+    with connect(server) as deaf:
+        deaf.sendall(f"GET {JOBS}/{job['id']}/audio HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        assert deaf.recv(12) == b"HTTP/1.1 200"
+        until(lambda: server.http.get("/health").status_code == 200, "a free connection", 60)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -77,19 +78,37 @@ def test_a_server_that_steps_aside_goes_on_at_a_worker(start, broker, long_audio
     assert heard(server) and heard(other) and not server.tenant("speech")["model_bytes"]
 
 
-def test_a_slice_that_keeps_failing_fails_its_job_with_the_cause(start, broker, tmp_path):
-    """The fault is injected: the worker's copy of the model is damaged after its start."""
-    copy = Path(shutil.copytree(TINY, tmp_path / "model"))
-    cache = tmp_path / "cache"
+def broken_workers(count, start, broker, folder):
+    """The fault is injected: their copy of the model is damaged after their start."""
+    copy, cache = Path(shutil.copytree(TINY, folder / "model")), folder / "cache"
     transcribe("pull", TINY)
-    failing = start.process("worker", "--nats", broker.url, "--model", copy, env=own_cache(cache))
-    failing.said("ready for slices")
+    settings = own_cache(cache)
+    workers = [
+        start.process("worker", "--nats", broker.url, "--model", copy, env=settings) for _ in range(count)
+    ]
+    for process in workers:
+        process.said("ready for slices")
     shutil.rmtree(cache / "v1/derived")
     (copy / "model.safetensors").write_bytes(struct.pack("<Q", 0))
-    server = start.server(*SLICED, "--nats", broker.url)
+    return workers
+
+
+def test_a_slice_that_keeps_failing_fails_its_job_with_the_cause(start, broker, tmp_path):
+    broken_workers(4, start, broker, tmp_path)
+    server = start.server("--model", TINY, "--nats", broker.url)
     job = server.wait(server.upload())
     assert job["status"] == "failed" and "failed on workers 4 times" in job["error_message"]
     assert "model.safetensors" in job["error_message"]
+
+
+def test_a_broken_worker_leaves_its_slice_to_a_sound_one(start, broker, tmp_path):
+    [broken] = broken_workers(1, start, broker, tmp_path)
+    server = start.server("--model", TINY, "--nats", broker.url)
+    job = server.upload()
+    broken.said("gave slice")
+    time.sleep(3)
+    worker(start, broker.url, "--model", TINY)
+    assert server.transcript(job) == undisturbed(CLIP, "--model", TINY)
 
 
 def own_cache(folder):

@@ -76,7 +76,7 @@ pub(super) fn plan(
     let Some(receipts) = receipts.filter(|_| file.is_none()) else { return Ok(jobs) };
     for Job { input, outputs } in &mut jobs {
         for (format, output) in std::mem::take(outputs) {
-            match output.as_deref().map(|path| (receipts.look(input, path), path.display())) {
+            match output.as_deref().map(|path| (receipts.look(input, path, format), path.display())) {
                 // A name that we made up may be that of someone's notes, or of the recording's reference.
                 Some((Found::Foreign | Found::Taken, path)) => {
                     return refuse(format!("{path} exists; add --overwrite to replace it"));
@@ -126,7 +126,10 @@ fn parent(path: &Path) -> &Path {
 }
 
 /// Links are followed. Devices and pipes are written directly, and opening one can block or end it.
-fn check_writable(path: &Path) -> Result<()> {
+pub(super) fn check_writable(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(cannot_write(path)(std::io::Error::other("it is a folder")));
+    }
     if path.is_file() {
         OpenOptions::new().append(true).open(path).map_err(cannot_write(path))?;
     }

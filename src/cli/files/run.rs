@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Instant;
 
-use super::destination::Job;
+use super::destination::{Job, check_writable};
 use super::receipt::{Receipts, Stamp, stamp};
 use super::tally::{Share, Tally};
 use super::tree::Survey;
@@ -161,8 +161,9 @@ impl<'a> Run<'a> {
     fn transcribe(&self, opened: Opened, recognizer: &dyn Recognizer, report: &dyn Report) -> Result<String> {
         let Opened { job, stamp, mut audio } = opened;
         let ((transcriber, settings), started) = (self.load()?, Instant::now());
-        for folder in job.outputs.iter().filter_map(|(_, path)| path.as_ref()?.parent()) {
-            std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
+        for path in job.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(cannot_write(path))?;
+            check_writable(path)?;
         }
         let journal =
             Journal::new(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string(), settings);
@@ -175,7 +176,7 @@ impl<'a> Run<'a> {
                 continue;
             };
             transcript.save(path, *format)?;
-            stamp.into_iter().for_each(|stamp| self.receipts.write(&job.input, stamp, path, &text));
+            stamp.into_iter().for_each(|stamp| self.receipts.write(&job.input, stamp, path, *format, &text));
         }
         journal.remove();
         for gap in &transcript.gaps {

@@ -97,7 +97,9 @@ impl<'a> Trees<'a> {
         for Entry { input, stems: [short, long] } in &entries {
             let look = |stem: &Path| -> Vec<_> {
                 let outputs = self.formats.iter().map(|&format| (format, with_extension(stem, format)));
-                outputs.map(|(format, path)| (self.receipts.look(input, &path), format, path)).collect()
+                outputs
+                    .map(|(format, path)| (self.receipts.look(input, &path, format), format, path))
+                    .collect()
             };
             // `a.mp3` gives `a.srt`, unless `a.wav` would too, or did. A name that has been used is kept.
             let (by_short, by_long) = (look(short), look(long));
@@ -112,14 +114,14 @@ impl<'a> Trees<'a> {
                 by_short
             };
 
-            let clash = found.iter().find_map(|(_, _, path)| {
-                let other = taken
-                    .insert(path.clone(), input)
-                    .map(|other| format!("the transcript of {}", other.display()));
-                Some((
-                    path.display().to_string(),
-                    other.or(inputs.contains(&identity(path)).then(|| "a recording".into()))?,
-                ))
+            let clash = found.iter().find_map(|(found, _, path)| {
+                let other = match taken.insert(path.clone(), input) {
+                    Some(other) => format!("the transcript of {}", other.display()),
+                    None if inputs.contains(&identity(path)) => "a recording".into(),
+                    None if *found == Found::Taken && !self.overwrite => "another's transcript".into(),
+                    None => return None,
+                };
+                Some((path.display(), other))
             });
             if let Some((path, other)) = clash {
                 let input = input.display();
@@ -129,10 +131,8 @@ impl<'a> Trees<'a> {
                 );
                 continue;
             }
-            survey.foreign += found
-                .iter()
-                .filter(|(found, ..)| matches!(found, Found::Foreign | Found::Taken) && !self.overwrite)
-                .count();
+            survey.foreign +=
+                found.iter().filter(|(found, ..)| *found == Found::Foreign && !self.overwrite).count();
             let wanted = found
                 .into_iter()
                 .filter(|(found, ..)| self.overwrite || matches!(found, Found::Nothing | Found::Stale));

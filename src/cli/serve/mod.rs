@@ -4,6 +4,7 @@ mod aside;
 mod daemon;
 mod flags;
 
+use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,18 +29,25 @@ use crate::worker;
 /// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
 const SERVER: u64 = 32 * MIB;
 const RUNNER: u64 = 16 * MIB;
+const HOST: &str = "127.0.0.1";
+const PORT: u16 = 8080;
+
+/// An empty variable, as a compose file leaves one, is unset. So it is for the host and the folder.
+fn port(text: &str) -> std::result::Result<u16, std::num::ParseIntError> {
+    if text.is_empty() { Ok(PORT) } else { text.parse() }
+}
 
 #[derive(Args)]
 pub(super) struct Serve {
     /// The address to listen on. Any but loopback needs $TRANSCRIBE_API_KEY
-    #[arg(long, env = "TRANSCRIBE_HOST", default_value = "127.0.0.1")]
+    #[arg(long, env = "TRANSCRIBE_HOST", default_value = HOST)]
     host: String,
     /// The port; 0 takes any that is free
-    #[arg(long, env = "TRANSCRIBE_PORT", default_value_t = 8080)]
+    #[arg(long, env = "TRANSCRIBE_PORT", default_value_t = PORT, value_parser = port)]
     port: u16,
     /// Where jobs and their audio are kept [default: transcribe in the user's data folder]
     #[arg(long, env = "TRANSCRIBE_DATA_DIR", value_name = "DIR")]
-    data_dir: Option<PathBuf>,
+    data_dir: Option<OsString>,
     /// The largest recording that may be uploaded
     #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = positive(1 << 30))]
     max_upload_mib: u32,
@@ -104,8 +112,8 @@ impl Serve {
         let address = self.address()?;
         server::check_exposure(address, key.is_some())?;
         let data = dirs::data_local_dir().map(|folder| folder.join("transcribe"));
-        let folder =
-            self.data_dir.clone().or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
+        let named = self.data_dir.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let folder = named.or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
         let runners = self.jobs.unwrap_or(if nats.is_some() { 4 } else { 1 }) as usize;
         if nats.is_some() && !self.work && semif.is_none() {
             options.device = DeviceChoice::Cpu;
@@ -135,6 +143,9 @@ impl Serve {
         let (capacity, private_webhooks) = (self.max_queue as usize, self.private_webhooks);
         let jobs = jobs::Settings { folder, capacity, runners, private_webhooks, webhook: server::webhook };
         daemon::run(async |[stop, hurry]| {
+            let listener = TcpListener::bind(address).await;
+            let listener =
+                listener.context(ErrorKind::Network, format_args!("cannot listen on {address}"))?;
             let broker = match nats {
                 Some(nats) => match stop.run_until_cancelled(nats.connect(self.nats_slices as usize)).await {
                     Some(broker) => Some(broker?),
@@ -142,16 +153,14 @@ impl Serve {
                 },
                 None => None,
             };
-            let listener = TcpListener::bind(address).await;
-            let listener =
-                listener.context(ErrorKind::Setting, format_args!("cannot listen on {address}"))?;
             tracing::info!("jobs are kept in {}", jobs.folder.display());
             server::run(listener, settings, Queue::open(jobs, seat, broker)?, decisions, [stop, hurry]).await
         })
     }
 
     fn address(&self) -> Result<SocketAddr> {
-        let found = (self.host.trim_matches(['[', ']']), self.port).to_socket_addrs();
+        let host = if self.host.is_empty() { HOST } else { &self.host };
+        let found = (host.trim_matches(['[', ']']), self.port).to_socket_addrs();
         let first = found.ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
         first
             .ok_or_else(|| ErrorKind::Setting.error(format_args!("--host `{}` is not an address", self.host)))

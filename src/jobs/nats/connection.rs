@@ -48,7 +48,7 @@ impl Address {
         let (runtime, context) = (tokio::runtime::Handle::current(), async_nats::jetstream::new(client));
         let broker = Broker { runtime, most_ahead, context, stores: Default::default() };
         let what = format!("cannot use JetStream at {name} (was nats-server started with -js?)");
-        broker.stores().await.context(ErrorKind::Setting, what)?;
+        broker.stores().await.context(ErrorKind::Network, what)?;
         Ok(Arc::new(broker))
     }
 

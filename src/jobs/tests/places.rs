@@ -36,3 +36,23 @@ fn the_model_moves_to_the_next_device_and_comes_back() {
         assert!(waiting.join().unwrap() == words && loaded() == [false, true]);
     });
 }
+
+#[test]
+fn a_neighbour_that_is_there_from_the_start_keeps_the_place_closed_and_the_slices_whole() {
+    let room = Arc::new(AtomicU64::new(1));
+    let crowded = || {
+        let probed = room.clone();
+        seat(vec![Ledger::new(u64::MAX, 0, Box::new(move |_| Some(probed.load(Ordering::SeqCst))))])
+    };
+    let seat = crowded();
+    seat.prepare(true).unwrap();
+    seat.places[0].look();
+    assert!(seat.place().is_none());
+
+    room.store(u64::MAX, Ordering::SeqCst);
+    let seat = crowded();
+    let whole = seat.prepare(true).unwrap().plan.slice;
+    let least = crate::lock::locked(&seat.places[0].engine).as_ref().unwrap().least_memory();
+    room.store(least, Ordering::SeqCst);
+    assert_eq!(crowded().prepare(true).unwrap().plan.slice, whole);
+}

@@ -3,7 +3,8 @@ use std::path::Path;
 
 use super::*;
 use crate::error::Result;
-use crate::jobs::{Job, Kind, Queue, Settings, Status, now};
+use crate::jobs::job::Stalls;
+use crate::jobs::{Event, Job, Kind, Queue, Settings, Status, now};
 
 fn open(folder: &Path) -> Result<Arc<Queue>> {
     let settings = Settings {
@@ -35,13 +36,49 @@ fn a_restart_mends_each_state_that_a_crash_can_leave() {
             .map(|(kind, status)| add(&queue, job(kind, status)));
     let incoming = folder.path().join("incoming");
     fs::rename(&unmoved.audio_path, incoming.join(&unmoved.id)).unwrap();
-    fs::write(incoming.join("half-an-upload"), "au").unwrap();
+    fs::write(incoming.join(uuid::Uuid::new_v4().to_string()), "au").unwrap();
     drop(queue);
 
     let queue = open(folder.path()).unwrap();
     assert!(unmoved.audio_path.exists() && fs::read_dir(incoming).unwrap().next().is_none());
     assert_eq!(queue.job(&running.id).unwrap().status, Status::Pending);
     assert!(queue.job(&request.id).is_err() && !request.audio_path.exists());
+}
+
+#[test]
+fn files_that_were_in_the_folder_before_are_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["incoming/interview.mp3", "checkpoints/epoch-12.v1", "checkpoints/model.pt"];
+    let files = files.map(|name| folder.path().join(name));
+    for path in &files {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::File::create(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    let queue = open(folder.path()).unwrap();
+    queue.delete(&add(&queue, job(Kind::Kept, Status::Pending)).id).unwrap();
+    assert!(files.iter().all(|path| path.exists()));
+}
+
+#[test]
+fn a_job_fails_once_it_has_stalled_in_too_many_crashes() {
+    let folder = tempfile::tempdir().unwrap();
+    let id = add(&open(folder.path()).unwrap(), job(Kind::Kept, Status::Processing)).id;
+    let crash = || {
+        let queue = open(folder.path()).unwrap();
+        let mut job = Job { status: Status::Processing, ..queue.job(&id).unwrap() };
+        queue.state().database.put(&mut job).unwrap();
+        job.stalls.count
+    };
+    assert_eq!([crash(), crash()], [1, 2]);
+    fs::write(folder.path().join(format!("checkpoints/{id}-{}.v1", "0".repeat(32))), "a slice").unwrap();
+    assert_eq!((0..Stalls::MOST).map(|_| crash()).max(), Some(Stalls::MOST - 1));
+
+    let queue = open(folder.path()).unwrap();
+    let mut events = queue.follow(&id);
+    queue.work();
+    while !matches!(events.blocking_recv().unwrap(), Event::Ended(_)) {}
+    assert!(queue.job(&id).unwrap().failure.unwrap().1.contains("died 25 times in a row"));
+    assert_eq!(queue.start(&id, 0.into()).unwrap().stalls.count, 0);
 }
 
 #[test]

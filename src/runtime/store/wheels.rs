@@ -94,6 +94,15 @@ fn command(words: &[&str]) -> Command {
     let mut command = Command::new(words[0]);
     // Standard input may be the recording. `python -m` would import a `pip.py` from the working folder.
     command.args(&words[1..]).stdin(Stdio::null()).current_dir(std::path::MAIN_SEPARATOR_STR);
+    // Scriberr cancels a job by killing us, and gigabytes must not go on being fetched.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one system call, which is safe between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
     command
 }
 

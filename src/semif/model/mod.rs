@@ -12,6 +12,7 @@ pub(super) use self::config::Config;
 pub(crate) use self::config::is_language_model;
 pub(super) use self::cost::{Cost, SHORTEST_ROW};
 #[cfg(test)]
+#[cfg(test)]
 pub(super) use self::graph::FILE;
 pub(super) use self::network::Network;
 pub(super) use self::past::Past;

@@ -48,15 +48,20 @@ pub(crate) fn clip() -> Result<Vec<f32>> {
     audio::decode_bytes(include_bytes!("../../../assets/check.ogg"))
 }
 
-/// The scheme to run in.
-pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
-    let device = &host.runtime.device;
-    let (safe, fast) = match (precision, device) {
+/// The scheme that is known to be safe, and the fast one.
+pub(super) fn candidates(device: &Device, precision: Precision) -> (Scheme, Scheme) {
+    match (precision, device) {
         (Precision::F32, _) => (Scheme::Float, Scheme::Float),
         (Precision::F16, _) => (Scheme::Half, Scheme::Half),
         (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())),
         (_, Device::Cuda(_)) => (Scheme::Float, Scheme::Half),
-    };
+    }
+}
+
+/// The scheme to run in.
+pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
+    let device = &host.runtime.device;
+    let (safe, fast) = candidates(device, precision);
     let Some(key) =
         host.key("check", &format!("{} {} {safe:?} {fast:?}", device.name(), host.runtime.version))
     else {

@@ -94,12 +94,6 @@ impl Engine {
     pub fn load(host: Host, precision: Precision, slice: f64) -> Result<Self> {
         let wanted = (slice * SAMPLE_RATE as f64).round() as usize;
         let started = host.start(check::choose(&host, precision)?, wanted)?;
-        if started.fit.samples < wanted {
-            host.report().notice(&format!(
-                "using slices of {} s instead of {slice} s to stay within the memory budget",
-                started.fit.samples / SAMPLE_RATE
-            ));
-        }
         Ok(Self::new(host, started))
     }
 
@@ -113,6 +107,28 @@ impl Engine {
     /// The longest window that fits the budget, in seconds.
     pub fn slice(&self) -> f64 {
         self.fit.samples as f64 / SAMPLE_RATE as f64
+    }
+
+    /// The same, with a notice if it is shorter than `wanted`.
+    pub fn slice_for(&self, wanted: f64) -> f64 {
+        if self.fit.samples < (wanted * SAMPLE_RATE as f64).round() as usize {
+            self.host.report().notice(&format!(
+                "using slices of {} s instead of {wanted} s to stay within the memory budget",
+                self.fit.samples / SAMPLE_RATE
+            ));
+        }
+        self.slice()
+    }
+
+    /// Whether the budget would allow a longer window than other processes did.
+    pub fn is_squeezed(&self) -> bool {
+        let longer = self.host.cost(locked(&self.learned).scheme, self.fit.samples + SAMPLE_RATE, 1);
+        self.host.tenant.room() < longer.total() && longer.total() <= self.host.tenant.cap()
+    }
+
+    /// What [`Engine::least_memory`] will be if the fast precision passes its check.
+    pub fn likely_least_memory(host: &Host, precision: Precision) -> u64 {
+        host.cost(check::candidates(&host.runtime.device, precision).1, SHORTEST_SLICE, 1).total()
     }
 
     /// The name of the scheme in use.
@@ -153,7 +169,11 @@ impl Engine {
         let mut slot = locked(&self.running);
         let network = match &mut *slot {
             Some(running) => &running.network,
-            empty => &empty.insert(self.host.load(scheme, &mut turn)?).network,
+            empty => {
+                // Whatever made the allocator refuse a batch may have gone since.
+                locked(&self.learned).batch = self.fit.batch;
+                &empty.insert(self.host.load(scheme, &mut turn)?).network
+            }
         };
         let encoded = match turn.interrupt().scope(|| network.encode(&windows[..count])) {
             Err(error) if error.kind() == ErrorKind::Memory && count > 1 => {

@@ -120,7 +120,7 @@ fn a_small_budget_shortens_slices_and_a_smaller_one_refuses_with_both_figures() 
     let with = |budget| Engine::load(bench.host(&fixture("parakeet-tdt"), budget), Precision::F32, 120.0);
     let budget = Engine::load(bench.tiny(), Precision::F32, 30.0).unwrap().planned_memory();
     let engine = with(budget).unwrap();
-    assert!((30.0..120.0).contains(&engine.slice()) && engine.planned_memory() <= budget);
+    assert!((30.0..120.0).contains(&engine.slice_for(120.0)) && engine.planned_memory() <= budget);
     assert_eq!(bench.said("instead of 120 s to stay within the memory budget"), 1);
     assert_eq!(engine.recognize(&[&vec![0.1; engine.fit.samples][..]; 3]).unwrap().len(), 3);
 
