@@ -149,11 +149,13 @@ fn rules_7_and_8_a_model_that_fails_its_warm_up_does_not_start() {
 
 #[test]
 fn rule_11_calls_from_many_threads_get_their_own_answers() {
-    let service = &service();
+    // The lines as they are: a `Value` would sort a state's keys, and so change its prompt.
+    let (service, text) = (&service(), lines::text(&fixture("rows.jsonl")).unwrap());
     std::thread::scope(|scope| {
-        for (index, theirs) in expected("qwen").into_iter().enumerate() {
+        for (line, theirs) in text.lines().zip(expected("qwen")) {
             scope.spawn(move || {
-                let ours = numbers(&reply(service, &row(index, json!({})))["option_logits"]);
+                let reply: Value = serde_json::from_str(&service.decide(line.as_bytes()).unwrap()).unwrap();
+                let ours = numbers(&reply["option_logits"]);
                 assert!(gap(&ours, &theirs.option_logits) < 1e-2);
             });
         }

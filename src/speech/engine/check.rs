@@ -22,8 +22,10 @@ use crate::speech::model::Encoded;
 pub(crate) const TEXT: &str = include_str!("../../../assets/check.txt");
 /// A word error rate above this is not a slip but a failure.
 pub(crate) const GARBLED: f64 = 0.3;
-/// Encoder outputs agree if their [`difference`] is at most this.
+/// An encoder output agrees with f32's if their [`difference`] is at most this. Parakeet v3's is 4.5% in blocks.
 const CLOSE: f64 = 0.05;
+/// Two 8-bit schemes err independently, so this is about how far apart they are when each is [`CLOSE`].
+const BOTH_CLOSE: f64 = std::f64::consts::SQRT_2 * CLOSE;
 /// Some models magnify all rounding, the safe scheme's too. Then f32 decides: the fast scheme may be this many
 /// times as far from it as the safe one is, which is twice the noise power.
 const TIMES_SAFE: f64 = std::f64::consts::SQRT_2;
@@ -131,10 +133,11 @@ fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool
     }
     let apart = difference(&safe.encoded, &fast.encoded);
     let float_fits = || host.fit(Scheme::Float, slice.len()).is_ok_and(|fit| fit.samples == slice.len());
-    if apart <= CLOSE || safe.scheme == Scheme::Float || !float_fits() {
+    let agree = apart <= if safe.scheme == Scheme::Float { CLOSE } else { BOTH_CLOSE };
+    if agree || safe.scheme == Scheme::Float || !float_fits() {
         let why =
             format!("the encoder's outputs in {fast_name} and {safe_name} are {:.1}% apart", 100.0 * apart);
-        return Ok((apart <= CLOSE, why));
+        return Ok((agree, why));
     }
     let exact = trial(host, Scheme::Float, &[], slice)?;
     host.forget(Scheme::Float)?;
