@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from harness import BINARY, Process, Server, looped
 
@@ -6,6 +8,8 @@ from scriberr_contract import api  # noqa: E402, F401
 
 
 def pytest_sessionstart():
+    # A shell's background job ignores Ctrl-C, and the processes that we start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not BINARY.exists():
         pytest.exit(f"There is no {BINARY}: run `cargo build` first.", 1)
 

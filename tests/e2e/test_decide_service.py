@@ -95,7 +95,7 @@ def test_rules_2_to_5_results_calibration_and_orderings(server):
         ({"SEMIF_API_TOKEN": "clé"}, [], "only visible ASCII"),
         ({"SEMIF_CALIBRATION_FILE": "absent.json"}, [], "absent.json"),
         ({}, ["--device", "cuda"], "cannot use cuda"),
-        ({"SEMIF_MAX_TOKENS": "5"}, [], "warm-up failed"),
+        ({"SEMIF_MAX_TOKENS": "0"}, [], "SEMIF_MAX_TOKENS"),
         ({"SEMIF_MEMORY_CAP_MIB": "1"}, [], "the cap on semif is 1 MiB"),
     ],
 )

@@ -1,7 +1,6 @@
 """What the server refuses. Requests go only to the server under test, and webhooks to our own receiver."""
 
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -170,9 +169,10 @@ def test_idle_connections_are_limited_and_closed(start):
 
 
 def test_a_client_that_reads_nothing_loses_its_connection(start):
+    server = start.server("--model", TINY)
+    job = server.upload(bytes(40 * MIB), route="upload")
+    server.stop()
     server = start.server("--model", TINY, "--max-connections", "1", "--connection-timeout", "2")
-    job = server.upload(bytes(40 << 20), route="upload")
-    time.sleep(3)
     with connect(server) as deaf:
         deaf.sendall(f"GET {JOBS}/{job['id']}/audio HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         assert deaf.recv(12) == b"HTTP/1.1 200"
