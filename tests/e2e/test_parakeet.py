@@ -1,4 +1,4 @@
-"""The default model with its real weights: a download of 2.5 GB. Skipped, with the reason, if the hub refuses it."""
+"""The default model with its real weights, a download of 2.5 GB. Skipped if the hub refuses it."""
 
 import json
 
@@ -33,13 +33,13 @@ def test_the_fast_precision_passes_its_check_and_hears_the_sample(tmp_path):
 
 
 @needs_shared
-def test_words_and_times_are_those_that_another_engine_recorded():
+def test_f32s_words_and_times_are_those_that_another_engine_recorded():
     folder = SHARED / "parakeet/recorded"
     recorded = json.loads((folder / "jfk-tokens.json").read_text())
-    heard = json.loads(transcribe(folder / "jfk.wav", "-f", "json", env=CACHE).stdout)
+    heard = json.loads(transcribe(folder / "jfk.wav", "-f", "json", "--precision", "f32", env=CACHE).stdout)
     starts = [token["start"] for token in recorded["tokens"] if token["piece"].startswith("▁")]
     assert heard["text"] == recorded["text"]
-    assert [word["start"] for word in heard["words"]] == pytest.approx(starts, abs=0.09)
+    assert [word["start"] for word in heard["words"]] == pytest.approx(starts, abs=0.001)
 
 
 @needs_shared
