@@ -42,25 +42,21 @@ impl Pull {
         if self.semif_upstream {
             pull_upstream(&store, console)?;
         }
+        let asked = self.semif_precision.unwrap_or(match options.precision {
+            Precision::Auto => semif::Precision::Auto,
+            Precision::F32 => semif::Precision::F32,
+            Precision::F16 => semif::Precision::F16,
+            Precision::Int8 => semif::Precision::Int8,
+        });
         if let Some(model) = &self.semif_model {
-            self.pull_language_model(
-                model,
-                self.semif_precision.unwrap_or_default(),
-                &options,
-                &store,
-                console,
-            )?;
+            // With two models, --precision is the other one's.
+            let own = if options.model.is_some() { self.semif_precision.unwrap_or_default() } else { asked };
+            self.pull_language_model(model, own, &options, &store, console)?;
         }
         match &options.model {
             None if self.semif_upstream || self.semif_model.is_some() => return Ok(()),
             Some(model) if is_language_model(model, &store)? => {
-                let precision = self.semif_precision.unwrap_or(match options.precision {
-                    Precision::Auto => semif::Precision::Auto,
-                    Precision::F32 => semif::Precision::F32,
-                    Precision::F16 => semif::Precision::F16,
-                    Precision::Int8 => semif::Precision::Int8,
-                });
-                return self.pull_language_model(model, precision, &options, &store, console);
+                return self.pull_language_model(model, asked, &options, &store, console);
             }
             _ => {}
         }

@@ -9,6 +9,7 @@ use super::prompt::{Prompt, Template};
 use super::row::{Decision, LETTERS, State};
 use super::{excerpt, invalid};
 use crate::error::{Context, ErrorKind, Result};
+use crate::interrupt;
 use crate::runtime::checkpoint::read_text;
 
 pub(super) const TOKENIZER: &str = "tokenizer.json";
@@ -96,24 +97,15 @@ impl Encoder {
     /// One prompt for each order of each decision. Each is tokenised whole, so sharing changes no token.
     pub fn encode(&self, state: &State, decisions: &[Decision], limit: usize) -> Result<Batch> {
         let (mut prompts, mut opening) = (Vec::new(), None);
+        // The one that is likeliest to be refused is tried before the work on the others.
+        if let Some(longest) = decisions.iter().skip(1).max_by_key(|decision| decision.bytes()) {
+            self.one(longest, &longest.payload(state, &longest.orders()[0]), limit)?;
+        }
         for decision in decisions {
-            let refuse = |why: &str| invalid(format_args!("decision {}: {why}", excerpt(&decision.id)));
-            if decision.options.len() > self.slots.len() {
-                return Err(refuse(&self.no_slot()));
-            }
             for order in decision.orders() {
+                interrupt::check()?;
                 let payload = decision.payload(state, &order);
-                let text = self.template.render(&self.prompt, &payload)?;
-                if self.is_surely_over(&text, limit)? {
-                    return Err(refuse(&format!("its prompt is over the limit of {limit} tokens")));
-                }
-                let tokens = self.tokens(&text)?;
-                if tokens.len() > limit {
-                    let count = tokens.len();
-                    return Err(refuse(&format!(
-                        "its prompt of {count} tokens is over the limit of {limit} tokens"
-                    )));
-                }
+                let (text, tokens) = self.one(decision, &payload, limit)?;
                 if opening.is_none() {
                     let end = text.rfind(&payload).map_or(0, |start| start + state.opening().len());
                     opening = Some(self.tokens(&text[..end])?);
@@ -128,6 +120,24 @@ impl Encoder {
             |Encoded { tokens, .. }: &Encoded| common(&opening, &tokens[..tokens.len().saturating_sub(1)]);
         let prefix = prompts.iter().map(shared).min().unwrap_or(0);
         Ok(Batch { prompts, prefix, nominal_prefix: opening.len() })
+    }
+
+    /// The prompt with this payload, and its tokens.
+    fn one(&self, decision: &Decision, payload: &str, limit: usize) -> Result<(String, Vec<u32>)> {
+        let refuse = |why: &str| Err(invalid(format_args!("decision {}: {why}", excerpt(&decision.id))));
+        if decision.options.len() > self.slots.len() {
+            return refuse(&self.no_slot());
+        }
+        let text = self.template.render(&self.prompt, payload)?;
+        if self.is_surely_over(&text, limit)? {
+            return refuse(&format!("its prompt is over the limit of {limit} tokens"));
+        }
+        match self.tokens(&text)? {
+            tokens if tokens.len() > limit => {
+                refuse(&format!("its prompt of {} tokens is over the limit of {limit} tokens", tokens.len()))
+            }
+            tokens => Ok((text, tokens)),
+        }
     }
 
     fn is_surely_over(&self, mut text: &str, limit: usize) -> Result<bool> {

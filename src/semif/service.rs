@@ -13,6 +13,9 @@ use crate::error::{Context, Error, ErrorKind, Result};
 use crate::runtime::library::Runtime;
 use crate::runtime::store::Store;
 
+/// Bytes of ids that orderings may add to a reply, which no lease covers.
+const MOST_REPEATED: usize = 1 << 20;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     /// A folder, or a hub name that is cached.
@@ -60,7 +63,7 @@ impl Service {
     pub fn decide(&self, body: &[u8]) -> Result<String> {
         let request = parse(body)?;
         let (row, calibrate) = (Row::read(&request)?, self.calibration(&request)?);
-        self.admit(row.decision.orders().len())?;
+        self.admit(std::slice::from_ref(&row.decision))?;
         let mut timed = self.scorer.direct(&row)?;
         calibrate(&mut timed.answer);
         to_json(&timed)
@@ -75,14 +78,24 @@ impl Service {
             decision.context(ErrorKind::Input, format_args!("decision {number}"))
         });
         let decisions: Vec<_> = decisions.collect::<Result<_>>()?;
-        self.admit(decisions.iter().map(|decision| decision.orders().len()).sum())?;
+        self.admit(&decisions)?;
         let mut answers = self.scorer.shared(&state, &decisions)?;
         answers.results.iter_mut().for_each(calibrate);
         to_json(&answers)
     }
 
-    fn admit(&self, rows: usize) -> Result<()> {
+    fn admit(&self, decisions: &[Decision]) -> Result<()> {
+        let (mut rows, mut repeated) = (0, 0);
+        for decision @ Decision { id, options, .. } in decisions {
+            let orders = decision.orders().len();
+            rows += orders;
+            repeated +=
+                (orders - 1) * (id.len() + options.iter().map(|option| option.id.len()).sum::<usize>());
+        }
         match self.max_rows {
+            _ if repeated > MOST_REPEATED => {
+                Err(invalid("the ids, repeated for each ordering, would take over 1 MiB of the reply"))
+            }
             most if rows > most => Err(invalid(format_args!(
                 "the call has {rows} rows, orderings counted, and the limit is {most}"
             ))),

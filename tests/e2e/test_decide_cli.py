@@ -147,6 +147,13 @@ def test_a_recording_and_its_transcript_get_the_same_answers(tmp_path):
     assert "--ask" in refusal(decide(CLIP, check=False), 2)
 
 
+def test_a_question_that_fails_costs_no_transcription_and_leaves_no_output(tmp_path):
+    flags = [CLIP, "--speech-model", TINY, "--ask", "Is it late?", "-o", tmp_path / "answers.txt"]
+    assert decide(*flags, "--max-tokens", 50, check=False).returncode == 1 and not list(tmp_path.iterdir())
+    assert "resuming from a checkpoint" in decide(*flags).stderr
+    assert "resuming" not in decide(*flags[:-2]).stderr
+
+
 def test_verify_passes_the_reference_model_and_fails_another(tmp_path):
     shutil.copy(FIXTURES / "prompt.json", tmp_path)
     shutil.copy(ROWS, tmp_path / "authored144.jsonl")
@@ -159,6 +166,7 @@ def test_verify_passes_the_reference_model_and_fails_another(tmp_path):
 def test_pull_knows_a_language_model():
     for args in ([QWEN], ["--semif-model", QWEN]):
         assert "ready to decide offline on cpu in int16" in transcribe("pull", *args).stderr
+        assert "in float32" in transcribe("pull", *args, "--precision", "f32").stderr
 
 
 @pytest.mark.skipif(not (SHARED / "semif").exists(), reason="reads ../shared")

@@ -12,7 +12,10 @@ use crate::audio::Recording;
 use crate::cli::console::Console;
 use crate::error::{ErrorKind, Result};
 use crate::eval::read_transcript;
+use crate::jobs::{Journal, Resumed, settings_key};
+use crate::pipeline::Splitting;
 use crate::report::Report;
+use crate::runtime::store::Store;
 use crate::semif::answer::{About, to_json};
 use crate::semif::passage::{Finding, Passage};
 use crate::semif::row::{Decision, distinct};
@@ -65,21 +68,24 @@ impl Questions {
         let is_json =
             self.format.as_deref().or(extension).is_some_and(|name| name.eq_ignore_ascii_case("json"));
 
-        // Whatever is wrong with the file or the language model shows before the long work.
+        // A bad file, configuration or tokenizer shows before the long work.
         let written = read_transcript(file)?;
         let audio = written.is_none().then(|| Recording::open(file, console.clone())).transpose()?;
         let scorer = decide.scorer(None, console)?;
-        let transcript = match audio {
-            Some(audio) => self.transcribe(audio, decide, console)?,
-            None => written.unwrap_or_default(),
+        let (transcript, journal) = match audio {
+            Some(audio) => {
+                scorer.inspect()?;
+                let (transcript, journal) = self.transcribe(audio, decide, console)?;
+                (transcript, Some(journal))
+            }
+            None => (written.unwrap_or_default(), None),
         };
+        let cure = if self.window.is_some() { "try a shorter --window" } else { "try --window" };
         let mut passages = Vec::new();
         for passage in Passage::split(&transcript, self.window)? {
             console.progress(passage.start, Some(transcript.duration));
             let answers = passage.ask(&scorer, &criteria).map_err(|error| match error.kind() {
-                ErrorKind::Input => {
-                    error.kind().error(format_args!("{error}; --window asks about shorter passages"))
-                }
+                ErrorKind::Input => error.kind().error(format_args!("{error}; {cure}")),
                 _ => error,
             })?;
             console.clear();
@@ -91,6 +97,7 @@ impl Questions {
         if is_json {
             output.line(&to_json(&Document { version: 1, model: scorer.about(), passages })?)?;
         }
+        journal.into_iter().for_each(Journal::remove);
         Ok(())
     }
 
@@ -107,22 +114,28 @@ impl Questions {
         criteria.into_iter().map(|criterion| criterion.or_ordered(Some(orderings))).collect()
     }
 
-    /// The speech model is gone again before the language model loads.
+    /// The speech model is gone again before the language model loads. The checkpoint is for the caller to remove,
+    /// so that a question that fails does not cost the transcription.
     fn transcribe(
         &self,
         mut audio: Recording,
         decide: &Decide,
         console: &Arc<Console>,
-    ) -> Result<Transcript> {
+    ) -> Result<(Transcript, Journal)> {
         let variable = std::env::var_os("PARAKEET_MODEL_PATH").filter(|value| !value.is_empty());
         let model = self.speech_model.clone().or(variable.map(PathBuf::from));
+        let options = Options { model, ..decide.options() };
+        let (transcriber, report) = (Transcriber::load(&options, console.clone())?, &**console);
+        let settings = settings_key(&transcriber.path, options.precision, &transcriber.plan)?;
+        let journal = Journal::new(&Store::open(console.clone())?.checkpoints(), "decide", &settings);
+        let recognizer = &Splitting::new(&transcriber.engine, report);
         let transcript =
-            Transcriber::load(&Options { model, ..decide.options() }, console.clone())?.run(&mut audio)?;
+            transcriber.run_with(&mut audio, &Resumed { recognizer, journal: &journal, report }, report)?;
         console.clear();
         for gap in &transcript.gaps {
             console.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));
         }
-        Ok(transcript)
+        Ok((transcript, journal))
     }
 }
 

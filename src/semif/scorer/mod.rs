@@ -99,6 +99,11 @@ impl Scorer {
         Ok(Self { host, about, loaded })
     }
 
+    /// Fails now if the tokenizer or the chat template would fail the first call.
+    pub fn inspect(&self) -> Result<()> {
+        Encoder::open(&self.host.setup.source.folder, self.prompt()).map(drop)
+    }
+
     pub fn about(&self) -> &About {
         &self.about
     }

@@ -175,6 +175,7 @@ fn rule_12_invalid_input_is_refused_and_the_limits_themselves_pass() {
         (row(0, json!({"workload": 1})), "`workload` must be a string"),
         (row(0, json!({"orderings": "some"})), "rotations or all"),
         (row(7, json!({"orderings": "all"})), "at most 4 options"),
+        (row(2, json!({"orderings": "all", "id": "x".repeat(50_000)})), "over 1 MiB"),
         (shared(json!([])), "at least one"),
         (shared(json!([all, 5])), "decision 2: it must be an object"),
         (shared(json!([row(0, json!({})), row(0, json!({}))])), "used twice"),
