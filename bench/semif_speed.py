@@ -54,7 +54,7 @@ def main() -> None:
             seconds[PEER][mode].append(time.perf_counter() - start)
             if max(abs(a - b) for a, b in zip(ours["option_logits"], theirs, strict=True)) > 1:
                 raise measure.Failure("the two engines did not compute the same thing")
-    print(f"{args.model} on {args.threads} threads of {measure.cpu()}, torch {torch.__version__}\n")
+    print(f"{args.model} on {args.threads} threads of {measure.cpu()['name']}, torch {torch.__version__}\n")
     print("| Engine |", " | ".join(titles.values()), "|\n| --- | --- | --- |")
     for engine, times in seconds.items():
         medians = [(statistics.median(times[mode]), statistics.median(seconds[PEER][mode])) for mode in cases]

@@ -67,6 +67,7 @@ def main() -> None:
             after = [*traffic(), server.cpu_seconds(), broker.cpu_seconds()]
             transcript = json.loads(done["transcript"])
             seconds, slices = transcript["processing_time"] / 1e9, len(transcript["cuts"]) + 1
+            retried = sum(retry["attempts"] for retry in transcript["retries"])
             sent, received, messages, own, brokers = (
                 (b - a) / slices for a, b in zip(before, after, strict=True)
             )
@@ -79,6 +80,7 @@ def main() -> None:
     if runs[0][1] != runs[1][1]:
         raise SystemExit("the two transcripts differ")
     print(f"\nTwo workers are {runs[0][0] / runs[1][0]:.2f} times as fast as one, on {slices} slices.")
+    print(f"Retries, which a job waits for one by one, took {retried} more windows.")
     if runs[0][0] < LEAST_GAIN * runs[1][0]:
         raise SystemExit(f"that is under {LEAST_GAIN} times")
 
