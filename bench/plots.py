@@ -29,7 +29,7 @@ def speed(result: dict[str, Any]) -> Figure:
         axes.set(xlabel=title, xmargin=0.15)
         axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle(
-        f"Twin of Parakeet v3 (random weights), {result['cpu']['name']}, {result['threads']} threads"
+        f"Twin of Parakeet v3 (random weights), {result['threads']} threads\n{result['cpu']['name']}"
     )
     return figure
 
