@@ -11,11 +11,14 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::heard::{Heard, digest, name_of};
+use crate::audio::Samples;
 use crate::error::Result;
 use crate::lock::locked;
+use crate::pipeline::Splitting;
 use crate::report::Report;
 use crate::speech::{Limits, Recognizer};
-use crate::transcript::Word;
+use crate::transcriber::Transcriber;
+use crate::transcript::{Transcript, Word};
 
 /// The version of the format, which ends each file's name. Each line is a checksum, a window's name and [`Heard`].
 const EXTENSION: &str = "v1";
@@ -42,6 +45,19 @@ impl Journal {
     pub fn new(folder: &Path, label: &str, settings: &str) -> Self {
         let (label, settings) = (label.to_owned(), settings.to_owned());
         Self { folder: folder.to_owned(), label, settings, open: Mutex::default() }
+    }
+
+    /// Transcribes in this process, from where an earlier run stopped. `recognizer` is the transcriber's engine, or
+    /// a pool around it.
+    pub fn transcribe(
+        &self,
+        transcriber: &Transcriber,
+        audio: &mut dyn Samples,
+        recognizer: &dyn Recognizer,
+        report: &dyn Report,
+    ) -> Result<Transcript> {
+        let resumed = Resumed { recognizer: &Splitting::new(recognizer, report), journal: self, report };
+        transcriber.run_with(audio, &resumed, report)
     }
 
     /// Call this once the transcript is safe.

@@ -21,7 +21,7 @@ mod tests;
 mod webhook;
 
 pub(crate) use self::batch::Pool;
-pub(crate) use self::checkpoint::{Journal, Resumed};
+pub(crate) use self::checkpoint::Journal;
 pub(crate) use self::database::{Filter, SortKey};
 pub(crate) use self::event::Event;
 pub(crate) use self::folder::Incoming;

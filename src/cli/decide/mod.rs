@@ -12,7 +12,7 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use self::output::Output;
-pub(super) use self::service::{SemifArgs, limit};
+pub(super) use self::service::{SemifArgs, limit, path};
 use super::console::Console;
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;

@@ -12,8 +12,7 @@ use crate::audio::Recording;
 use crate::cli::console::Console;
 use crate::error::{ErrorKind, Result};
 use crate::eval::read_transcript;
-use crate::jobs::{Journal, Resumed, settings_key};
-use crate::pipeline::Splitting;
+use crate::jobs::{Journal, settings_key};
 use crate::report::Report;
 use crate::runtime::store::Store;
 use crate::semif::answer::{About, to_json};
@@ -125,12 +124,10 @@ impl Questions {
         let variable = std::env::var_os("PARAKEET_MODEL_PATH").filter(|value| !value.is_empty());
         let model = self.speech_model.clone().or(variable.map(PathBuf::from));
         let options = Options { model, ..decide.options() };
-        let (transcriber, report) = (Transcriber::load(&options, console.clone())?, &**console);
+        let transcriber = Transcriber::load(&options, console.clone())?;
         let settings = settings_key(&transcriber.path, options.precision, &transcriber.plan)?;
         let journal = Journal::new(&Store::open(console.clone())?.checkpoints(), "decide", &settings);
-        let recognizer = &Splitting::new(&transcriber.engine, report);
-        let transcript =
-            transcriber.run_with(&mut audio, &Resumed { recognizer, journal: &journal, report }, report)?;
+        let transcript = journal.transcribe(&transcriber, &mut audio, &transcriber.engine, &**console)?;
         console.clear();
         for gap in &transcript.gaps {
             console.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));

@@ -59,7 +59,8 @@ impl SemifArgs {
     }
 }
 
-fn path(value: &Option<OsString>) -> Option<PathBuf> {
+/// An empty value is unset.
+pub(in crate::cli) fn path(value: &Option<OsString>) -> Option<PathBuf> {
     value.as_ref().filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 

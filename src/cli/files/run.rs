@@ -14,9 +14,8 @@ use crate::audio::{Recording, Samples};
 use crate::cli::console::Console;
 use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
-use crate::jobs::{Journal, Pool, Resumed, settings_key};
+use crate::jobs::{Journal, Pool, settings_key};
 use crate::lock::locked;
-use crate::pipeline::Splitting;
 use crate::report::Report;
 use crate::speech::Recognizer;
 use crate::transcriber::{Options, Transcriber};
@@ -167,8 +166,7 @@ impl<'a> Run<'a> {
         }
         let journal =
             Journal::new(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string(), settings);
-        let resumed = Resumed { recognizer: &Splitting::new(recognizer, report), journal: &journal, report };
-        let transcript = transcriber.run_with(&mut audio, &resumed, report)?;
+        let transcript = journal.transcribe(transcriber, &mut audio, recognizer, report)?;
         for (format, output) in &job.outputs {
             let text = transcript.render(*format);
             let Some(path) = output else {

@@ -6,7 +6,6 @@ mod flags;
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ pub(super) use self::aside::StepAside;
 use self::daemon::Log;
 use self::flags::{DecisionArgs, NatsArgs, TenancyArgs, positive};
 use super::EngineArgs;
-use super::decide::SemifArgs;
+use super::decide::{SemifArgs, path};
 use crate::budget::MIB;
 use crate::error::{Context, ErrorKind, Result};
 use crate::jobs::{self, Job, Queue, Seat};
@@ -112,8 +111,8 @@ impl Serve {
         let address = self.address()?;
         server::check_exposure(address, key.is_some())?;
         let data = dirs::data_local_dir().map(|folder| folder.join("transcribe"));
-        let named = self.data_dir.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let folder = named.or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
+        let folder =
+            path(&self.data_dir).or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
         let runners = self.jobs.unwrap_or(if nats.is_some() { 4 } else { 1 }) as usize;
         if nats.is_some() && !self.work && semif.is_none() {
             options.device = DeviceChoice::Cpu;

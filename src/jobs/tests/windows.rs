@@ -4,7 +4,8 @@ use std::sync::Mutex;
 use proptest::prelude::*;
 
 use crate::error::{ErrorKind, Result};
-use crate::jobs::{Journal, Pool, Resumed};
+use crate::jobs::checkpoint::Resumed;
+use crate::jobs::{Journal, Pool};
 use crate::report::Recorded;
 use crate::speech::{Limits, Recognizer};
 use crate::testing::seeded;

@@ -23,6 +23,15 @@ fn fixture(name: &str) -> PathBuf {
     repository("tests/fixtures/semif").join(name)
 }
 
+/// A copy of a model, for a test to damage.
+fn copied(model: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for entry in std::fs::read_dir(fixture(model)).unwrap().flatten() {
+        std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+    }
+    folder
+}
+
 fn rows() -> Vec<Row> {
     lines::read(&fixture("rows.jsonl"), Row::parse).unwrap()
 }

@@ -146,10 +146,7 @@ fn a_damaged_or_foreign_model_is_refused_by_name() {
         ("chat_template.jinja", "'system', ", "'tool', ", "Only a system"),
         ("chat_template.jinja", "| trim", "| upper", "alters"),
     ] {
-        let folder = tempfile::tempdir().unwrap();
-        for entry in std::fs::read_dir(fixture("llama")).unwrap().flatten() {
-            std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
-        }
+        let folder = copied("llama");
         let text = std::fs::read_to_string(folder.path().join(file)).unwrap();
         std::fs::write(folder.path().join(file), text.replace(from, to)).unwrap();
         let error = service::start(folder.path(), |_| {}).err().expect(fault);

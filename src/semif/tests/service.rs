@@ -129,10 +129,7 @@ fn rules_3_to_5_orderings_are_one_batch_and_are_combined_by_id() {
 
 #[test]
 fn rules_7_and_8_a_model_that_fails_its_warm_up_does_not_start() {
-    let folder = tempfile::tempdir().unwrap();
-    for entry in std::fs::read_dir(fixture("llama")).unwrap().flatten() {
-        std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
-    }
+    let folder = copied("llama");
     let refusal = || start(folder.path(), |_| {}).err().unwrap().to_string();
     // Tokens that span the state's end make even an ordinary prefix fall short.
     let path = folder.path().join("tokenizer.json");
