@@ -2,7 +2,7 @@
 
     pip install --target gpu-1.32.0 onnxruntime-gpu==1.32.0
     pip install --target gpu-1.25.1 onnxruntime-gpu==1.25.1
-    python bench/cuda_kernels.py gpu-1.32.0 gpu-1.25.1 > src/runtime/cuda_kernels/table.tsv
+    python bench/cuda_kernels.py gpu-1.32.0 gpu-1.25.1 > src/ort/cuda_kernels/table.tsv
 
 Each release is asked for its own registry, through the call that Microsoft generates
 docs/OperatorKernels.md from. That call constructs the CUDA provider, which wants a GPU, so NVIDIA's libraries

@@ -23,13 +23,13 @@ pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
 }
 
 /// The user's own cache, so that libraries and models are fetched once for all runs.
-pub(crate) fn store() -> crate::runtime::store::Store {
-    crate::runtime::store::Store::open(std::sync::Arc::new(crate::report::Quiet)).unwrap()
+pub(crate) fn store() -> crate::store::Store {
+    crate::store::Store::open(std::sync::Arc::new(crate::report::Quiet)).unwrap()
 }
 
 /// ONNX Runtime on the CPU.
-pub(crate) fn runtime() -> crate::runtime::library::Runtime {
-    crate::runtime::library::load(&store(), crate::runtime::device::DeviceChoice::Cpu).unwrap()
+pub(crate) fn runtime() -> crate::ort::library::Runtime {
+    crate::ort::library::load(&store(), crate::device::DeviceChoice::Cpu).unwrap()
 }
 
 /// Repeatable values, spread evenly from -1 to 1.
@@ -52,4 +52,12 @@ pub(crate) fn distance(reference: &[f32], other: &[f32]) -> f32 {
 /// A path in the repository.
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Waits for what another thread brings about. The limit only ends a hang.
+pub(crate) fn until(condition: impl Fn() -> bool) {
+    for _ in (0..6000).take_while(|_| !condition()) {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(condition());
 }

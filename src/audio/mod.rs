@@ -10,7 +10,6 @@ mod downmix;
 mod extent;
 mod ffmpeg;
 mod frames;
-mod glance;
 mod guard;
 mod input;
 mod matroska;
@@ -19,14 +18,15 @@ mod native;
 mod opus;
 mod recording;
 mod resample;
+mod sniff;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod tracks;
 mod wav;
 
-pub(crate) use glance::is_recording;
 pub(crate) use recording::{Recording, decode_bytes, read_all};
+pub(crate) use sniff::is_recording;
 
 use crate::error::Result;
 

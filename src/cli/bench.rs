@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::console::Console;
 use super::{EngineArgs, print};
-use crate::benchmark::{Rig, Subject, cuts, dropouts};
 use crate::error::{ErrorKind, Result};
+use crate::eval::benchmark::{Rig, Subject, cuts, dropouts};
 use crate::eval::corpus::{self, Pair};
 use crate::transcriber::{Options, Transcriber};
 

@@ -11,14 +11,15 @@ use super::console::Console;
 use super::{EngineArgs, print};
 use crate::audio::SAMPLE_RATE;
 use crate::budget::MIB;
+use crate::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
 use crate::error::{ErrorKind, Result};
 use crate::eval::word_errors;
-use crate::runtime::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
-use crate::runtime::library;
-use crate::runtime::recipe::Range;
-use crate::runtime::store::{PARAKEET, Store};
+use crate::nn::recipe::Range;
+use crate::ort::library;
+use crate::recognizer::Recognizer;
 use crate::speech::engine::check;
-use crate::speech::{Recognizer, model};
+use crate::speech::model;
+use crate::store::{PARAKEET, Store};
 use crate::transcriber::{Transcriber, hub_name};
 
 #[derive(Args)]

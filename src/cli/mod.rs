@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::console::Console;
 use self::settings::EngineArgs;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::library;
+use crate::ort::library;
 
 /// Turns long recordings into whole, timed transcripts.
 #[derive(Parser)]

@@ -10,9 +10,9 @@ use super::{EngineArgs, decide};
 use crate::budget::MIB;
 use crate::error::Result;
 use crate::report::Report;
-use crate::runtime::store::{QWEN, Store};
 use crate::semif::{self, Source, upstream};
 use crate::speech::engine::Precision;
+use crate::store::{QWEN, Store};
 use crate::transcriber::{Options, Transcriber, hub_name};
 
 #[derive(Args)]

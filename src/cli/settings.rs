@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use crate::device::DeviceChoice;
 use crate::error::{ErrorKind, Result};
 use crate::pipeline::{CutAt, Plan};
 use crate::report::Report;
-use crate::runtime::device::DeviceChoice;
 use crate::speech::engine::Precision;
 use crate::transcriber::{Options, Transcriber};
 

@@ -1,6 +1,7 @@
 //! Compares a transcript with a reference: normalise, align, score.
 
 mod align;
+pub(crate) mod benchmark;
 pub(crate) mod corpus;
 mod cue;
 mod damage;

@@ -25,7 +25,7 @@ impl Drop for Incoming {
 }
 
 /// Makes the names in a folder last through a power cut, on the systems that let a folder be opened.
-pub(super) fn sync(folder: &Path) {
+pub(crate) fn sync(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 

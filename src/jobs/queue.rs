@@ -7,19 +7,19 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::checkpoint::Journal;
 use super::database::{Database, Filter};
 use super::event::{Event, Followers};
 use super::folder::{Folder, Incoming};
 use super::job::{Job, Kind, Stalls, Status, now};
-use super::nats::Broker;
-use super::seat::Seat;
 use super::webhook::{Courier, Webhook};
 use crate::audio::{Recording, Samples};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::fleet::Broker;
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
+use crate::recognizer::Journal;
 use crate::report::Quiet;
+use crate::transcriber::placement::Seat;
 use crate::transcript::Transcript;
 
 /// Bytes a second that a recording of unknown length is taken to have, to choose its lane.

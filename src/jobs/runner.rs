@@ -6,17 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use super::checkpoint::{Journal, Resumed};
 use super::event::Event;
-use super::heard::Origin;
 use super::job::{Blame, Execution, Job, Stalls, Status, now};
 use super::queue::{Queue, Run};
 use crate::audio::Recording;
 use crate::error::{ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::lock::{locked, waited};
+use crate::recognizer::Origin;
+use crate::recognizer::Recognizer;
+use crate::recognizer::{Journal, Resumed};
 use crate::report::Report;
-use crate::speech::Recognizer;
 use crate::transcript::{Transcript, Word, clock};
 use crate::{budget, pipeline};
 

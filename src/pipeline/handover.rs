@@ -19,7 +19,7 @@ const LONE: f64 = 1.0;
 const EDGE: f64 = 0.1;
 
 /// The words of both slices as one sequence, and the cut between them. Times are not yet clamped.
-pub(super) fn join(left: &[Word], right: &[Word], overlap: Range<f64>, rule: Join) -> (Vec<Word>, Cut) {
+pub(crate) fn join(left: &[Word], right: &[Word], overlap: Range<f64>, rule: Join) -> (Vec<Word>, Cut) {
     let centre = overlap.start.midpoint(overlap.end);
     let cut =
         |time, how, word| Cut { time, overlap_start: overlap.start, overlap_end: overlap.end, how, word };

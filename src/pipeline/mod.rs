@@ -3,12 +3,11 @@
 //! `docs/slicing.md` lists the rules that hold here and the test of each.
 
 mod gap;
-mod handover;
+pub(crate) mod handover;
 mod pause;
 mod plan;
 mod retry;
 mod slice;
-mod split;
 mod tape;
 #[cfg(test)]
 mod tests;
@@ -20,17 +19,18 @@ use std::ops::Range;
 
 pub use plan::CutAt;
 pub(crate) use plan::{Join, Plan};
-pub(crate) use split::Splitting;
+pub(crate) use tape::{samples, seconds};
 
 use crate::audio::Samples;
 use crate::error::Result;
 use crate::interrupt;
+use crate::recognizer::Recognizer;
 use crate::report::Report;
-use crate::speech::{Recognizer, SpeechDetector};
+use crate::speech::SpeechDetector;
 use crate::transcript::{Cut, Transcript, Word};
 use retry::Settled;
 use slice::{Slice, Slicer};
-use tape::{Tape, seconds};
+use tape::Tape;
 use window::Listener;
 
 /// Words this many seconds before an overlap stay unsettled: the handover compares them too.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::tape::{Tape, samples, seconds};
 use crate::error::{ErrorKind, Result};
-use crate::speech::Recognizer;
+use crate::recognizer::Recognizer;
 use crate::transcript::Word;
 
 /// Below a third of one 16-bit step: zeros, or what a decoder or resampler makes of them.

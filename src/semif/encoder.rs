@@ -10,7 +10,7 @@ use super::row::{Decision, LETTERS, State};
 use super::{excerpt, invalid};
 use crate::error::{Context, ErrorKind, Result};
 use crate::interrupt;
-use crate::runtime::checkpoint::read_text;
+use crate::weights::read_text;
 
 pub(super) const TOKENIZER: &str = "tokenizer.json";
 /// A longer text is counted in pieces of this many bytes first, since tokenising takes far more memory than text.

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
+use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
+use crate::nn::recipe::{Range, Recipe, Scheme};
 use crate::report::Report;
-use crate::runtime::device::Device;
-use crate::runtime::recipe::{Range, Recipe, Scheme};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Precision {

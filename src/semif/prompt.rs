@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lines;
 use crate::error::{Context, ErrorKind, Result};
-use crate::runtime::checkpoint::{read_json, read_text};
+use crate::weights::{read_json, read_text};
 
 const TEMPLATE: &str = "chat template";
 

@@ -10,8 +10,8 @@ use super::scorer::Mode;
 use super::{Precision, Prompt, Scorer, Setup, Source, invalid, upstream};
 use crate::budget::Tenant;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::runtime::library::Runtime;
-use crate::runtime::store::Store;
+use crate::ort::library::Runtime;
+use crate::store::Store;
 
 /// Bytes of ids that orderings may add to a reply, which no lease covers.
 const MOST_REPEATED: usize = 1 << 20;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{ErrorKind, Result};
-use crate::runtime::store::{QWEN, Store};
+use crate::store::{QWEN, Store};
 use crate::transcriber::hub_name;
 
 #[derive(Debug, Clone)]

@@ -11,7 +11,7 @@ use super::encoder::sha256;
 use super::row::Row;
 use super::{Prompt, Scorer, excerpt, invalid, lines};
 use crate::error::{ErrorKind, Result, cannot_write};
-use crate::runtime::store::{Store, download};
+use crate::store::{Store, download};
 
 const COMMIT: &str = "23cf1f39fc9534fe81437200959b6dfc7106e45a";
 const REPOSITORY: &str = "https://raw.githubusercontent.com/TheoLeeCJ/SemIf";

@@ -27,8 +27,8 @@ use self::failure::Failure;
 pub(crate) use self::scriberr::webhook;
 pub(crate) use self::token::Secret;
 use crate::error::{Context, ErrorKind, Result};
+use crate::fleet::worker;
 use crate::jobs::Queue;
-use crate::worker;
 
 pub(crate) struct Settings {
     pub key: Option<Secret>,

@@ -13,8 +13,8 @@ use utoipa::ToSchema;
 use super::failure::{ErrorBody, Failure, Reply};
 use super::{App, Speech};
 use crate::budget::Statement;
+use crate::device::Device;
 use crate::jobs::Status;
-use crate::runtime::device::Device;
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/health", tag = "operation", security(()), responses(

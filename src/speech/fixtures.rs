@@ -8,10 +8,10 @@ use serde::Deserialize;
 use tempfile::{TempDir, tempdir};
 
 use super::model::{Model, Network};
-use crate::runtime::checkpoint::read_json;
-use crate::runtime::recipe::Recipe;
-use crate::runtime::session::Options;
+use crate::nn::recipe::Recipe;
+use crate::ort::session::Options;
 use crate::testing::{repository, runtime};
+use crate::weights::read_json;
 
 pub(crate) fn fixture(path: &str) -> PathBuf {
     repository("tests/fixtures").join(path)

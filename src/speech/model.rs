@@ -5,10 +5,10 @@ use std::path::Path;
 use super::parakeet::{Parakeet, Stock};
 use super::wav2vec2::Wav2Vec2;
 use crate::error::Result;
-use crate::runtime::checkpoint::Tensor;
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session;
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session;
 use crate::transcript::Word;
+use crate::weights::Tensor;
 
 /// A model on disk. Opening one reads its configuration and none of its weights.
 pub(crate) trait Model: Send + Sync {

@@ -14,15 +14,15 @@ use serde::Serialize;
 use self::output::Output;
 pub(super) use self::service::{SemifArgs, limit, path};
 use super::console::Console;
+use crate::device::{Allowance, DeviceChoice, default_threads};
 use crate::error::{ErrorKind, Result};
+use crate::ort::library;
 use crate::report::Report;
-use crate::runtime::device::{Allowance, DeviceChoice, default_threads};
-use crate::runtime::library;
-use crate::runtime::store::{QWEN, Store};
 use crate::semif::answer::{Answer, Timing, to_json};
 use crate::semif::row::{Row, distinct};
 use crate::semif::upstream::{self, Reference, Verdict};
 use crate::semif::{MAX_TOKENS, Orderings, Precision, Prompt, Scorer, Setup, Source, lines};
+use crate::store::{QWEN, Store};
 use crate::transcriber::Options;
 
 #[derive(Args)]

@@ -12,13 +12,14 @@ use crate::audio::Recording;
 use crate::cli::console::Console;
 use crate::error::{ErrorKind, Result};
 use crate::eval::read_transcript;
-use crate::jobs::{Journal, settings_key};
+use crate::recognizer::Journal;
 use crate::report::Report;
-use crate::runtime::store::Store;
 use crate::semif::answer::{About, to_json};
 use crate::semif::passage::{Finding, Passage};
 use crate::semif::row::{Decision, distinct};
 use crate::semif::{Orderings, lines};
+use crate::store::Store;
+use crate::transcriber::settings_key;
 use crate::transcriber::{Options, Transcriber};
 use crate::transcript::{Transcript, clock};
 

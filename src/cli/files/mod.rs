@@ -19,8 +19,8 @@ use self::tree::Trees;
 use super::EngineArgs;
 use super::console::Console;
 use crate::error::{ErrorKind, Result};
-use crate::jobs::Journal;
-use crate::runtime::store::Store;
+use crate::recognizer::Journal;
+use crate::store::Store;
 use crate::transcriber::Options;
 use crate::transcript::Format;
 

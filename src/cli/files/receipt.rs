@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::destination::identity;
-use crate::jobs::digest;
+use crate::recognizer::digest;
 use crate::transcript::Format;
 
 /// A file's size and time of change.

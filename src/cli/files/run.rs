@@ -14,10 +14,11 @@ use crate::audio::{Recording, Samples};
 use crate::cli::console::Console;
 use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
-use crate::jobs::{Journal, Pool, settings_key};
 use crate::lock::locked;
+use crate::recognizer::Recognizer;
+use crate::recognizer::{Journal, Pool};
 use crate::report::Report;
-use crate::speech::Recognizer;
+use crate::transcriber::settings_key;
 use crate::transcriber::{Options, Transcriber};
 use crate::transcript::{Transcript, clock};
 

@@ -15,7 +15,7 @@ use url::{Host, Url};
 use super::Heard;
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
-use crate::runtime::store::tls;
+use crate::store::tls;
 use crate::transcript::Gap;
 
 /// How often a server that is busy is asked. Scriberr never tries a job again.

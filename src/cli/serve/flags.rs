@@ -8,11 +8,11 @@ use clap::builder::RangedI64ValueParser;
 
 use crate::budget::MIB;
 use crate::cli::decide::limit;
+use crate::device::Allowance;
 use crate::error::Result;
-use crate::jobs::Tenancy;
-use crate::jobs::nats::Address;
-use crate::runtime::device::Allowance;
+use crate::fleet::Address;
 use crate::transcriber::Options;
+use crate::transcriber::placement::Tenancy;
 
 pub(super) fn positive(most: i64) -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=most)

@@ -1,8 +1,8 @@
 //! `transcribe serve` and `transcribe worker`: the commands that run until they are told to stop.
 
-mod aside;
 mod daemon;
 mod flags;
+mod step_aside;
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -12,18 +12,19 @@ use std::time::Duration;
 use clap::Args;
 use tokio::net::TcpListener;
 
-pub(super) use self::aside::StepAside;
 use self::daemon::Log;
 use self::flags::{DecisionArgs, NatsArgs, TenancyArgs, positive};
+pub(super) use self::step_aside::StepAside;
 use super::EngineArgs;
 use super::decide::{SemifArgs, path};
 use crate::budget::MIB;
+use crate::device::DeviceChoice;
 use crate::error::{Context, ErrorKind, Result};
-use crate::jobs::{self, Job, Queue, Seat};
-use crate::runtime::device::DeviceChoice;
+use crate::fleet::worker;
+use crate::jobs::{self, Job, Queue};
 use crate::semif::Service;
 use crate::server::{self, Decisions, Secret, Speech};
-use crate::worker;
+use crate::transcriber::placement::Seat;
 
 /// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
 const SERVER: u64 = 32 * MIB;

@@ -11,7 +11,7 @@ use super::manifest::Manifest;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::eval::text;
 use crate::report::Report;
-use crate::runtime::store::{download, sha256_of};
+use crate::store::{download, sha256_of};
 
 /// Where the checksums that the manifest lacks are kept once known.
 const RECORD: &str = "checksums.json";

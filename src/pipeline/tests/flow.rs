@@ -8,9 +8,10 @@ use super::script::{Script, plan, text};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::pipeline::tape::samples;
-use crate::pipeline::{Plan, Splitting, run, stream};
+use crate::pipeline::{Plan, run, stream};
+use crate::recognizer::Splitting;
+use crate::recognizer::{Limits, Recognizer};
 use crate::report::{Quiet, Recorded};
-use crate::speech::{Limits, Recognizer};
 use crate::testing::seeded;
 use crate::transcript::Word;
 

@@ -6,9 +6,9 @@ use crate::audio::{SAMPLE_RATE, read_all};
 use crate::error::Result;
 use crate::pipeline::tape::samples;
 use crate::pipeline::{Plan, run};
+use crate::recognizer::{Limits, Recognizer};
 use crate::report::Quiet;
 use crate::speech::detector::Silero;
-use crate::speech::{Limits, Recognizer};
 use crate::testing::{runtime, shared, store};
 use crate::transcript::{Transcript, Word};
 

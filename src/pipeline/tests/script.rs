@@ -8,8 +8,9 @@ use crate::audio::{SAMPLE_RATE, Samples};
 use crate::error::Result;
 use crate::pipeline::tape::{samples, seconds};
 use crate::pipeline::{Plan, run};
+use crate::recognizer::{Limits, Recognizer};
 use crate::report::Quiet;
-use crate::speech::{Limits, Recognizer, SpeechDetector};
+use crate::speech::SpeechDetector;
 use crate::transcript::{Transcript, Word};
 
 pub const FRAME: usize = 1280;

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::error::{Context, ErrorKind, Result};
-use crate::runtime::checkpoint::read_json;
-use crate::runtime::graph::Heads;
+use crate::nn::graph::Heads;
+use crate::weights::read_json;
 
 /// Larger than any size in a real model, and small enough for products of sizes not to overflow.
 const LARGEST: u64 = 1 << 18;

@@ -3,7 +3,7 @@
 use super::Config;
 use super::config::Mixer;
 use crate::budget::MIB;
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::recipe::{Recipe, Scheme};
 
 /// A pass has at most one sequence for this many of its tokens, since each needs a recurrent state.
 pub(in crate::semif) const SHORTEST_ROW: usize = 32;

@@ -14,9 +14,9 @@ use std::path::Path;
 use super::Model;
 use super::config::{Delta, Mixer};
 use crate::error::Result;
-use crate::runtime::graph::{Element, Graph, Linear, Value};
-use crate::runtime::kernels::Activation;
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::graph::{Element, Graph, Linear, Value};
+use crate::nn::kernels::Activation;
+use crate::nn::recipe::{Recipe, Scheme};
 
 pub(in crate::semif) const FILE: &str = "decoder.onnx";
 

@@ -17,7 +17,7 @@ pub(super) use self::graph::FILE;
 pub(super) use self::network::Network;
 pub(super) use self::past::Past;
 use crate::error::Result;
-use crate::runtime::checkpoint::Checkpoint;
+use crate::weights::Checkpoint;
 
 /// A model on disk, in the `transformers` layout.
 pub(super) struct Model {

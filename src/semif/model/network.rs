@@ -9,8 +9,8 @@ use ort::value::{Tensor, TensorRef};
 use super::graph::FILE;
 use super::{Model, Past};
 use crate::error::Result;
-use crate::runtime::recipe::Recipe;
-use crate::runtime::session::{Options, Session};
+use crate::nn::recipe::Recipe;
+use crate::ort::session::{Options, Session};
 use crate::semif::passes::Forward;
 
 pub(in crate::semif) struct Network {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::Setup;
 use crate::budget::{Lease, MIB, Tenant, Turn, trim_heap};
+use crate::device::Device;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::file_size;
-use crate::runtime::device::Device;
-use crate::runtime::library::Runtime;
-use crate::runtime::recipe::Recipe;
-use crate::runtime::session::{GpuShare, Options};
-use crate::runtime::store::Store;
+use crate::nn::recipe::Recipe;
+use crate::ort::library::Runtime;
+use crate::ort::session::{GpuShare, Options};
 use crate::semif::encoder::{Encoder, TOKENIZER, sha256};
 use crate::semif::model::{Cost, Model, Network, Past};
+use crate::store::Store;
+use crate::weights::file_size;
 
 /// The version of converted graphs. Raise it with any change to what is written, or to a kernel's contract.
 const FORMAT: u32 = 1;

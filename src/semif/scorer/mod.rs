@@ -16,9 +16,9 @@ use super::{Precision, Prompt, Source};
 use crate::budget::{MIB, Need, Part, Shed, Tenant, Turn};
 use crate::error::{ErrorKind, Result};
 use crate::lock::locked;
-use crate::runtime::library::Runtime;
-use crate::runtime::recipe::Scheme;
-use crate::runtime::store::Store;
+use crate::nn::recipe::Scheme;
+use crate::ort::library::Runtime;
+use crate::store::Store;
 
 /// The largest prefix that is kept for the next call.
 const MOST_CACHED: u64 = 512 * MIB;

@@ -6,7 +6,7 @@ use super::models::Bench;
 use super::*;
 use crate::budget::{Ledger, MIB, Need};
 use crate::error::{ErrorKind, Result};
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::recipe::{Recipe, Scheme};
 use crate::semif::model::{Network, Past};
 use crate::semif::passes::{Forward, Passes};
 

@@ -14,7 +14,7 @@ use super::row::Row;
 use super::{MAX_TOKENS, Precision, Prompt, Scorer, Setup, Source, lines};
 use crate::budget::Tenant;
 use crate::report::Quiet;
-use crate::runtime::store::Store;
+use crate::store::Store;
 use crate::testing::{repository, runtime};
 
 const MODELS: [&str; 3] = ["llama", "qwen", "qwen-text"];

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::*;
 use crate::error::ErrorKind;
-use crate::runtime::graph::inspect;
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::Options;
+use crate::nn::graph::inspect;
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session::Options;
 use crate::semif::encoder::Encoder;
 use crate::semif::model::{FILE, Model, Network, Past};
 use crate::semif::passes::Passes;

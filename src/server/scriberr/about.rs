@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::jobs::{Job, Status};
-use crate::runtime::store::PARAKEET;
 use crate::server::App;
 use crate::server::failure::Reply;
+use crate::store::PARAKEET;
 
 /// The one model, under the key and with the capabilities of Scriberr's Parakeet
 #[utoipa::path(get, path = "/models", tag = "scriberr", responses(

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::SpeechDetector;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::session::{Input, Options, Session};
+use crate::ort::session::{Input, Options, Session};
 
 /// Samples that the model judges at a time: 32 ms.
 const FRAME: usize = 512;

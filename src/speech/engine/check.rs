@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::Precision;
 use super::host::Host;
 use crate::audio;
+use crate::device::Device;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::eval::word_errors;
-use crate::runtime::checkpoint::read_json;
-use crate::runtime::device::Device;
-use crate::runtime::recipe::{Range, Scheme};
-use crate::runtime::store::PARAKEET;
+use crate::nn::recipe::{Range, Scheme};
 use crate::speech::model::Encoded;
+use crate::store::PARAKEET;
+use crate::weights::read_json;
 
 /// What the built-in clip says. Its voice is synthetic.
 pub(crate) const TEXT: &str = include_str!("../../../assets/check.txt");

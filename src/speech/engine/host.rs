@@ -7,14 +7,14 @@ use sha2::{Digest, Sha256};
 use super::fit::{self, Fit};
 use crate::audio::SAMPLE_RATE;
 use crate::budget::{Lease, Need, Tenant, Turn};
+use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::library::Runtime;
+use crate::ort::session::{self, GpuShare};
 use crate::report::Report;
-use crate::runtime::device::Device;
-use crate::runtime::library::Runtime;
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::{self, GpuShare};
-use crate::runtime::store::Store;
 use crate::speech::model::{Cost, Model, Network};
+use crate::store::Store;
 
 /// The version of converted graphs and stored verdicts. Raise it with any change to what is written.
 const FORMAT: u32 = 2;

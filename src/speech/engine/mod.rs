@@ -12,15 +12,16 @@ use std::sync::{Arc, Mutex};
 use self::fit::Fit;
 pub(crate) use self::host::Host;
 use self::host::{Running, Started};
+use super::SHORTEST_SLICE;
 use super::model::Encoded;
-use super::{Limits, Recognizer, SHORTEST_SLICE};
 use crate::audio::SAMPLE_RATE;
 use crate::budget::{Need, Part, Shed};
+use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
-use crate::runtime::device::Device;
-use crate::runtime::recipe::Scheme;
+use crate::nn::recipe::Scheme;
+use crate::recognizer::{Limits, Recognizer};
 use crate::transcript::Word;
 
 /// The arithmetic to run a model in. Parses from `auto`, `f32`, `f16` and `int8`.

@@ -6,12 +6,12 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::budget::{Ledger, MIB};
+use crate::nn::recipe::Recipe;
+use crate::ort::session::Options;
 use crate::report::Recorded;
-use crate::runtime::recipe::Recipe;
-use crate::runtime::session::Options;
-use crate::runtime::store::{PARAKEET, Store};
 use crate::speech::fixtures::{Case, altered, fixture};
 use crate::speech::model::{self, Cost, Model, Network, Profile};
+use crate::store::{PARAKEET, Store};
 use crate::testing::runtime;
 
 /// An empty cache, and what was said about it.

@@ -6,10 +6,10 @@ use ndarray::{Array2, ArrayView2};
 
 use super::config::{Config, Head};
 use crate::error::{Context, ErrorKind, Result};
-use crate::runtime::checkpoint::Checkpoint;
-use crate::runtime::graph::{Element, Graph, Linear, Positions, Value};
-use crate::runtime::kernels::Activation;
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::graph::{Element, Graph, Linear, Positions, Value};
+use crate::nn::kernels::Activation;
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::weights::Checkpoint;
 
 pub(super) const FILE: &str = "encoder.onnx";
 /// The frames of the longest slice, 120 s, which is as far as the position tables reach.

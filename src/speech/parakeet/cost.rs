@@ -6,7 +6,7 @@ use super::network::PADDING_STEP;
 use super::subsampling::{FACTOR, tile};
 use super::{FRAME, decoder as decoding};
 use crate::budget::MIB;
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::recipe::{Recipe, Scheme};
 use crate::speech::model::Cost;
 
 /// Room in each small session's allocator for its inputs, outputs and workspaces.

@@ -5,12 +5,12 @@ use std::path::Path;
 use super::config::{Config, Head};
 use super::greedy::{self, Rules, Transducer};
 use crate::error::Result;
-use crate::runtime::checkpoint::Checkpoint;
-use crate::runtime::graph::{Element, Graph, Linear};
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::{self, Input, Session};
+use crate::nn::graph::{Element, Graph, Linear};
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session::{self, Input, Session};
 use crate::speech::model::Encoded;
 use crate::speech::token::Token;
+use crate::weights::Checkpoint;
 
 const PREDICTOR: &str = "predictor.onnx";
 const JOINT: &str = "joint.onnx";

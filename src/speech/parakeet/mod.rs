@@ -24,8 +24,8 @@ use self::source::Source;
 pub(crate) use self::stock::Stock;
 use super::model::{Cost, Model, Network, Profile};
 use crate::error::Result;
-use crate::runtime::recipe::Recipe;
-use crate::runtime::session;
+use crate::nn::recipe::Recipe;
+use crate::ort::session;
 
 /// Samples in one encoder frame: 80 ms.
 const FRAME: usize = 1280;

@@ -10,7 +10,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::runtime::checkpoint::read_json;
+use crate::weights::read_json;
 
 const MAX_DEPTH: usize = 32;
 

@@ -10,7 +10,7 @@ use super::nemo;
 use super::settings::Settings;
 use super::vocabulary::Vocabulary;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::{Archive, Checkpoint};
+use crate::weights::{Archive, Checkpoint};
 
 /// A model of a kind that the graph supports. No weights have been read yet.
 #[derive(Debug)]

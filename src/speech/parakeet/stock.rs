@@ -15,10 +15,10 @@ use super::settings::Settings;
 use super::vocabulary::Vocabulary;
 use crate::budget::MIB;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::{Checkpoint, file_size};
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::{Options, Session};
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session::{Options, Session};
 use crate::speech::model::{Cost, Model, Network, Profile};
+use crate::weights::{Checkpoint, file_size};
 
 /// A transducer's first graph or a CTC model's only one, in order of preference. The stock int8 comes last
 /// because it has one scale for a whole tensor of activations, which costs accuracy.

@@ -7,10 +7,10 @@ use std::path::Path;
 
 use super::config::Config;
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::Checkpoint;
-use crate::runtime::graph::{Element, Graph, Linear};
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::{self, Input, Session};
+use crate::nn::graph::{Element, Graph, Linear};
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session::{self, Input, Session};
+use crate::weights::Checkpoint;
 
 /// Mel frames in one output frame.
 pub(super) const FACTOR: usize = 8;

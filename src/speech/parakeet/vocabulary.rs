@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::{read_json, read_text};
+use crate::weights::{read_json, read_text};
 
 /// The most entries in a vocabulary.
 pub(super) const MAX_PIECES: usize = 1 << 18;

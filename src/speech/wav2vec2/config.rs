@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::error::{ErrorKind, Result};
-use crate::runtime::checkpoint::read_json;
+use crate::weights::read_json;
 
 /// The fields of `config.json` that shape the graph, under their own names.
 #[derive(Debug, Clone, Deserialize)]

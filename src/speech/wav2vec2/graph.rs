@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::config::{Config, Norm};
 use crate::error::Result;
-use crate::runtime::checkpoint::Checkpoint;
-use crate::runtime::graph::{Element, Graph, Linear, Value};
-use crate::runtime::kernels::Activation;
-use crate::runtime::quantize::transposed;
-use crate::runtime::recipe::{Recipe, Scheme};
+use crate::nn::graph::{Element, Graph, Linear, Value};
+use crate::nn::kernels::Activation;
+use crate::nn::quantize::transposed;
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::weights::Checkpoint;
 
 pub(super) const FILE: &str = "model.onnx";
 /// The convolutions' norms use PyTorch's default, not the configured one.

@@ -13,10 +13,10 @@ use super::ctc;
 use super::model::{Cost, Encoded, Model, Network, Profile};
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
-use crate::runtime::checkpoint::{Checkpoint, read_json};
-use crate::runtime::recipe::{Recipe, Scheme};
-use crate::runtime::session::{self, Input, Session};
+use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::session::{self, Input, Session};
 use crate::transcript::Word;
+use crate::weights::{Checkpoint, read_json};
 
 /// It was trained on utterances of about this length, and grows worse on longer ones.
 const SLICE: f64 = 20.0;

@@ -1,11 +1,11 @@
 use super::*;
 use crate::audio::read_all;
-use crate::runtime::graph::inspect;
-use crate::runtime::recipe::Range;
-use crate::runtime::session::Options;
-use crate::runtime::store::WAV2VEC2;
+use crate::nn::graph::inspect;
+use crate::nn::recipe::Range;
+use crate::ort::session::Options;
 use crate::speech::engine::check::{self, difference};
 use crate::speech::fixtures::{Case, converted, divergence, expected, fixture, loaded};
+use crate::store::WAV2VEC2;
 use crate::testing::{distance, shared, store};
 
 const LAYOUTS: [&str; 2] = ["wav2vec2-base", "wav2vec2-stable"];

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 use tempfile::tempdir;
 
 use super::*;
-use crate::runtime::checkpoint::read_json;
 use crate::speech::fixtures::{copy, fixture};
 use crate::speech::parakeet::config::{Encoder, Head};
 use crate::speech::parakeet::mel::FrontEnd;
 use crate::testing::shared;
+use crate::weights::read_json;
 
 fn open(path: &str) -> Source {
     Source::open(&fixture(path)).unwrap()

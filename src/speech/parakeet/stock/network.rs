@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Stock;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::checkpoint::Tensor;
-use crate::runtime::session::{Input, Options, Session};
+use crate::ort::session::{Input, Options, Session};
 use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::parakeet::config::{COUNT, MELS, WIDTH};
@@ -14,6 +13,7 @@ use crate::speech::parakeet::greedy::{self, Rules, Transducer};
 use crate::speech::parakeet::mel::{FrontEnd, Mel};
 use crate::speech::token::Token;
 use crate::transcript::Word;
+use crate::weights::Tensor;
 
 pub(super) struct Loaded {
     stock: Stock,

@@ -1,0 +1,188 @@
+//! Slices on NATS JetStream. The broker does the scheduling: a work queue, acknowledgements and redelivery.
+//!
+//! A slice's audio is an object, its task a message, and its answer a key, all under one name: the job's id and the
+//! samples' digest. Every step can therefore be repeated without harm, and whatever is lost is offered again.
+
+mod connection;
+mod sender;
+pub(crate) mod worker;
+
+use std::time::Duration;
+
+use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy, Stream};
+use async_nats::jetstream::{Context, kv, object_store};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+use tokio::sync::Mutex;
+
+pub(crate) use self::connection::Address;
+use crate::recognizer::{Heard, Origin};
+
+/// The names hold the protocol's version, so that releases that differ in it do not meet.
+const TASKS: &str = "transcribe_v1_tasks";
+const AUDIO: &str = "transcribe_v1_audio";
+const ANSWERS: &str = "transcribe_v1_answers";
+const SUBJECT: &str = "transcribe.v1.slice";
+
+/// A worker that is silent for this long has its slice given to another.
+pub(crate) const SILENCE: Duration = Duration::from_secs(12);
+/// What a vanished server left on the broker goes after this time.
+const LIFE: Duration = Duration::from_secs(24 * 3600);
+/// How long a read of audio may bring nothing.
+const STALL: Duration = Duration::from_secs(5);
+
+/// A failure of the broker or of the way to it, which a later try may not meet.
+pub(crate) type Trouble = async_nats::Error;
+
+/// A worker's answer to one task.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Heard { words: Heard, origin: Origin },
+    Failed(String),
+}
+
+pub(crate) struct Broker {
+    pub runtime: tokio::runtime::Handle,
+    /// The most slices of one job that are out at a time.
+    most_ahead: usize,
+    context: Context,
+    stores: Mutex<Option<Stores>>,
+}
+
+#[derive(Clone)]
+struct Stores {
+    tasks: Stream,
+    audio: object_store::ObjectStore,
+    answers: kv::Store,
+}
+
+impl Broker {
+    pub fn is_connected(&self) -> bool {
+        self.context.client().connection_state() == async_nats::connection::State::Connected
+    }
+
+    /// Has the stores looked up again, and made if they are gone, at their next use.
+    pub async fn doubt(&self) {
+        *self.stores.lock().await = None;
+    }
+
+    /// An operator may make these beforehand, with replicas or limits. What exists is used as it is.
+    async fn stores(&self) -> Result<Stores, Trouble> {
+        if !self.is_connected() {
+            return Err("not connected".into());
+        }
+        let mut known = self.stores.lock().await;
+        if let Some(stores) = &*known {
+            return Ok(stores.clone());
+        }
+        let tasks = stream::Config {
+            name: TASKS.into(),
+            subjects: vec![format!("{SUBJECT}.>")],
+            retention: RetentionPolicy::WorkQueue,
+            max_age: LIFE,
+            // A task that is offered again while it is queued or being worked on is turned away.
+            max_messages_per_subject: 1,
+            discard: DiscardPolicy::New,
+            discard_new_per_subject: true,
+            ..Default::default()
+        };
+        let context = &self.context;
+        let tasks = context.get_or_create_stream(tasks).await?;
+        let audio = match context.get_object_store(AUDIO).await {
+            Ok(store) => store,
+            Err(_) => {
+                let config =
+                    object_store::Config { bucket: AUDIO.into(), max_age: LIFE, ..Default::default() };
+                context.create_object_store(config).await?
+            }
+        };
+        // The stream that makes a bucket of keys. The client's own call for it cannot read a reply of NATS 2.9.
+        let answers = stream::Config {
+            name: format!("KV_{ANSWERS}"),
+            subjects: vec![format!("$KV.{ANSWERS}.>")],
+            max_age: LIFE,
+            max_messages_per_subject: 1,
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            allow_direct: true,
+            deny_delete: true,
+            ..Default::default()
+        };
+        context.get_or_create_stream(answers).await?;
+        let answers = context.get_key_value(ANSWERS).await?;
+        Ok(known.insert(Stores { tasks, audio, answers }).clone())
+    }
+
+    /// The queue that all workers with these weights share. A task's payload is the slice's name.
+    pub async fn tasks(&self, weights: &str) -> Result<PullConsumer, Trouble> {
+        let config = pull::Config {
+            durable_name: Some(weights.to_owned()),
+            filter_subject: format!("{SUBJECT}.{weights}.>"),
+            ack_policy: AckPolicy::Explicit,
+            ack_wait: SILENCE,
+            ..Default::default()
+        };
+        Ok(self.stores().await?.tasks.get_or_create_consumer(weights, config).await?)
+    }
+
+    /// The slice's samples, or `None` if they have been withdrawn.
+    pub async fn audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
+        // On NATS 2.9, deleting one object can stall a reader of another.
+        match self.read_audio(name).await {
+            Err(_) if self.is_connected() => self.read_audio(name).await,
+            read => read,
+        }
+    }
+
+    async fn read_audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
+        let mut object = match self.stores().await?.audio.get(name).await {
+            Err(error) if error.kind() == object_store::GetErrorKind::NotFound => return Ok(None),
+            object => object?,
+        };
+        let mut bytes = Vec::new();
+        // The object's checksum is verified as it is read.
+        while tokio::time::timeout(STALL, object.read_buf(&mut bytes)).await?? > 0 {}
+        Ok(Some(bytes.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect()))
+    }
+
+    pub async fn answer(&self, name: &str) -> Result<Option<Answer>, Trouble> {
+        let bytes = self.stores().await?.answers.get(name).await?;
+        Ok(bytes.map(|bytes| {
+            serde_json::from_slice(&bytes)
+                .unwrap_or_else(|cause| Answer::Failed(format!("a worker's answer is damaged: {cause}")))
+        }))
+    }
+
+    pub async fn give_answer(&self, name: &str, answer: &Answer) -> Result<(), Trouble> {
+        self.stores().await?.answers.put(name, serde_json::to_vec(answer)?.into()).await?;
+        Ok(())
+    }
+
+    /// Makes sure that the slice is answered or queued, with its audio.
+    async fn offer(&self, weights: &str, name: &str, window: &[f32]) -> Result<(), Trouble> {
+        if self.answer(name).await?.is_some() {
+            return Ok(());
+        }
+        let Stores { tasks, audio, .. } = self.stores().await?;
+        if !audio.info(name).await.is_ok_and(|object| !object.deleted) {
+            let bytes: Vec<_> = window.iter().flat_map(|sample| sample.to_le_bytes()).collect();
+            audio.put(name, &mut &bytes[..]).await?;
+        }
+        let subject = format!("{SUBJECT}.{weights}.{name}");
+        if tasks.get_last_raw_message_by_subject(&subject).await.is_err() {
+            self.context.publish(subject, name.to_owned().into()).await?.await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the slice's audio and answer. A task that is still queued is dropped by the worker that gets it:
+    /// purging it would make NATS 2.9 skip other jobs' tasks too.
+    async fn withdraw(&self, name: &str) -> Result<(), Trouble> {
+        let Stores { audio, answers, .. } = self.stores().await?;
+        let deleted = audio.delete(name).await;
+        answers.purge(name).await?;
+        Ok(deleted?)
+    }
+}

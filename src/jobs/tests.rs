@@ -1,0 +1,117 @@
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::budget::Ledger;
+use crate::error::Result;
+use crate::jobs::job::Stalls;
+use crate::jobs::{Event, Job, Kind, Queue, Settings, Status, now};
+use crate::transcriber::placement::tests::seat;
+
+fn open(folder: &Path) -> Result<Arc<Queue>> {
+    let settings = Settings {
+        folder: folder.to_owned(),
+        capacity: 9,
+        runners: 1,
+        private_webhooks: false,
+        webhook: |_, _| None,
+    };
+    Queue::open(settings, seat(vec![Ledger::fixed(u64::MAX)]), None)
+}
+
+fn add(queue: &Queue, job: Job) -> Job {
+    let incoming = queue.incoming();
+    fs::write(&incoming.path, "audio").unwrap();
+    queue.add(incoming, job).unwrap()
+}
+
+fn job(kind: Kind, status: Status) -> Job {
+    Job::new(kind, status, "a.mp3", serde_json::Value::Null)
+}
+
+#[test]
+fn a_restart_mends_each_state_that_a_crash_can_leave() {
+    let folder = tempfile::tempdir().unwrap();
+    let queue = open(folder.path()).unwrap();
+    let [unmoved, running, request] =
+        [(Kind::Kept, Status::Pending), (Kind::Quick, Status::Processing), (Kind::Request, Status::Pending)]
+            .map(|(kind, status)| add(&queue, job(kind, status)));
+    let incoming = folder.path().join("incoming");
+    fs::rename(&unmoved.audio_path, incoming.join(&unmoved.id)).unwrap();
+    fs::write(incoming.join(uuid::Uuid::new_v4().to_string()), "au").unwrap();
+    drop(queue);
+
+    let queue = open(folder.path()).unwrap();
+    assert!(unmoved.audio_path.exists() && fs::read_dir(incoming).unwrap().next().is_none());
+    assert_eq!(queue.job(&running.id).unwrap().status, Status::Pending);
+    assert!(queue.job(&request.id).is_err() && !request.audio_path.exists());
+}
+
+#[test]
+fn files_that_were_in_the_folder_before_are_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["incoming/interview.mp3", "checkpoints/epoch-12.v1", "checkpoints/model.pt"];
+    let files = files.map(|name| folder.path().join(name));
+    for path in &files {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::File::create(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    let queue = open(folder.path()).unwrap();
+    queue.delete(&add(&queue, job(Kind::Kept, Status::Pending)).id).unwrap();
+    assert!(files.iter().all(|path| path.exists()));
+}
+
+#[test]
+fn a_job_fails_once_it_has_stalled_in_too_many_crashes() {
+    let folder = tempfile::tempdir().unwrap();
+    let id = add(&open(folder.path()).unwrap(), job(Kind::Kept, Status::Processing)).id;
+    let crash = || {
+        let queue = open(folder.path()).unwrap();
+        let mut job = Job { status: Status::Processing, ..queue.job(&id).unwrap() };
+        queue.state().database.put(&mut job).unwrap();
+        job.stalls.count
+    };
+    assert_eq!([crash(), crash()], [1, 2]);
+    fs::write(folder.path().join(format!("checkpoints/{id}-{}.v1", "0".repeat(32))), "a slice").unwrap();
+    assert_eq!((0..Stalls::MOST).map(|_| crash()).max(), Some(Stalls::MOST - 1));
+
+    let queue = open(folder.path()).unwrap();
+    let mut events = queue.follow(&id);
+    queue.work();
+    while !matches!(events.blocking_recv().unwrap(), Event::Ended(_)) {}
+    assert!(queue.job(&id).unwrap().failure.unwrap().1.contains("died 25 times in a row"));
+    assert_eq!(queue.start(&id, 0.into()).unwrap().stalls.count, 0);
+}
+
+#[test]
+fn only_a_quick_job_that_has_ended_expires() {
+    let folder = tempfile::tempdir().unwrap();
+    let queue = open(folder.path()).unwrap();
+    let jobs = [(Kind::Quick, Status::Failed), (Kind::Quick, Status::Pending), (Kind::Kept, Status::Failed)]
+        .map(|(kind, status)| {
+            add(&queue, Job { created_at: now() - Job::QUICK_LIFE - 1, ..job(kind, status) })
+        });
+    let young = add(&queue, job(Kind::Quick, Status::Failed));
+    queue.sweep(Job::has_expired).unwrap();
+    assert_eq!(jobs.map(|job| job.audio_path.exists()), [false, true, true]);
+    assert!(queue.job(&young.id).is_ok());
+}
+
+#[test]
+fn a_newer_schema_is_refused_and_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("jobs.sqlite");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
+    let before = fs::read(&path).unwrap();
+    assert!(open(folder.path()).err().unwrap().to_string().contains("version 999, from a newer release"));
+    assert_eq!(fs::read(&path).unwrap(), before);
+}
+
+#[test]
+fn a_files_name_never_shapes_its_path() {
+    for (name, extension) in
+        [("a.MP3", "MP3"), ("a", ""), ("a./../x", ""), ("a.é", ""), ("a.tooooolong", ""), (".ogg", "ogg")]
+    {
+        assert_eq!(Job::new(Kind::Kept, Status::Pending, name, 0.into()).extension, extension);
+    }
+}

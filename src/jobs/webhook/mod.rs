@@ -1,0 +1,122 @@
+//! Telling a client's address that its job has ended: at least once, through restarts.
+
+mod ssrf;
+
+use std::io;
+use std::time::Duration;
+
+use ureq::config::Config;
+use ureq::http::Uri;
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::{Agent, Error as HttpError};
+use url::{Host, Url};
+
+use self::ssrf::is_allowed;
+use super::job::now;
+use super::queue::Queue;
+use crate::error::{ErrorKind, Result};
+use crate::lock::waited;
+use crate::store::tls;
+
+/// Seconds before each further try. The first two are Scriberr's.
+const PAUSES: [i64; 7] = [1, 2, 60, 300, 1800, 7200, 43_200];
+const TIMEOUT: Duration = Duration::from_secs(10);
+const REFUSAL: &str = "webhooks go to loopback and private addresses only with --private-webhooks, and never to link-local ones";
+
+pub(crate) struct Webhook {
+    pub url: String,
+    /// JSON.
+    pub body: String,
+}
+
+pub(super) struct Delivery {
+    pub id: i64,
+    pub failures: u32,
+    pub webhook: Webhook,
+}
+
+pub(crate) struct Courier {
+    agent: Agent,
+    allow_private: bool,
+}
+
+/// Judges the very addresses that are connected to, so a name cannot change its meaning after a check.
+#[derive(Debug)]
+struct Guard {
+    allow_private: bool,
+}
+
+impl Resolver for Guard {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> std::result::Result<ResolvedSocketAddrs, HttpError> {
+        let addresses = DefaultResolver::default().resolve(uri, config, timeout)?;
+        match addresses.iter().all(|address| is_allowed(address.ip(), self.allow_private)) {
+            true => Ok(addresses),
+            false => Err(io::Error::new(io::ErrorKind::PermissionDenied, REFUSAL).into()),
+        }
+    }
+}
+
+impl Courier {
+    pub(super) fn new(allow_private: bool) -> Self {
+        // A proxy or a redirect would choose the address in our place.
+        let config = Agent::config_builder()
+            .tls_config(tls())
+            .proxy(None)
+            .max_redirects(0)
+            .max_idle_connections(0)
+            .http_status_as_error(false)
+            .timeout_global(Some(TIMEOUT))
+            .user_agent("Scriberr-Webhook/1.0");
+        let agent = Agent::with_parts(config.build(), DefaultConnector::default(), Guard { allow_private });
+        Self { agent, allow_private }
+    }
+
+    /// Refuses now what could be seen to fail later, without looking up a name.
+    pub fn check(&self, url: &str) -> Result<()> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let allowed = match url.as_ref().and_then(Url::host) {
+            None => return Err(ErrorKind::Input.error("callback_url must be an http or https address")),
+            Some(Host::Ipv4(address)) => is_allowed(address.into(), self.allow_private),
+            Some(Host::Ipv6(address)) => is_allowed(address.into(), self.allow_private),
+            Some(Host::Domain(name)) => self.allow_private || name != "localhost",
+        };
+        if allowed { Ok(()) } else { Err(ErrorKind::Input.error(REFUSAL)) }
+    }
+
+    fn post(&self, Webhook { url, body }: &Webhook) -> std::result::Result<(), String> {
+        let mut url = Url::parse(url).map_err(|cause| cause.to_string())?;
+        url.set_fragment(None);
+        // The rest of the address may be a secret.
+        let origin = url.origin().ascii_serialization();
+        match self.agent.post(url.as_str()).content_type("application/json").send(body) {
+            Ok(reply) if reply.status().is_success() => Ok(()),
+            Ok(reply) => Err(format!("{origin} answered {}", reply.status())),
+            Err(cause) => Err(format!("{origin}: {cause}")),
+        }
+    }
+}
+
+impl Queue {
+    /// Makes one try at a webhook that is due, or waits a little for one.
+    pub(super) fn send_webhook(&self) -> Result<()> {
+        let state = self.state();
+        let Some(Delivery { id, failures, webhook }) = state.database.take_webhook()? else {
+            drop(waited(&self.changed, state, Duration::from_millis(500)));
+            return Ok(());
+        };
+        drop(state);
+        let pause = self.courier.post(&webhook).err().and_then(|why| {
+            let pause = PAUSES.get(failures as usize);
+            let next = pause.map_or("giving up".to_owned(), |pause| format!("trying again in {pause} s"));
+            tracing::warn!("a webhook failed: {why}; {next}");
+            pause
+        });
+        self.state().database.settle_webhook(id, pause.map(|seconds| now() + seconds * 1_000_000))
+    }
+}

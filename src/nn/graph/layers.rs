@@ -1,0 +1,84 @@
+//! Norms, activations and convolutions.
+
+use super::{Attribute, Element, Graph, Linear, MICROSOFT, Value};
+use crate::error::Result;
+use crate::nn::kernels::{self, Activation};
+use crate::nn::quantize::transposed;
+use crate::weights::Checkpoint;
+
+impl Graph {
+    /// Layer normalisation of the last axis, by `NAME.weight` and `NAME.bias`. Always in f32: the squares of
+    /// real activations overflow f16.
+    pub fn layer_norm(
+        &self,
+        x: Value,
+        weights: &Checkpoint,
+        name: &str,
+        width: usize,
+        epsilon: f32,
+    ) -> Result<Value> {
+        let x = self.cast(x, Element::F32);
+        let norm = Linear::read(weights, name, &[width])?;
+        let inputs = [x, self.vector(x, &norm.weight), self.vector(x, &norm.bias)];
+        Ok(self.op("LayerNormalization", &inputs, &[Attribute::of_float("epsilon", epsilon)]))
+    }
+
+    pub fn activate(&self, x: Value, activation: Activation) -> Value {
+        match activation {
+            Activation::None => x,
+            Activation::Silu => self.mul(x, self.sigmoid(x)),
+            Activation::Gelu => self.node(MICROSOFT, "Gelu", &[x], &[], [x.element])[0],
+            Activation::Glu => {
+                let [value, gate] = self.split(x);
+                self.mul(value, self.sigmoid(gate))
+            }
+            Activation::SwiGlu => {
+                let [value, gate] = self.split(x);
+                self.mul(value, self.activate(gate, Activation::Silu))
+            }
+        }
+    }
+
+    pub fn relu(&self, x: Value) -> Value {
+        self.op("Relu", &[x], &[])
+    }
+
+    /// A convolution with the channels on axis 1 and half a kernel of zeros on each side of the others.
+    /// `shape` is the weight's: `[outputs, inputs / groups, kernel..]`.
+    pub fn conv(&self, x: Value, layer: &Linear, shape: &[usize], groups: usize, stride: usize) -> Value {
+        let pads: Vec<_> = shape[2..].iter().map(|&kernel| kernel as i64 / 2).collect();
+        let attributes = [
+            Attribute::of_int("group", groups as i64),
+            Attribute::of_ints("pads", &pads.repeat(2)),
+            Attribute::of_ints("strides", &vec![stride as i64; pads.len()]),
+        ];
+        self.op(
+            "Conv",
+            &[x, self.floats(x.element, shape, &layer.weight), self.vector(x, &layer.bias)],
+            &attributes,
+        )
+    }
+
+    /// A grouped convolution along time, `[batch, frames, channels]` in and out.
+    pub fn conv_in_time(&self, x: Value, layer: &Linear, groups: usize) -> Value {
+        let channels = layer.outputs();
+        let shape = [channels, channels / groups, layer.inputs() * groups / channels];
+        self.transpose(self.conv(self.transpose(x, &[0, 2, 1]), layer, &shape, groups, 1), &[0, 2, 1])
+    }
+
+    /// SiLU of a convolution along time of each channel by itself. The kernel's length is odd.
+    pub fn depthwise_silu(&self, x: Value, layer: &Linear) -> Value {
+        let (channels, kernel) = (layer.outputs(), layer.inputs());
+        if !self.recipe.fused {
+            return self.activate(self.conv_in_time(x, layer, channels), Activation::Silu);
+        }
+        let weight = self.floats(Element::F32, &[kernel, channels], &transposed(&layer.weight, kernel));
+        self.node(
+            kernels::DOMAIN,
+            "DepthwiseSilu",
+            &[x, weight, self.vector(x, &layer.bias)],
+            &[],
+            [Element::F32],
+        )[0]
+    }
+}

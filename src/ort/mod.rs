@@ -1,0 +1,6 @@
+//! ONNX Runtime: finding and loading its library, and running one graph in a session.
+
+#[cfg(test)]
+pub(crate) mod cuda_kernels;
+pub(crate) mod library;
+pub(crate) mod session;

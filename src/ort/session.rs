@@ -1,0 +1,221 @@
+//! One graph, loaded on one device.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use ort::ep::{ArenaExtendStrategy, CPU, CUDA, cuda::ConvAlgorithmSearch};
+use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
+use ort::session::{RunOptions, SessionInputValue};
+use ort::value::TensorRef;
+
+use super::library;
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::interrupt;
+use crate::lock::locked;
+use crate::nn::kernels;
+use crate::weights::Tensor;
+
+/// Where and how a graph runs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Options {
+    /// The GPU, or `None` for the CPU.
+    pub gpu: Option<GpuShare>,
+    /// CPU threads for one run.
+    pub threads: usize,
+    /// Whether another model shares the memory budget, so that even a CPU must give back what a run took.
+    pub shares_budget: bool,
+}
+
+/// A part of one GPU's memory.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct GpuShare {
+    /// CUDA's number for the device.
+    pub ordinal: usize,
+    /// The allocator refuses to grow past this, weights included.
+    pub bytes: u64,
+}
+
+impl Options {
+    /// On the CPU.
+    pub fn cpu(threads: usize) -> Self {
+        Self { gpu: None, threads, shares_budget: false }
+    }
+
+    /// Divides the GPU's share between two sessions, the first getting `bytes`. Each has its own allocator.
+    pub fn split(self, bytes: u64) -> (Self, Self) {
+        let with = |size: &dyn Fn(u64) -> u64| Self {
+            gpu: self.gpu.map(|gpu| GpuShare { bytes: size(gpu.bytes), ..gpu }),
+            ..self
+        };
+        (with(&|all| bytes.min(all)), with(&|all| all.saturating_sub(bytes)))
+    }
+}
+
+/// A borrowed input: its shape and its row-major elements.
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    F32(&'a [usize], &'a [f32]),
+    I32(&'a [usize], &'a [i32]),
+    I64(&'a [usize], &'a [i64]),
+}
+
+/// A loaded graph. Runs take turns.
+pub(crate) struct Session {
+    inner: Mutex<ort::session::Session>,
+    path: PathBuf,
+    /// The allocator to shrink after every run.
+    shrink: Option<String>,
+}
+
+impl Session {
+    /// Loads the graph at `path`. The runtime library must have been loaded.
+    pub fn load(path: &Path, options: &Options) -> Result<Self> {
+        Self::commit(path, configure(options))
+    }
+
+    /// Loads a graph whose outputs are large and whose shapes never repeat. On a CPU it takes its memory straight
+    /// from the heap: an arena cannot shrink around outputs that are still held, nor after a failed run.
+    pub fn load_unpooled(path: &Path, options: &Options) -> Result<Self> {
+        if options.gpu.is_some() {
+            return Ok(Self::load(path, options)?.shrinking(options));
+        }
+        let heap = CPU::default().with_arena_allocator(false).build();
+        Self::commit(
+            path,
+            configure(options).and_then(|builder| Ok(builder.with_execution_providers([heap])?)),
+        )
+    }
+
+    fn commit(path: &Path, builder: ort::Result<SessionBuilder>) -> Result<Self> {
+        let mut builder = builder.context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
+        let inner = builder
+            .commit_from_file(path)
+            .map_err(|cause| failure(ErrorKind::Model, "load", path, &cause))?;
+        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None })
+    }
+
+    /// Gives working memory back after every run, on a GPU or under a shared budget. Without this the allocator
+    /// keeps a region for each shape that it has seen. It is too slow for graphs that run once a token.
+    pub fn shrinking(self, options: &Options) -> Self {
+        let cpu = options.shares_budget.then(|| "cpu:0".to_owned());
+        Self { shrink: options.gpu.map(|gpu| format!("gpu:{}", gpu.ordinal)).or(cpu), ..self }
+    }
+
+    /// The shape that the graph declares for an input, with `None` for each free dimension.
+    pub fn input_shape(&self, name: &str) -> Option<Vec<Option<usize>>> {
+        let session = locked(&self.inner);
+        let shape = session.inputs().iter().find(|input| input.name() == name)?.dtype().tensor_shape()?;
+        Some(shape.iter().map(|&size| usize::try_from(size).ok()).collect())
+    }
+
+    /// Runs the graph and copies out the named f32 outputs.
+    pub fn run<const N: usize>(&self, inputs: &[(&str, Input)], outputs: [&str; N]) -> Result<[Tensor; N]> {
+        self.running(|session, options| Self::try_run(session, options, inputs, outputs))
+    }
+
+    /// Lends the session for one run, which an interrupt ends at the graph's next node.
+    pub fn running<T>(
+        &self,
+        run: impl FnOnce(&mut ort::session::Session, &RunOptions) -> ort::Result<T>,
+    ) -> Result<T> {
+        let failed = |cause: ort::Error| failure(ErrorKind::Runtime, "run", &self.path, &cause);
+        let mut options = RunOptions::new().map_err(failed)?;
+        if let Some(allocator) = &self.shrink {
+            options.set("memory.enable_memory_arena_shrinkage", allocator).map_err(failed)?;
+        }
+        let options = Arc::new(options);
+        let handle = options.clone();
+        let stop = move || drop(handle.terminate());
+        interrupt::stoppable(stop, || run(&mut locked(&self.inner), &options).map_err(failed))
+    }
+
+    fn try_run<const N: usize>(
+        session: &mut ort::session::Session,
+        options: &RunOptions,
+        inputs: &[(&str, Input)],
+        names: [&str; N],
+    ) -> ort::Result<[Tensor; N]> {
+        let mut values = Vec::<(&str, SessionInputValue)>::with_capacity(inputs.len());
+        for &(name, input) in inputs {
+            let value = match input {
+                Input::F32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+                Input::I32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+                Input::I64(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+            };
+            values.push((name, value));
+        }
+        let outputs = session.run_with_options(values, options)?;
+        let mut tensors = names.map(|_| Tensor { shape: Vec::new(), data: Vec::new() });
+        for (tensor, name) in tensors.iter_mut().zip(names) {
+            let output =
+                outputs.get(name).ok_or_else(|| ort::Error::new(format!("it has no output `{name}`")))?;
+            let (shape, data) = output.try_extract_tensor::<f32>()?;
+            *tensor =
+                Tensor { shape: shape.iter().map(|&size| size as usize).collect(), data: data.to_vec() };
+        }
+        Ok(tensors)
+    }
+}
+
+fn configure(options: &Options) -> ort::Result<SessionBuilder> {
+    let environment = library::environment().ok_or_else(|| ort::Error::new("the library is not loaded"))?;
+    let builder = ort::session::Session::builder(&environment)?
+        .with_optimization_level(GraphOptimizationLevel::All)?
+        .with_intra_threads(options.threads)?
+        // A memory pattern is one more block for each input shape, on top of what the first run took.
+        .with_memory_pattern(false)?
+        // Each session has its own threads, which must not spin while another session works.
+        .with_config_entry("session.force_spinning_stop", "1")?;
+    let Some(gpu) = options.gpu else {
+        return Ok(builder.with_operators(kernels::domain()?)?);
+    };
+    let cuda = CUDA::default()
+        .with_device_id(gpu.ordinal as i32)
+        .with_memory_limit(gpu.bytes as usize)
+        .with_arena_extend_strategy(ArenaExtendStrategy::SameAsRequested)
+        // The exhaustive search is repeated at every change of shape, and takes the largest workspace.
+        .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
+        .with_conv_max_workspace(false)
+        // Otherwise f32 products keep only as many bits as f16 has, and the self-check would compare like with like.
+        .with_tf32(false);
+    // Without `error_on_failure` a provider that cannot start leaves the session on the CPU, silently.
+    Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
+}
+
+/// The runtime tells a failed allocation or device from a bad graph only in words.
+fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &impl Display) -> Error {
+    let text = cause.to_string();
+    let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    let kind = if says(&["Failed to allocate", "is smaller than requested bytes", "out of memory", "bad_alloc"])
+            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED", "Out of memory", "OUT_OF_MEMORY"])
+            // There was no memory left for the message.
+            || text.trim().is_empty()
+    {
+        ErrorKind::Memory
+    } else if says(&["CUDA failure", "CUDA error", "CUBLAS", "CUDNN", "libcudnn"]) {
+        ErrorKind::Runtime
+    } else {
+        kind
+    };
+    kind.error(format_args!("cannot {verb} {}: {text}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bad_graph_is_blamed_on_the_model() {
+        for (text, kind) in [
+            ("Available memory of 0 is smaller than requested bytes of 256", ErrorKind::Memory),
+            ("CUBLAS failure 3: CUBLAS_STATUS_ALLOC_FAILED", ErrorKind::Memory),
+            ("", ErrorKind::Memory),
+            ("CUDA failure 2: out of memory", ErrorKind::Memory),
+            ("CUDA failure 700: an illegal memory access was encountered", ErrorKind::Runtime),
+            ("Protobuf parsing failed.", ErrorKind::Model),
+        ] {
+            assert_eq!(failure(ErrorKind::Model, "load", Path::new("a.onnx"), &text).kind(), kind, "{text}");
+        }
+    }
+}

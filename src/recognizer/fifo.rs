@@ -1,0 +1,40 @@
+//! A lock that is had in order of arrival, and that an interrupted thread stops waiting for.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex};
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::interrupt;
+use crate::lock::{locked, waited};
+
+#[derive(Default)]
+pub(crate) struct Line {
+    threads: Mutex<VecDeque<ThreadId>>,
+    moved: Condvar,
+}
+
+/// A thread's place in the line, which it leaves when this is dropped.
+pub(crate) struct Standing<'a>(&'a Line, ThreadId);
+
+impl Line {
+    /// Waits until this thread is first.
+    pub fn front(&self) -> Result<Standing<'_>> {
+        let standing = Standing(self, thread::current().id());
+        let mut threads = locked(&self.threads);
+        threads.push_back(standing.1);
+        while threads.front() != Some(&standing.1) {
+            interrupt::check()?;
+            threads = waited(&self.moved, threads, Duration::from_millis(100));
+        }
+        Ok(standing)
+    }
+}
+
+impl Drop for Standing<'_> {
+    fn drop(&mut self) {
+        locked(&self.0.threads).retain(|&thread| thread != self.1);
+        self.0.moved.notify_all();
+    }
+}

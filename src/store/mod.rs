@@ -1,0 +1,114 @@
+//! The cache on disk, and the ways things get into it.
+//!
+//! Every entry is a folder that appears whole or not at all, so processes can share the cache and a cached
+//! entry is used without a request, a lock or a write.
+
+mod detector;
+mod download;
+mod entry;
+mod hub;
+#[cfg(test)]
+mod tests;
+pub(crate) mod wheels;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use download::Client;
+pub(crate) use download::{download, sha256_of, tls};
+pub(crate) use entry::Shelf;
+pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};
+
+use crate::error::{Context, ErrorKind, Result};
+use crate::report::Report;
+
+/// The folder under the root that holds this layout. Another layout gets another folder.
+const LAYOUT: &str = "v1";
+
+/// The cache of models, converted graphs and libraries.
+#[derive(Clone)]
+pub(crate) struct Store {
+    root: PathBuf,
+    hub: hub::Hub,
+    report: Arc<dyn Report>,
+}
+
+/// One entry of the cache.
+#[derive(Debug, Clone)]
+pub(crate) struct Cached {
+    /// Its kind and name, such as "model facebook/wav2vec2-base-960h".
+    pub name: String,
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// What is wrong with it and what to do, if anything.
+    pub problem: Option<String>,
+}
+
+impl Store {
+    /// The user's cache: `TRANSCRIBE_CACHE`, else `transcribe` in the platform's cache folder.
+    pub fn open(report: Arc<dyn Report>) -> Result<Self> {
+        let root = match std::env::var_os("TRANSCRIBE_CACHE").filter(|root| !root.is_empty()) {
+            Some(root) => PathBuf::from(root),
+            None => dirs::cache_dir()
+                .ok_or_else(|| {
+                    ErrorKind::Setting.error("this user has no cache folder: set TRANSCRIBE_CACHE")
+                })?
+                .join("transcribe"),
+        };
+        let root =
+            std::path::absolute(root).context(ErrorKind::Setting, "cannot resolve TRANSCRIBE_CACHE")?;
+        Ok(Self { root, hub: hub::Hub::from_environment(), report })
+    }
+
+    /// A cache in `root` that fetches models from `endpoint`, with no token.
+    #[cfg(test)]
+    pub fn at(root: impl Into<PathBuf>, endpoint: &str, report: Arc<dyn Report>) -> Self {
+        Self { root: root.into(), hub: hub::Hub::at(endpoint), report }
+    }
+
+    /// The folder that holds everything. Deleting it is safe.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder for the checkpoints of unfinished commands.
+    pub fn checkpoints(&self) -> PathBuf {
+        self.root.join(LAYOUT).join("checkpoints")
+    }
+
+    /// The folder for the notes of which transcripts were written.
+    pub fn receipts(&self) -> PathBuf {
+        self.root.join(LAYOUT).join("receipts")
+    }
+
+    /// Where notices and download progress go.
+    pub fn report(&self) -> &dyn Report {
+        &*self.report
+    }
+
+    /// The folder stored under `key`. If there is none, or it is damaged, `make` fills an empty one.
+    ///
+    /// That folder is renamed afterwards, so its files must refer to each other by relative paths.
+    pub fn derived(&self, key: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.entry(Shelf::Derived, key).get_or_make(self.report(), make)
+    }
+
+    /// What [`Store::derived`] stored under `key`, if it is whole.
+    pub fn cached_derived(&self, key: &str) -> Option<PathBuf> {
+        self.entry(Shelf::Derived, key).get()
+    }
+
+    /// Removes what [`Store::derived`] stored under `key`, if anything.
+    pub fn forget_derived(&self, key: &str) -> Result<()> {
+        self.entry(Shelf::Derived, key).forget(self.report())
+    }
+
+    /// Every entry, with unfinished downloads, by kind and then by name.
+    pub fn cached(&self) -> Vec<Cached> {
+        Shelf::ALL.into_iter().flat_map(|shelf| shelf.list(&self.root.join(LAYOUT))).collect()
+    }
+
+    pub(crate) fn entry(&self, shelf: Shelf, name: &str) -> entry::Entry {
+        entry::Entry::new(&self.root.join(LAYOUT), shelf, name)
+    }
+}
