@@ -8,7 +8,7 @@ use symphonia::core::packet::Packet;
 use super::container::Container;
 use super::guard::guarded;
 use super::opus::Opus;
-use super::{Block, Refusal};
+use super::{Block, Undecodable};
 
 /// The decoder of one track.
 pub(super) enum Codec {
@@ -17,9 +17,12 @@ pub(super) enum Codec {
 }
 
 impl Codec {
-    pub(super) fn new(params: &AudioCodecParameters, container: Container) -> Result<Codec, Refusal> {
+    pub(super) fn new(params: &AudioCodecParameters, container: Container) -> Result<Codec, Undecodable> {
         let channels = params.channels.as_ref().map_or(1, |channels| channels.count().max(1));
-        Refusal::unless_plausible(params.sample_rate.filter(|&rate| rate > 1).unwrap_or(48_000), channels)?;
+        Undecodable::unless_plausible(
+            params.sample_rate.filter(|&rate| rate > 1).unwrap_or(48_000),
+            channels,
+        )?;
         let codec = guarded(|| {
             if params.codec == CODEC_ID_OPUS {
                 let head = params.extra_data.as_deref().unwrap_or_default();
@@ -34,8 +37,8 @@ impl Codec {
             symphonia::default::get_codecs().make_audio_decoder(params, &options).map(Codec::Symphonia)
         });
         codec.map_err(|cause| match cause {
-            Error::Unsupported(_) => Refusal::Foreign(name(params)),
-            cause => Refusal::Damaged(cause.to_string()),
+            Error::Unsupported(_) => Undecodable::Foreign(name(params)),
+            cause => Undecodable::Damaged(cause.to_string()),
         })
     }
 
@@ -46,7 +49,7 @@ impl Codec {
             Codec::Symphonia(decoder) => {
                 let audio = decoder.decode(packet)?;
                 let (rate, channels) = (audio.spec().rate(), audio.num_planes());
-                if Refusal::unless_plausible(rate, channels).is_err() {
+                if Undecodable::unless_plausible(rate, channels).is_err() {
                     return Ok(false);
                 }
                 (block.rate, block.channels) = (rate, channels);

@@ -13,7 +13,7 @@ use super::container::Untagged;
 use super::extent::Extent;
 use super::timeline::late_start;
 use super::tracks::Choice;
-use super::{Block, Refusal, SAMPLE_RATE};
+use super::{Block, SAMPLE_RATE, Undecodable};
 
 /// The containers that ffmpeg may read. Playlists (hls, dash, concat) and the like are left out, so that no
 /// recording can make it open another file.
@@ -67,7 +67,7 @@ pub(super) struct Ffmpeg {
 /// Why ffmpeg gave no audio.
 pub(super) enum Failure {
     NotInstalled,
-    Refused(Refusal),
+    Refused(Undecodable),
     /// With its own words.
     Failed(String),
 }
@@ -93,9 +93,13 @@ impl Ffmpeg {
         let Some(channels) = header else {
             let why = ffmpeg.finish().unwrap_or_else(Some).unwrap_or("it wrote no audio".into());
             let silent = why.contains("does not contain any stream");
-            return Err(if silent { Failure::Refused(Refusal::no_audio()) } else { Failure::Failed(why) });
+            return Err(if silent {
+                Failure::Refused(Undecodable::no_audio())
+            } else {
+                Failure::Failed(why)
+            });
         };
-        Refusal::unless_plausible(SAMPLE_RATE as u32, channels).map_err(Failure::Refused)?;
+        Undecodable::unless_plausible(SAMPLE_RATE as u32, channels).map_err(Failure::Refused)?;
         (ffmpeg.channels, ffmpeg.choice, ffmpeg.extent) = (channels, choice, extent);
         Ok(ffmpeg)
     }

@@ -77,7 +77,7 @@ impl Block {
 
 /// Why a file was not opened. Each text follows the file's name in a message.
 #[derive(Debug)]
-enum Refusal {
+enum Undecodable {
     /// Nothing could decode it.
     Final(String),
     /// It needs ffmpeg, being this: "AMR audio".
@@ -88,13 +88,13 @@ enum Refusal {
     Unknown,
 }
 
-impl Refusal {
-    fn no_audio() -> Refusal {
-        Refusal::Final("has no audio track".into())
+impl Undecodable {
+    fn no_audio() -> Undecodable {
+        Undecodable::Final("has no audio track".into())
     }
 
     /// Only a damaged header claims a rate or a channel count outside these limits.
-    fn unless_plausible(rate: u32, channels: usize) -> std::result::Result<(), Refusal> {
+    fn unless_plausible(rate: u32, channels: usize) -> std::result::Result<(), Undecodable> {
         let claim = if !(1_000..=768_000).contains(&rate) {
             format!("a sample rate of {rate} Hz; 1,000 to 768,000 are supported")
         } else if !(1..=64).contains(&channels) {
@@ -102,18 +102,20 @@ impl Refusal {
         } else {
             return Ok(());
         };
-        Err(Refusal::Final(format!("claims {claim}")))
+        Err(Undecodable::Final(format!("claims {claim}")))
     }
 }
 
-impl From<std::io::Error> for Refusal {
-    fn from(cause: std::io::Error) -> Refusal {
+impl From<std::io::Error> for Undecodable {
+    fn from(cause: std::io::Error) -> Undecodable {
         match cause.kind() {
-            std::io::ErrorKind::UnexpectedEof => Refusal::Damaged("it ends before its audio begins".into()),
+            std::io::ErrorKind::UnexpectedEof => {
+                Undecodable::Damaged("it ends before its audio begins".into())
+            }
             // A size in the file led to a seek that the system refuses.
-            std::io::ErrorKind::InvalidInput => Refusal::Damaged("it states an impossible size".into()),
-            _ if cause.raw_os_error().is_none() => Refusal::Damaged(cause.to_string()),
-            _ => Refusal::Final(format!("cannot be read: {cause}")),
+            std::io::ErrorKind::InvalidInput => Undecodable::Damaged("it states an impossible size".into()),
+            _ if cause.raw_os_error().is_none() => Undecodable::Damaged(cause.to_string()),
+            _ => Undecodable::Final(format!("cannot be read: {cause}")),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use super::Refusal;
+use super::Undecodable;
 use super::container::Untagged;
 use super::extent::Extent;
 
@@ -24,13 +24,13 @@ pub(super) struct Sound {
 }
 
 /// The sound tracks, of which there is at least one.
-pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
+pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Undecodable> {
     let Some(movie) = find(file, 0..file.size(), &[b"moov"])? else {
         let why = "is an MP4 without its index (the moov box): the recording or the copy was not finished";
-        return Err(Refusal::Final(why.into()));
+        return Err(Undecodable::Final(why.into()));
     };
     if movie.end > file.size() {
-        return Err(Refusal::Damaged("it ends inside its index".into()));
+        return Err(Undecodable::Damaged("it ends inside its index".into()));
     }
     let movie_scale = after_dates(&body(file, &movie, &[b"mvhd"])?);
     let tagged_delay = itunes_delay(file, movie.clone())?.unwrap_or(0);
@@ -46,7 +46,7 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
         let foreign = match body(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?.get(12..16) {
             Some(b"samr" | b"sawb") => Some("AMR audio"),
             Some(b"ac-3" | b"ec-3") => Some("AC-3 audio"),
-            Some(b"enca" | b"drms" | b"aavd") => return Err(Refusal::Final("is encrypted (DRM)".into())),
+            Some(b"enca" | b"drms" | b"aavd") => return Err(Undecodable::Final("is encrypted (DRM)".into())),
             _ => None,
         };
         let header = body(file, track, &[b"tkhd"])?;
@@ -59,8 +59,8 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Refusal> {
         });
     }
     match (tracks.is_empty(), sounds.is_empty()) {
-        (true, _) => Err(Refusal::Damaged("its index lists no tracks".into())),
-        (_, true) => Err(Refusal::no_audio()),
+        (true, _) => Err(Undecodable::Damaged("its index lists no tracks".into())),
+        (_, true) => Err(Undecodable::no_audio()),
         _ => Ok(sounds),
     }
 }

@@ -12,7 +12,7 @@ use super::ffmpeg::{Failure, Ffmpeg};
 use super::native::{End, Native};
 use super::resample::Resample;
 use super::tracks::Choice;
-use super::{Block, Refusal, Samples, input};
+use super::{Block, Samples, Undecodable, input};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::report::{Quiet, Report};
 
@@ -86,10 +86,10 @@ impl Recording {
                 }
             },
             Ok(native) => Decoder::Native(Box::new(native)),
-            Err(refusal @ Refusal::Final(_)) => return Err(refused(&name, refusal, None)),
+            Err(refusal @ Undecodable::Final(_)) => return Err(refused(&name, refusal, None)),
             Err(refusal) => match by_ffmpeg() {
                 Ok(decoder) => {
-                    if let Refusal::Damaged(why) = refusal {
+                    if let Undecodable::Damaged(why) = refusal {
                         report.warning(&format!(
                             "{name} is damaged or unusual ({why}); ffmpeg decodes what it can"
                         ));
@@ -187,7 +187,7 @@ impl Recording {
                 let failed = format!("ffmpeg failed at {} of {name}", clock(self.position));
                 match outcome.context(ErrorKind::Input, failed)? {
                     Some(why) if self.position == 0.0 => {
-                        return Err(refused(name, Refusal::Damaged(why.clone()), Some(why)));
+                        return Err(refused(name, Undecodable::Damaged(why.clone()), Some(why)));
                     }
                     Some(why) => {
                         self.warn(format!("is damaged or cut short, so words may be missing (ffmpeg: {why})"))
@@ -314,19 +314,21 @@ impl Converter {
 }
 
 /// The message for a file that was not opened. `ffmpeg` is what that program said, if it was run.
-fn refused(name: &str, refusal: Refusal, ffmpeg: Option<String>) -> Error {
+fn refused(name: &str, refusal: Undecodable, ffmpeg: Option<String>) -> Error {
     let why = match (refusal, ffmpeg) {
-        (Refusal::Final(why), _) => why,
-        (Refusal::Foreign(what), None) => {
+        (Undecodable::Final(why), _) => why,
+        (Undecodable::Foreign(what), None) => {
             format!("is {what}, which needs ffmpeg; install ffmpeg, or convert the file to WAV, FLAC or MP3")
         }
-        (Refusal::Foreign(what), Some(why)) => format!("is {what}, and ffmpeg failed on it: {why}"),
-        (Refusal::Damaged(why), None) => format!("is damaged or unusual ({why}); installing ffmpeg may help"),
-        (Refusal::Damaged(why), Some(_)) => format!("is damaged and cannot be decoded: {why}"),
-        (Refusal::Unknown, None) => {
+        (Undecodable::Foreign(what), Some(why)) => format!("is {what}, and ffmpeg failed on it: {why}"),
+        (Undecodable::Damaged(why), None) => {
+            format!("is damaged or unusual ({why}); installing ffmpeg may help")
+        }
+        (Undecodable::Damaged(why), Some(_)) => format!("is damaged and cannot be decoded: {why}"),
+        (Undecodable::Unknown, None) => {
             "is not audio or video in a known format; if it is a rare one, install ffmpeg".into()
         }
-        (Refusal::Unknown, Some(_)) => "is not audio or video in a known format".into(),
+        (Undecodable::Unknown, Some(_)) => "is not audio or video in a known format".into(),
     };
     ErrorKind::Input.error(format_args!("{name} {why}"))
 }

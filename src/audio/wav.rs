@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Seek, SeekFrom};
 
 use symphonia::core::io::{MediaSource, ReadOnlySource};
 
-use super::Refusal;
+use super::Undecodable;
 use super::container::Untagged;
 use super::extent::stated;
 
@@ -25,7 +25,7 @@ pub(super) struct Wav {
 }
 
 impl Wav {
-    pub(super) fn open(mut file: Untagged) -> Result<Wav, Refusal> {
+    pub(super) fn open(mut file: Untagged) -> Result<Wav, Undecodable> {
         let (mut format, mut long_size) = (None, None);
         let mut at = 12;
         for _ in 0..MOST_CHUNKS {
@@ -37,7 +37,8 @@ impl Wav {
                 b"ds64" => long_size = file.bytes_at(at + 8, 8)?.try_into().ok().map(u64::from_le_bytes),
                 b"data" => {
                     let size = long_size.filter(|_| size == u64::from(u32::MAX)).unwrap_or(size);
-                    let format = format.ok_or(Refusal::Damaged("its WAV header states no format".into()))?;
+                    let format =
+                        format.ok_or(Undecodable::Damaged("its WAV header states no format".into()))?;
                     return Wav::of_data(file, plain_format(format)?, at, size);
                 }
                 _ => {}
@@ -48,10 +49,10 @@ impl Wav {
                 at += 1;
             }
         }
-        Err(Refusal::Damaged("it ends before its audio begins".into()))
+        Err(Undecodable::Damaged("it ends before its audio begins".into()))
     }
 
-    fn of_data(mut file: Untagged, format: Vec<u8>, start: u64, claimed: u64) -> Result<Wav, Refusal> {
+    fn of_data(mut file: Untagged, format: Vec<u8>, start: u64, claimed: u64) -> Result<Wav, Undecodable> {
         let present = file.size() - start;
         // A recorder that crashed, or passed 4 GiB, states too little: the audio goes on unless a tag
         // follows.
@@ -73,14 +74,14 @@ impl Wav {
 }
 
 /// The format chunk without its speaker mask and count of valid bits, which are often wrong and never needed.
-fn plain_format(mut format: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+fn plain_format(mut format: Vec<u8>) -> Result<Vec<u8>, Undecodable> {
     if format.len() < 16 || (u16_at(&format, 0) == EXTENSIBLE && format.len() < 26) {
-        return Err(Refusal::Damaged("its WAV header is cut short".into()));
+        return Err(Undecodable::Damaged("its WAV header is cut short".into()));
     }
     let (channels, block) = (u16_at(&format, 2), u16_at(&format, 12));
-    Refusal::unless_plausible(u32_at(&format, 4), channels.into())?;
+    Undecodable::unless_plausible(u32_at(&format, 4), channels.into())?;
     if block < channels {
-        return Err(Refusal::Damaged("its WAV header gives samples no size".into()));
+        return Err(Undecodable::Damaged("its WAV header gives samples no size".into()));
     }
     // The extensible form holds the real tag at the front of its GUID.
     let tag = u16_at(&format, if u16_at(&format, 0) == EXTENSIBLE { 24 } else { 0 });
@@ -100,10 +101,10 @@ fn plain_format(mut format: Vec<u8>) -> Result<Vec<u8>, Refusal> {
         0x50 | 0x55 => "MPEG audio inside a WAV".into(),
         _ => format!("audio in WAV codec {tag:#06x}"),
     };
-    Err(Refusal::Foreign(foreign))
+    Err(Undecodable::Foreign(foreign))
 }
 
-fn chunk_at(file: &mut Untagged, at: u64) -> Result<Option<([u8; 4], u64)>, Refusal> {
+fn chunk_at(file: &mut Untagged, at: u64) -> Result<Option<([u8; 4], u64)>, Undecodable> {
     Ok(match file.bytes_at(at, 8)?[..] {
         ref header @ [a, b, c, d, _, _, _, _] => Some(([a, b, c, d], u32_at(header, 4).into())),
         _ => None,
@@ -111,7 +112,7 @@ fn chunk_at(file: &mut Untagged, at: u64) -> Result<Option<([u8; 4], u64)>, Refu
 }
 
 /// Whether what lies at `at`, or after a byte of padding, is something other than more audio.
-fn tag_at(file: &mut Untagged, at: u64) -> Result<bool, Refusal> {
+fn tag_at(file: &mut Untagged, at: u64) -> Result<bool, Undecodable> {
     for at in [at, at + 1] {
         let Some((id, size)) = chunk_at(file, at)? else { return Ok(true) };
         let named = id.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));

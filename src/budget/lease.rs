@@ -8,7 +8,7 @@ use crate::interrupt::Interrupt;
 
 /// The right to load the tenant's model and to run it. Nothing of the tenant's is shed meanwhile.
 #[must_use = "the turn ends when this is dropped"]
-pub(crate) struct Turn {
+pub(crate) struct Permit {
     tenant: Tenant,
     working: u64,
     /// Bytes that are set aside for a model that is not loaded yet.
@@ -24,7 +24,7 @@ pub(crate) struct Lease {
     bytes: u64,
 }
 
-impl Turn {
+impl Permit {
     pub(super) fn begin(tenant: Tenant, account: &mut Account, need: Need, working: u64) -> Self {
         let (model, floor) = if account.model > 0 { (0, account.floor) } else { (need.model, 0) };
         let interrupt = Interrupt::default();
@@ -61,7 +61,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for Permit {
     fn drop(&mut self) {
         give_back(&self.tenant, |account| {
             account.model -= self.model;

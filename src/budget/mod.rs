@@ -1,4 +1,4 @@
-//! The one ledger of a device's memory. Each model is a [`Tenant`], which takes a [`Turn`] before it allocates.
+//! The one ledger of a device's memory. Each model is a [`Tenant`], which takes a [`Permit`] before it allocates.
 //!
 //! A tenant waits only between turns, when all that it holds can be taken from it, so waiting cannot deadlock.
 //! `policy` decides who gets what; `docs/memory.md` gives the rules.
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-pub(crate) use self::lease::{Lease, Turn, trim_heap};
+pub(crate) use self::lease::{Lease, Permit, trim_heap};
 use self::policy::Account;
 pub(crate) use self::tenant::Tenant;
 use crate::lock::locked;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::policy::{self, Step};
-use super::{Ledger, MIB, Need, Shed, Turn};
+use super::{Ledger, MIB, Need, Permit, Shed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{self, Interrupt};
 use crate::lock::waited;
@@ -63,7 +63,7 @@ impl Tenant {
     }
 
     /// Waits for a turn. `what` is a noun phrase, for the refusal of a need that would not fit even alone.
-    pub fn admit(&self, what: &str, need: Need) -> Result<Turn> {
+    pub fn admit(&self, what: &str, need: Need) -> Result<Permit> {
         static TICKETS: AtomicU64 = AtomicU64::new(0);
         let Self { ledger, index } = self;
         let mut accounts = ledger.accounts();
@@ -98,10 +98,10 @@ impl Tenant {
         let account = &mut accounts[*index];
         account.blocked &= account.waiting.front() != Some(&ticket);
         account.waiting.retain(|&other| other != ticket);
-        let turn = granted.map(|working| Turn::begin(self.clone(), account, need, working));
+        let permit = granted.map(|working| Permit::begin(self.clone(), account, need, working));
         drop(accounts);
         ledger.0.changed.notify_all();
-        turn.map_err(|error| error.unwrap_or_else(|| self.refusal(what, need.model + need.least)))
+        permit.map_err(|error| error.unwrap_or_else(|| self.refusal(what, need.model + need.least)))
     }
 
     /// Why `what` cannot have `bytes`, with both figures.

@@ -32,11 +32,11 @@ impl Lodger {
         lodger
     }
 
-    fn turn(&self, [least, enough, most]: [u64; 3]) -> Result<Turn> {
+    fn turn(&self, [least, enough, most]: [u64; 3]) -> Result<Permit> {
         let need = Need { model: self.size, least, enough, most, interruptible: true };
-        let mut turn = self.tenant.admit("a run", need)?;
-        locked(&self.model).get_or_insert_with(|| turn.keep_model());
-        Ok(turn)
+        let mut permit = self.tenant.admit("a run", need)?;
+        locked(&self.model).get_or_insert_with(|| permit.keep_model());
+        Ok(permit)
     }
 
     fn granted(&self, working: [u64; 3]) -> u64 {
@@ -193,9 +193,9 @@ proptest! {
                 let (ledger, lodger) = (&ledger, [&speech, &semif][number % 2]);
                 scope.spawn(move || {
                     for &(least, more, cache) in turns {
-                        let mut turn = lodger.turn([least, least + more / 2, least + more]).unwrap();
-                        assert!((least..=least + more).contains(&turn.working()));
-                        *locked(&lodger.cache) = turn.keep_cache(cache);
+                        let mut permit = lodger.turn([least, least + more / 2, least + more]).unwrap();
+                        assert!((least..=least + more).contains(&permit.working()));
+                        *locked(&lodger.cache) = permit.keep_cache(cache);
                         thread::yield_now();
                         assert!(lent(ledger) <= cap);
                     }

@@ -14,7 +14,7 @@ use crate::budget::MIB;
 use crate::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
 use crate::error::{ErrorKind, Result};
 use crate::eval::word_errors;
-use crate::nn::recipe::Range;
+use crate::nn::recipe::WeightRange;
 use crate::ort::library;
 use crate::recognizer::Recognizer;
 use crate::speech::engine::check;
@@ -60,7 +60,7 @@ fn mib(bytes: Option<u64>) -> String {
 }
 
 fn hardware() -> Result<()> {
-    let kernels = if Range::of_this_cpu() == Range::Paired { ", no VNNI" } else { "" };
+    let kernels = if WeightRange::of_this_cpu() == WeightRange::Paired { ", no VNNI" } else { "" };
     let (name, free) = (Device::Cpu.name(), mib(Device::Cpu.free_memory()));
     row("cpu", format_args!("{name}, {} threads{kernels}, {free} free", default_threads()))?;
     match gpu::list() {

@@ -18,13 +18,13 @@ pub(super) struct GroundTruth {
 #[derive(Subcommand)]
 enum Action {
     /// Download every file of the manifest that has an address
-    Fetch(Place),
+    Fetch(CorpusArgs),
     /// Say which recordings a folder holds, and what the others lack
-    List(Place),
+    List(CorpusArgs),
 }
 
 #[derive(Args)]
-struct Place {
+struct CorpusArgs {
     /// The folder of recordings and references
     #[arg(default_value = "ground-truth/data")]
     dir: PathBuf,
@@ -47,7 +47,7 @@ impl GroundTruth {
     }
 }
 
-impl Place {
+impl CorpusArgs {
     /// A line for each recording, and under it one for each file that is not ready.
     fn listing(&self, manifest: &Manifest, folder: &Folder) -> Result<String> {
         let mut lines = Vec::new();

@@ -45,7 +45,7 @@ enum Command {
     /// Serve Scriberr's and OpenAI's APIs, a web page and decisions
     Serve(Box<serve::Serve>),
     /// Take slices from a server through NATS
-    Worker(serve::Worker),
+    Worker(serve::WorkerArgs),
     /// Ask a running server to finish its slice and free the device
     StepAside(serve::StepAside),
     /// Fetch and convert everything that a run needs, so that it works offline

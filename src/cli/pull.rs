@@ -25,7 +25,7 @@ pub(super) struct Pull {
     semif_model: Option<PathBuf>,
     /// The arithmetic to convert a language model for [default: auto]
     #[arg(long, value_name = "auto|float32|bfloat16|float16|int16|int8|int8-blocks")]
-    semif_precision: Option<semif::Precision>,
+    semif_precision: Option<semif::Dtype>,
     /// Fetch SemIf's own prompt, labelled rows and predictions, as is done with Qwen/Qwen3.5-4B
     #[arg(long)]
     semif_upstream: bool,
@@ -43,10 +43,10 @@ impl Pull {
             pull_upstream(&store, console)?;
         }
         let asked = self.semif_precision.unwrap_or(match options.precision {
-            Precision::Auto => semif::Precision::Auto,
-            Precision::F32 => semif::Precision::F32,
-            Precision::F16 => semif::Precision::F16,
-            Precision::Int8 => semif::Precision::Int8,
+            Precision::Auto => semif::Dtype::Auto,
+            Precision::F32 => semif::Dtype::F32,
+            Precision::F16 => semif::Dtype::F16,
+            Precision::Int8 => semif::Dtype::Int8,
         });
         if let Some(model) = &self.semif_model {
             // With two models, --precision is the other one's.
@@ -72,14 +72,14 @@ impl Pull {
     fn pull_language_model(
         &self,
         model: &Path,
-        precision: semif::Precision,
+        precision: semif::Dtype,
         options: &Options,
         store: &Store,
         console: &Console,
     ) -> Result<()> {
         let setup = decide::setup(Source::fetch(model, None, store)?, precision);
         let scorer = decide::open(setup, options, store, console)?;
-        scorer.prove()?;
+        scorer.warm_up()?;
         let (about, memory) = (scorer.about(), scorer.planned_memory().div_ceil(MIB));
         let (name, device, dtype) = (&about.source, &about.device, about.dtype);
         console

@@ -13,7 +13,7 @@ use crate::error::{Context, ErrorKind, Result};
 const PING: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
-pub(crate) struct Address {
+pub(crate) struct BrokerAddress {
     /// One or more, with commas between. Each may hold `user:password@` or `token@`, so it is never logged.
     pub urls: String,
     /// A `.creds` file, or a file that holds an NKey seed.
@@ -23,7 +23,7 @@ pub(crate) struct Address {
     pub certificate: Option<(PathBuf, PathBuf)>,
 }
 
-impl Address {
+impl BrokerAddress {
     /// Waits for a broker that is not up yet. Fails if it will not have us, or has no JetStream.
     pub async fn connect(&self, most_ahead: usize) -> Result<Arc<Broker>> {
         let servers: Vec<ServerAddr> = (self.urls.split(',').map(|url| url.trim().parse().ok()))

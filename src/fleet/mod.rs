@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 
-pub(crate) use self::connection::Address;
-use crate::recognizer::{Heard, Origin};
+pub(crate) use self::connection::BrokerAddress;
+use crate::recognizer::{Origin, Recognition};
 
 /// The names hold the protocol's version, so that releases that differ in it do not meet.
 const TASKS: &str = "transcribe_v1_tasks";
@@ -33,13 +33,13 @@ const LIFE: Duration = Duration::from_secs(24 * 3600);
 const STALL: Duration = Duration::from_secs(5);
 
 /// A failure of the broker or of the way to it, which a later try may not meet.
-pub(crate) type Trouble = async_nats::Error;
+pub(crate) type NatsError = async_nats::Error;
 
 /// A worker's answer to one task.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Answer {
-    Heard { words: Heard, origin: Origin },
+pub(crate) enum SliceOutcome {
+    Recognition { words: Recognition, origin: Origin },
     Failed(String),
 }
 
@@ -64,12 +64,12 @@ impl Broker {
     }
 
     /// Has the stores looked up again, and made if they are gone, at their next use.
-    pub async fn doubt(&self) {
+    pub async fn forget_stores(&self) {
         *self.stores.lock().await = None;
     }
 
     /// An operator may make these beforehand, with replicas or limits. What exists is used as it is.
-    async fn stores(&self) -> Result<Stores, Trouble> {
+    async fn stores(&self) -> Result<Stores, NatsError> {
         if !self.is_connected() {
             return Err("not connected".into());
         }
@@ -116,7 +116,7 @@ impl Broker {
     }
 
     /// The queue that all workers with these weights share. A task's payload is the slice's name.
-    pub async fn tasks(&self, weights: &str) -> Result<PullConsumer, Trouble> {
+    pub async fn tasks(&self, weights: &str) -> Result<PullConsumer, NatsError> {
         let config = pull::Config {
             durable_name: Some(weights.to_owned()),
             filter_subject: format!("{SUBJECT}.{weights}.>"),
@@ -128,7 +128,7 @@ impl Broker {
     }
 
     /// The slice's samples, or `None` if they have been withdrawn.
-    pub async fn audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
+    pub async fn audio(&self, name: &str) -> Result<Option<Vec<f32>>, NatsError> {
         // On NATS 2.9, deleting one object can stall a reader of another.
         match self.read_audio(name).await {
             Err(_) if self.is_connected() => self.read_audio(name).await,
@@ -136,7 +136,7 @@ impl Broker {
         }
     }
 
-    async fn read_audio(&self, name: &str) -> Result<Option<Vec<f32>>, Trouble> {
+    async fn read_audio(&self, name: &str) -> Result<Option<Vec<f32>>, NatsError> {
         let mut object = match self.stores().await?.audio.get(name).await {
             Err(error) if error.kind() == object_store::GetErrorKind::NotFound => return Ok(None),
             object => object?,
@@ -147,21 +147,22 @@ impl Broker {
         Ok(Some(bytes.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect()))
     }
 
-    pub async fn answer(&self, name: &str) -> Result<Option<Answer>, Trouble> {
+    pub async fn answer(&self, name: &str) -> Result<Option<SliceOutcome>, NatsError> {
         let bytes = self.stores().await?.answers.get(name).await?;
         Ok(bytes.map(|bytes| {
-            serde_json::from_slice(&bytes)
-                .unwrap_or_else(|cause| Answer::Failed(format!("a worker's answer is damaged: {cause}")))
+            serde_json::from_slice(&bytes).unwrap_or_else(|cause| {
+                SliceOutcome::Failed(format!("a worker's answer is damaged: {cause}"))
+            })
         }))
     }
 
-    pub async fn give_answer(&self, name: &str, answer: &Answer) -> Result<(), Trouble> {
+    pub async fn give_answer(&self, name: &str, answer: &SliceOutcome) -> Result<(), NatsError> {
         self.stores().await?.answers.put(name, serde_json::to_vec(answer)?.into()).await?;
         Ok(())
     }
 
     /// Makes sure that the slice is answered or queued, with its audio.
-    async fn offer(&self, weights: &str, name: &str, window: &[f32]) -> Result<(), Trouble> {
+    async fn offer(&self, weights: &str, name: &str, window: &[f32]) -> Result<(), NatsError> {
         if self.answer(name).await?.is_some() {
             return Ok(());
         }
@@ -179,7 +180,7 @@ impl Broker {
 
     /// Removes the slice's audio and answer. A task that is still queued is dropped by the worker that gets it:
     /// purging it would make NATS 2.9 skip other jobs' tasks too.
-    async fn withdraw(&self, name: &str) -> Result<(), Trouble> {
+    async fn withdraw(&self, name: &str) -> Result<(), NatsError> {
         let Stores { audio, answers, .. } = self.stores().await?;
         let deleted = audio.delete(name).await;
         answers.purge(name).await?;

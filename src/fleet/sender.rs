@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{Answer, Broker, Trouble};
+use super::{Broker, NatsError, SliceOutcome};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
 use crate::recognizer::{Limits, Recognizer};
-use crate::recognizer::{Origin, name_of};
+use crate::recognizer::{Origin, window_digest};
 use crate::transcriber::placement::Prepared;
 use crate::transcript::Word;
 
@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(50);
 const REMINDER: Duration = Duration::from_secs(15);
 
 /// For one job.
-pub(crate) struct Remote<'a> {
+pub(crate) struct Sender<'a> {
     broker: &'a Arc<Broker>,
     job: &'a str,
     model: &'a Prepared,
@@ -39,30 +39,30 @@ impl Broker {
         job: &'a str,
         model: &'a Prepared,
         origin: &'a Mutex<Origin>,
-    ) -> Remote<'a> {
-        Remote { broker: self, job, model, origin, out: Mutex::default(), taken: Mutex::default() }
+    ) -> Sender<'a> {
+        Sender { broker: self, job, model, origin, out: Mutex::default(), taken: Mutex::default() }
     }
 }
 
-impl Remote<'_> {
+impl Sender<'_> {
     fn name(&self, window: &[f32]) -> String {
-        format!("{}.{}", self.job, name_of(window))
+        format!("{}.{}", self.job, window_digest(window))
     }
 
     /// Runs a step until it is done, or the job is interrupted. `None` if the broker gave trouble.
-    fn step<T>(&self, step: impl Future<Output = std::result::Result<T, Trouble>>) -> Result<Option<T>> {
+    fn step<T>(&self, step: impl Future<Output = std::result::Result<T, NatsError>>) -> Result<Option<T>> {
         let mut step = std::pin::pin!(step);
         self.broker.runtime.block_on(async {
             loop {
                 interrupt::check()?;
                 match tokio::time::timeout(POLL * 4, &mut step).await {
                     Ok(Ok(value)) => return Ok(Some(value)),
-                    Ok(Err(trouble)) => {
+                    Ok(Err(error)) => {
                         if self.broker.is_connected() {
-                            tracing::warn!("NATS failed, and will be tried again: {trouble}");
+                            tracing::warn!("NATS failed, and will be tried again: {error}");
                             tokio::time::sleep(Duration::from_secs(1)).await;
                         }
-                        self.broker.doubt().await;
+                        self.broker.forget_stores().await;
                         return Ok(None);
                     }
                     Err(_still_going) => {}
@@ -93,12 +93,12 @@ impl Remote<'_> {
                 offered = self.offer(&name, window)?.then(Instant::now);
             }
             match self.step(self.broker.answer(&name))? {
-                Some(Some(Answer::Heard { words, origin })) => {
+                Some(Some(SliceOutcome::Recognition { words, origin })) => {
                     *locked(self.origin) = origin;
                     *locked(&self.taken) = Some(name);
                     return Ok(words.into());
                 }
-                Some(Some(Answer::Failed(why))) => return Err(ErrorKind::Runtime.error(why)),
+                Some(Some(SliceOutcome::Failed(why))) => return Err(ErrorKind::Runtime.error(why)),
                 Some(None) => {}
                 None => offered = None,
             }
@@ -116,7 +116,7 @@ impl Remote<'_> {
     }
 }
 
-impl Recognizer for Remote<'_> {
+impl Recognizer for Sender<'_> {
     fn limits(&self) -> Limits {
         Limits { frame: self.model.frame, batch: 1 }
     }
@@ -137,7 +137,7 @@ impl Recognizer for Remote<'_> {
 }
 
 /// A job that ends, however it does, leaves no audio or words on the broker. After a crash, the next run finds its answers.
-impl Drop for Remote<'_> {
+impl Drop for Sender<'_> {
     fn drop(&mut self) {
         let out = std::mem::take(&mut *locked(&self.out));
         self.broker.runtime.block_on(join_all(out.iter().map(|name| self.broker.withdraw(name))));

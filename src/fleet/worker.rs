@@ -8,13 +8,13 @@ use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Answer, Broker, SILENCE, Trouble};
+use super::{Broker, NatsError, SILENCE, SliceOutcome};
 use crate::error::{Context, ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
 use crate::recognizer::Recognizer;
-use crate::recognizer::{Heard, Origin};
-use crate::transcriber::placement::Seat;
+use crate::recognizer::{Origin, Recognition};
+use crate::transcriber::placement::Placement;
 
 /// From this delivery on, a slice that fails takes its job with it.
 const LAST_TRY: i64 = 4;
@@ -29,7 +29,7 @@ const REST: Duration = Duration::from_secs(30);
 const MOST_DOUBLINGS: u32 = 5;
 
 struct Worker {
-    seat: Arc<Seat>,
+    placement: Arc<Placement>,
     broker: Arc<Broker>,
     weights: String,
     /// Runs in a row that failed, and when the last did.
@@ -37,25 +37,29 @@ struct Worker {
 }
 
 /// Works until `stop` is cancelled and the slices in hand are answered.
-pub(crate) async fn run(seat: Arc<Seat>, broker: Arc<Broker>, stop: CancellationToken) -> Result<()> {
-    let preparing = seat.clone();
+pub(crate) async fn run(
+    placement: Arc<Placement>,
+    broker: Arc<Broker>,
+    stop: CancellationToken,
+) -> Result<()> {
+    let preparing = placement.clone();
     let prepare = tokio::task::spawn_blocking(move || {
         let weights = preparing.prepare(true)?.weights_key.clone();
-        preparing.rest();
+        preparing.unload();
         Result::Ok(weights)
     });
     let Some(weights) = stop.run_until_cancelled(prepare).await else { return Ok(()) };
     let weights = weights.context(ErrorKind::Runtime, "the model did not start")??;
-    tracing::info!("ready for slices of {} (weights {weights})", seat.name());
-    let worker = Worker { seat, broker, weights, failures: Mutex::default() };
+    tracing::info!("ready for slices of {} (weights {weights})", placement.name());
+    let worker = Worker { placement, broker, weights, failures: Mutex::default() };
     while !stop.is_cancelled() {
-        if worker.seat.place().is_none() || worker.is_resting() {
+        if worker.placement.slot().is_none() || worker.is_resting() {
             sleep(PAUSE).await;
-        } else if let Err(trouble) = worker.round().await {
+        } else if let Err(error) = worker.round().await {
             if worker.broker.is_connected() {
-                tracing::warn!("NATS failed, and will be tried again: {trouble}");
+                tracing::warn!("NATS failed, and will be tried again: {error}");
             }
-            worker.broker.doubt().await;
+            worker.broker.forget_stores().await;
             sleep(PAUSE).await;
         }
     }
@@ -78,12 +82,12 @@ impl Worker {
     }
 
     /// Takes what one run has room for, if there is any, and keeps the broker from giving it to another meanwhile.
-    async fn round(&self) -> std::result::Result<(), Trouble> {
+    async fn round(&self) -> std::result::Result<(), NatsError> {
         let queue = self.broker.tasks(&self.weights).await?;
         let mut first = queue.batch().max_messages(1).expires(PULL).messages().await?;
         let Some(first) = timeout(PULL * 2, first.next()).await? else { return Ok(()) };
         let mut tasks = vec![first?];
-        if let more @ 1.. = self.seat.batch() - 1 {
+        if let more @ 1.. = self.placement.batch() - 1 {
             let mut ready = queue.fetch().max_messages(more).messages().await?;
             while let Ok(Some(Ok(task))) = timeout(PULL, ready.next()).await {
                 tasks.push(task);
@@ -97,7 +101,7 @@ impl Worker {
                     let _ = timeout(PAUSE, task.ack_with(AckKind::Progress)).await;
                 }
                 // Nowhere to run them: they must not wait here while other workers are idle.
-                if self.seat.is_stranded() {
+                if self.placement.is_stranded() {
                     interrupt.raise();
                 }
             }
@@ -108,7 +112,7 @@ impl Worker {
         }
     }
 
-    async fn work(&self, tasks: &[Message], interrupt: &Interrupt) -> std::result::Result<(), Trouble> {
+    async fn work(&self, tasks: &[Message], interrupt: &Interrupt) -> std::result::Result<(), NatsError> {
         let (mut open, mut windows) = (Vec::new(), Vec::new());
         for task in tasks {
             let (name, delivered) =
@@ -117,7 +121,7 @@ impl Worker {
                 task.ack().await?;
             } else if delivered > MOST_DELIVERIES {
                 let why = format!("workers stopped without a word on one slice, {MOST_DELIVERIES} times");
-                self.settle(task, name, &Answer::Failed(why)).await?;
+                self.settle(task, name, &SliceOutcome::Failed(why)).await?;
             } else if let Some(window) = self.broker.audio(name).await? {
                 tracing::debug!("took slice {name}");
                 open.push((task, name, delivered));
@@ -134,13 +138,14 @@ impl Worker {
         for (index, (task, name, delivered)) in open.into_iter().enumerate() {
             match &heard {
                 Ok(words) => {
-                    let answer = Answer::Heard { words: words[index].clone(), origin: origin.clone() };
+                    let answer =
+                        SliceOutcome::Recognition { words: words[index].clone(), origin: origin.clone() };
                     self.settle(task, name, &answer).await?;
                     tracing::info!("heard slice {name}");
                 }
                 Err(error) if error.kind() != ErrorKind::Interrupted && delivered >= LAST_TRY => {
                     let why = format!("a slice failed on workers {delivered} times: {error}");
-                    self.settle(task, name, &Answer::Failed(why)).await?;
+                    self.settle(task, name, &SliceOutcome::Failed(why)).await?;
                 }
                 Err(error) => {
                     tracing::warn!("gave slice {name} back: {error}");
@@ -151,21 +156,26 @@ impl Worker {
         Ok(())
     }
 
-    async fn hear(&self, windows: Vec<Vec<f32>>, interrupt: Interrupt) -> (Result<Vec<Heard>>, Origin) {
-        let (seat, origin) = (self.seat.clone(), Arc::new(Mutex::default()));
+    async fn hear(&self, windows: Vec<Vec<f32>>, interrupt: Interrupt) -> (Result<Vec<Recognition>>, Origin) {
+        let (placement, origin) = (self.placement.clone(), Arc::new(Mutex::default()));
         let noted = origin.clone();
         let run = tokio::task::spawn_blocking(move || {
             let windows: Vec<_> = windows.iter().map(Vec::as_slice).collect();
-            let recognizer = seat.recognizer(seat.prepare(true)?, seat.store.report(), &noted);
+            let recognizer = placement.recognizer(placement.prepare(true)?, placement.store.report(), &noted);
             let words = interrupt.scope(|| recognizer.recognize(&windows))?;
-            Ok(words.iter().map(|words| Heard::from(&words[..])).collect())
+            Ok(words.iter().map(|words| Recognition::from(&words[..])).collect())
         });
         let heard = run.await.context(ErrorKind::Runtime, "an internal error").and_then(|heard| heard);
         (heard, locked(&origin).clone())
     }
 
     /// The answer is stored before the task is acknowledged, so a crash between the two loses nothing.
-    async fn settle(&self, task: &Message, name: &str, answer: &Answer) -> std::result::Result<(), Trouble> {
+    async fn settle(
+        &self,
+        task: &Message,
+        name: &str,
+        answer: &SliceOutcome,
+    ) -> std::result::Result<(), NatsError> {
         self.broker.give_answer(name, answer).await?;
         timeout(SILENCE, task.double_ack()).await?
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::job::Job;
 use crate::error::{ErrorKind, Result, cannot_write};
 
-pub(super) struct Folder {
+pub(super) struct DataFolder {
     root: PathBuf,
     _lock: File,
 }
@@ -33,7 +33,7 @@ fn is_id(name: &str) -> bool {
     name.parse::<uuid::fmt::Hyphenated>().is_ok()
 }
 
-impl Folder {
+impl DataFolder {
     pub fn open(root: &Path) -> Result<Self> {
         let root = std::path::absolute(root).map_err(cannot_write(root))?;
         let mut builder = fs::DirBuilder::new();

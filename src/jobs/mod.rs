@@ -14,5 +14,5 @@ pub(crate) use self::database::{Filter, SortKey};
 pub(crate) use self::event::Event;
 pub(crate) use self::folder::{Incoming, sync};
 pub(crate) use self::job::{Blame, Job, Kind, Micros, Status, now};
-pub(crate) use self::queue::{Queue, Refusal, Settings};
+pub(crate) use self::queue::{Queue, QueueSettings, Refusal};
 pub(crate) use self::webhook::Webhook;

@@ -9,9 +9,9 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::database::{Database, Filter};
 use super::event::{Event, Followers};
-use super::folder::{Folder, Incoming};
+use super::folder::{DataFolder, Incoming};
 use super::job::{Job, Kind, Stalls, Status, now};
-use super::webhook::{Courier, Webhook};
+use super::webhook::{Webhook, WebhookSender};
 use crate::audio::{Recording, Samples};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::fleet::Broker;
@@ -19,13 +19,13 @@ use crate::interrupt::Interrupt;
 use crate::lock::locked;
 use crate::recognizer::Journal;
 use crate::report::Quiet;
-use crate::transcriber::placement::Seat;
+use crate::transcriber::placement::Placement;
 use crate::transcript::Transcript;
 
 /// Bytes a second that a recording of unknown length is taken to have, to choose its lane.
 const USUAL_RATE: f64 = 8000.0;
 
-pub(crate) struct Settings {
+pub(crate) struct QueueSettings {
     pub folder: PathBuf,
     /// The most jobs that may wait.
     pub capacity: usize,
@@ -37,14 +37,14 @@ pub(crate) struct Settings {
 }
 
 pub(crate) struct Queue {
-    pub settings: Settings,
-    pub seat: Arc<Seat>,
+    pub settings: QueueSettings,
+    pub placement: Arc<Placement>,
     /// If there is one, workers run the slices.
     pub broker: Option<Arc<Broker>>,
-    pub courier: Courier,
+    pub webhook_sender: WebhookSender,
     /// Milliseconds of audio in the jobs that this process has completed.
     pub transcribed: AtomicU64,
-    pub(super) folder: Folder,
+    pub(super) folder: DataFolder,
     pub(super) followers: Followers,
     pub(super) changed: Condvar,
     draining: AtomicBool,
@@ -86,8 +86,12 @@ type Change<T> = std::result::Result<T, Refusal>;
 
 impl Queue {
     /// Opens the data folder and mends what a crash left. Nothing runs before [`Queue::work`].
-    pub fn open(settings: Settings, seat: Arc<Seat>, broker: Option<Arc<Broker>>) -> Result<Arc<Self>> {
-        let folder = Folder::open(&settings.folder)?;
+    pub fn open(
+        settings: QueueSettings,
+        placement: Arc<Placement>,
+        broker: Option<Arc<Broker>>,
+    ) -> Result<Arc<Self>> {
+        let folder = DataFolder::open(&settings.folder)?;
         if folder.has_lost_its_database() {
             let path = folder.database();
             tracing::warn!("{} is missing or empty: the recordings beside it have no jobs", path.display());
@@ -105,9 +109,9 @@ impl Queue {
         }
         database.make_webhooks_due()?;
         let queue = Self {
-            courier: Courier::new(settings.private_webhooks),
+            webhook_sender: WebhookSender::new(settings.private_webhooks),
             settings,
-            seat,
+            placement,
             broker,
             transcribed: AtomicU64::new(0),
             folder,
@@ -150,7 +154,7 @@ impl Queue {
             return Err(error.into());
         }
         self.changed.notify_all();
-        Ok(self.dressed(&state, job))
+        Ok(self.with_live_fields(&state, job))
     }
 
     pub fn job(&self, id: &str) -> Change<Job> {
@@ -160,7 +164,7 @@ impl Queue {
     pub fn list(&self, filter: &Filter) -> Result<(Vec<Job>, i64)> {
         let state = self.state();
         let (jobs, total) = state.database.list(filter)?;
-        Ok((jobs.into_iter().map(|job| self.dressed(&state, job)).collect(), total))
+        Ok((jobs.into_iter().map(|job| self.with_live_fields(&state, job)).collect(), total))
     }
 
     /// Queues a job that is neither queued nor running.
@@ -183,7 +187,7 @@ impl Queue {
         let database = &state.database;
         database.atomically(|| database.set_transcript(id, None).and_then(|()| database.put(&mut job)))?;
         self.changed.notify_all();
-        Ok(self.dressed(&state, job))
+        Ok(self.with_live_fields(&state, job))
     }
 
     /// Stops a running job, which then fails.
@@ -271,14 +275,14 @@ impl Queue {
         locked(&self.state)
     }
 
-    pub(super) fn dressed(&self, state: &State, job: Job) -> Job {
+    pub(super) fn with_live_fields(&self, state: &State, job: Job) -> Job {
         let at_rest = f64::from(job.status == Status::Completed);
         let run = state.running.get(&job.id).filter(|_| job.status == Status::Processing);
         Job { audio_path: self.folder.audio(&job), progress: run.map_or(at_rest, |run| run.progress), ..job }
     }
 
     fn find(&self, state: &State, id: &str) -> Change<Job> {
-        Ok(self.dressed(state, state.database.job(id)?.ok_or(Refusal::NotFound)?))
+        Ok(self.with_live_fields(state, state.database.job(id)?.ok_or(Refusal::NotFound)?))
     }
 
     fn has_no_room(&self, state: &State) -> Result<bool> {

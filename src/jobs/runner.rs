@@ -15,13 +15,13 @@ use crate::interrupt::Interrupt;
 use crate::lock::{locked, waited};
 use crate::recognizer::Origin;
 use crate::recognizer::Recognizer;
-use crate::recognizer::{Journal, Resumed};
+use crate::recognizer::{Journal, Journaled};
 use crate::report::Report;
 use crate::transcript::{Transcript, Word, clock};
 use crate::{budget, pipeline};
 
 /// Webhooks that are sent at once.
-const COURIERS: usize = 4;
+const WEBHOOK_THREADS: usize = 4;
 /// The pause after the database has failed, as when the disk is full.
 const PAUSE: Duration = Duration::from_secs(5);
 const SWEEP: Duration = Duration::from_secs(600);
@@ -34,7 +34,7 @@ impl Queue {
         for lane in (0..Job::LANES).flat_map(|lane| vec![lane; self.settings.runners]) {
             self.repeat(move |queue| queue.claim(lane).map(|(job, interrupt)| queue.run(job, &interrupt)));
         }
-        (0..COURIERS).for_each(|_| self.repeat(|queue| queue.send_webhook()));
+        (0..WEBHOOK_THREADS).for_each(|_| self.repeat(|queue| queue.send_webhook()));
         self.repeat(|queue| queue.sweep(Job::has_expired).map(|()| thread::sleep(SWEEP)));
     }
 
@@ -64,14 +64,14 @@ impl Queue {
         let interrupt = Interrupt::default();
         state.running.insert(job.id.clone(), Run { interrupt: interrupt.clone(), ..Run::default() });
         self.followers.tell(&job.id, &Event::Started);
-        Ok((self.dressed(&state, job), interrupt))
+        Ok((self.with_live_fields(&state, job), interrupt))
     }
 
     fn run(self: &Arc<Self>, job: Job, interrupt: &Interrupt) {
         let _span = tracing::info_span!("job", id = job.id).entered();
-        let report = Arc::new(Commentary { queue: self.clone(), job });
+        let report = Arc::new(JobReport { queue: self.clone(), job });
         let job = &report.job;
-        report.log(&format!("started with {}", self.seat.name()));
+        report.log(&format!("started with {}", self.placement.name()));
         let transcribe = AssertUnwindSafe(|| interrupt.scope(|| self.transcribe(&report)));
         let outcome = catch_unwind(transcribe).unwrap_or_else(|_| {
             Err(ErrorKind::Runtime.error("an internal error, which the server's log describes"))
@@ -108,21 +108,21 @@ impl Queue {
         budget::trim_heap();
     }
 
-    fn transcribe(&self, report: &Arc<Commentary>) -> Result<Transcript> {
+    fn transcribe(&self, report: &Arc<JobReport>) -> Result<Transcript> {
         let id = &report.job.id;
         if let count @ Stalls::MOST.. = report.job.stalls.count {
             return Err(ErrorKind::Runtime
                 .error(format_args!("the server died {count} times in a row on one slice of this job")));
         }
         let mut audio = Recording::open(&report.job.audio_path, report.clone())?;
-        let model = self.seat.prepare(self.broker.is_none())?;
-        let origin = Mutex::new(Origin { device: self.seat.places[0].name(), precision: String::new() });
+        let model = self.placement.prepare(self.broker.is_none())?;
+        let origin = Mutex::new(Origin { device: self.placement.slots[0].name(), precision: String::new() });
         let recognizer: Box<dyn Recognizer> = match &self.broker {
             Some(broker) => Box::new(broker.recognizer(id, model, &origin)),
-            None => Box::new(self.seat.recognizer(model, &**report, &origin)),
+            None => Box::new(self.placement.recognizer(model, &**report, &origin)),
         };
         let journal = Journal::new(&self.folder.checkpoints(), id, &model.settings_key);
-        let resumed = Resumed { recognizer: &*recognizer, journal: &journal, report: &**report };
+        let resumed = Journaled { recognizer: &*recognizer, journal: &journal, report: &**report };
         let mut space = "";
         let mut show = |words: &[Word]| {
             let text: String =
@@ -144,7 +144,7 @@ impl Queue {
         outcome: Option<&std::result::Result<Transcript, (Blame, String)>>,
     ) -> Result<()> {
         let mut state = self.state();
-        let job = state.database.job(id)?.map(|job| self.dressed(&state, job));
+        let job = state.database.job(id)?.map(|job| self.with_live_fields(&state, job));
         let database = &state.database;
         match (job, outcome) {
             (Some(job), None) => database.put(&mut Job { status: Status::Pending, ..job })?,
@@ -182,12 +182,12 @@ impl Queue {
 }
 
 /// Sends what a run says to the server's log, the job's log and the job's followers.
-struct Commentary {
+struct JobReport {
     queue: Arc<Queue>,
     job: Job,
 }
 
-impl Commentary {
+impl JobReport {
     /// The message with the recording called what its owner calls it.
     fn named(&self, message: &impl ToString) -> String {
         let name = if self.job.file_name.is_empty() { "the upload" } else { &self.job.file_name };
@@ -201,7 +201,7 @@ impl Commentary {
     }
 }
 
-impl Report for Commentary {
+impl Report for JobReport {
     fn notice(&self, line: &str) {
         let line = self.named(&line);
         let state = self.queue.state();

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use crate::budget::Ledger;
 use crate::error::Result;
 use crate::jobs::job::Stalls;
-use crate::jobs::{Event, Job, Kind, Queue, Settings, Status, now};
-use crate::transcriber::placement::tests::seat;
+use crate::jobs::{Event, Job, Kind, Queue, QueueSettings, Status, now};
+use crate::transcriber::placement::tests::placement;
 
 fn open(folder: &Path) -> Result<Arc<Queue>> {
-    let settings = Settings {
+    let settings = QueueSettings {
         folder: folder.to_owned(),
         capacity: 9,
         runners: 1,
         private_webhooks: false,
         webhook: |_, _| None,
     };
-    Queue::open(settings, seat(vec![Ledger::fixed(u64::MAX)]), None)
+    Queue::open(settings, placement(vec![Ledger::fixed(u64::MAX)]), None)
 }
 
 fn add(queue: &Queue, job: Job) -> Job {

@@ -1,7 +1,7 @@
 //! Float weights to 8-bit ones. A matrix is `[outputs, inputs]`, row-major.
 
 use super::kernels::{self, Rotation};
-use super::recipe::Range;
+use super::recipe::WeightRange;
 
 /// The number of weights that share a scale in [`blocks`].
 pub(super) const BLOCK: usize = 32;
@@ -20,13 +20,13 @@ pub(super) fn blocks(weight: &[f32], inputs: usize) -> (Vec<u8>, Vec<f32>) {
 
 /// Each row rotated as the `Quantize` kernel rotates activations, which leaves their product unchanged, and a
 /// scale for each row.
-pub(super) fn rotated(mut weight: Vec<f32>, inputs: usize, range: Range) -> (Vec<i8>, Vec<f32>) {
+pub(super) fn rotated(mut weight: Vec<f32>, inputs: usize, range: WeightRange) -> (Vec<i8>, Vec<f32>) {
     let rotation = Rotation::new(inputs);
     let (mut bytes, mut scales) = (Vec::with_capacity(weight.len()), Vec::new());
     for row in weight.chunks_mut(inputs) {
         rotation.apply(row);
         let mut scale = kernels::largest(row) / 127.0;
-        if range == Range::Paired {
+        if range == WeightRange::Paired {
             // Rounding can add up to 1 to a pair's sum, so anything under 128 stays within 128.
             let pair = row.chunks_exact(2).fold(0.0, |most, pair| (pair[0] + pair[1]).abs().max(most));
             scale = scale.max(pair / 127.9);

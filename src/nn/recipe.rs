@@ -17,13 +17,13 @@ pub(crate) enum Scheme {
     /// 8 bits, with a scale for every 32 weights and every 32 activations. Safe and slow.
     Blocks,
     /// 8 bits, with one scale a row, after a rotation that spreads outlier channels over their neighbours.
-    Rotated(Range),
+    Rotated(WeightRange),
 }
 
 /// The values that rotated 8-bit weights may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Range {
+pub(crate) enum WeightRange {
     /// -127 to 127.
     Full,
     /// As `Full`, but each two neighbours also sum to at most 128 in size. Without VNNI, x86 adds two
@@ -31,7 +31,7 @@ pub(crate) enum Range {
     Paired,
 }
 
-impl Range {
+impl WeightRange {
     /// The widest range that this CPU multiplies exactly.
     pub fn of_this_cpu() -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

@@ -18,7 +18,7 @@ use crate::weights::Tensor;
 
 /// Where and how a graph runs.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Options {
+pub(crate) struct SessionOptions {
     /// The GPU, or `None` for the CPU.
     pub gpu: Option<GpuShare>,
     /// CPU threads for one run.
@@ -36,7 +36,7 @@ pub(crate) struct GpuShare {
     pub bytes: u64,
 }
 
-impl Options {
+impl SessionOptions {
     /// On the CPU.
     pub fn cpu(threads: usize) -> Self {
         Self { gpu: None, threads, shares_budget: false }
@@ -70,13 +70,13 @@ pub(crate) struct Session {
 
 impl Session {
     /// Loads the graph at `path`. The runtime library must have been loaded.
-    pub fn load(path: &Path, options: &Options) -> Result<Self> {
+    pub fn load(path: &Path, options: &SessionOptions) -> Result<Self> {
         Self::commit(path, configure(options))
     }
 
     /// Loads a graph whose outputs are large and whose shapes never repeat. On a CPU it takes its memory straight
     /// from the heap: an arena cannot shrink around outputs that are still held, nor after a failed run.
-    pub fn load_unpooled(path: &Path, options: &Options) -> Result<Self> {
+    pub fn load_unpooled(path: &Path, options: &SessionOptions) -> Result<Self> {
         if options.gpu.is_some() {
             return Ok(Self::load(path, options)?.shrinking(options));
         }
@@ -97,7 +97,7 @@ impl Session {
 
     /// Gives working memory back after every run, on a GPU or under a shared budget. Without this the allocator
     /// keeps a region for each shape that it has seen. It is too slow for graphs that run once a token.
-    pub fn shrinking(self, options: &Options) -> Self {
+    pub fn shrinking(self, options: &SessionOptions) -> Self {
         let cpu = options.shares_budget.then(|| "cpu:0".to_owned());
         Self { shrink: options.gpu.map(|gpu| format!("gpu:{}", gpu.ordinal)).or(cpu), ..self }
     }
@@ -158,7 +158,7 @@ impl Session {
     }
 }
 
-fn configure(options: &Options) -> ort::Result<SessionBuilder> {
+fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
     let environment = library::environment().ok_or_else(|| ort::Error::new("the library is not loaded"))?;
     let builder = ort::session::Session::builder(&environment)?
         .with_optimization_level(GraphOptimizationLevel::All)?

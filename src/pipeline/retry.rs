@@ -24,7 +24,7 @@ const LONGEST_WINDOW: f64 = 30.0;
 
 /// Where a retry window lies around the missing speech.
 #[derive(Clone, Copy)]
-struct Placement {
+struct Framing {
     /// The window's length at most, as a share of the longest.
     size: f64,
     /// The share of its context that comes before the speech.
@@ -32,14 +32,14 @@ struct Placement {
 }
 
 /// One pass over the missing speech each: starting at it, centred on it, mostly before it, and in small pieces.
-const PLACEMENTS: [Placement; 4] = [
-    Placement { size: 1.0, lead: 0.0 },
-    Placement { size: 0.9, lead: 0.5 },
-    Placement { size: 0.7, lead: 0.8 },
-    Placement { size: 0.4, lead: 0.25 },
+const FRAMINGS: [Framing; 4] = [
+    Framing { size: 1.0, lead: 0.0 },
+    Framing { size: 0.9, lead: 0.5 },
+    Framing { size: 0.7, lead: 0.8 },
+    Framing { size: 0.4, lead: 0.25 },
 ];
 
-impl Placement {
+impl Framing {
     /// A window for as much of `missing` as fits, and the time up to which it serves.
     fn window(self, missing: &Range<f64>, longest: f64) -> (Range<f64>, f64) {
         let most = longest * self.size;
@@ -155,14 +155,14 @@ impl<'a> Settled<'a> {
         }
     }
 
-    /// Walks over what is missing once for each placement. Returns the number of windows.
+    /// Walks over what is missing once for each framing. Returns the number of windows.
     fn retry(&self, stretch: &mut Stretch, listener: &mut Listener) -> Result<usize> {
         let mut attempts = 0;
-        for placement in PLACEMENTS {
+        for framing in FRAMINGS {
             let mut served = stretch.span.start;
             while let Some(missing) = stretch.missing().into_iter().find(|missing| missing.end > served) {
                 let window;
-                (window, served) = placement.window(&(missing.start.max(served)..missing.end), self.longest);
+                (window, served) = framing.window(&(missing.start.max(served)..missing.end), self.longest);
                 // Rounding must not leave a sliver of this piece to be served again.
                 served += seconds(1);
 

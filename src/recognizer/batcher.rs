@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::mpsc::{Sender, channel};
 
-use super::fifo::Line;
+use super::fifo::FifoLock;
 use super::{Limits, Recognizer};
 use crate::error::{ErrorKind, Result};
 use crate::lock::locked;
 use crate::transcript::Word;
 
 /// A recognizer for several threads. Whichever is first runs the windows that have gathered, the others' too.
-pub(crate) struct Pool<'a> {
+pub(crate) struct Batcher<'a> {
     recognizer: &'a dyn Recognizer,
     gathered: Mutex<VecDeque<Request>>,
-    line: Line,
+    fifo: FifoLock,
 }
 
 struct Request {
@@ -22,9 +22,9 @@ struct Request {
     reply: Sender<Result<Vec<Word>>>,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> Batcher<'a> {
     pub fn new(recognizer: &'a dyn Recognizer) -> Self {
-        Self { recognizer, gathered: Mutex::default(), line: Line::default() }
+        Self { recognizer, gathered: Mutex::default(), fifo: FifoLock::default() }
     }
 
     #[cfg(test)]
@@ -50,7 +50,7 @@ impl<'a> Pool<'a> {
     }
 }
 
-impl Recognizer for Pool<'_> {
+impl Recognizer for Batcher<'_> {
     fn limits(&self) -> Limits {
         self.recognizer.limits()
     }
@@ -58,7 +58,7 @@ impl Recognizer for Pool<'_> {
     fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
         // A full batch has nothing to gain, and is spared the copy.
         if windows.len() >= self.limits().batch {
-            let _front = self.line.front()?;
+            let _guard = self.fifo.lock()?;
             return self.recognizer.recognize(windows);
         }
         let request = |window: &&[f32]| {
@@ -67,7 +67,7 @@ impl Recognizer for Pool<'_> {
             answer
         };
         let answers: Vec<_> = windows.iter().map(request).collect();
-        let _front = self.line.front()?;
+        let _guard = self.fifo.lock()?;
         let mut words = Vec::new();
         while let Some(answer) = answers.get(words.len()) {
             match answer.try_recv() {

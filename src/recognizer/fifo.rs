@@ -10,29 +10,29 @@ use crate::interrupt;
 use crate::lock::{locked, waited};
 
 #[derive(Default)]
-pub(crate) struct Line {
+pub(crate) struct FifoLock {
     threads: Mutex<VecDeque<ThreadId>>,
     moved: Condvar,
 }
 
 /// A thread's place in the line, which it leaves when this is dropped.
-pub(crate) struct Standing<'a>(&'a Line, ThreadId);
+pub(crate) struct FifoGuard<'a>(&'a FifoLock, ThreadId);
 
-impl Line {
+impl FifoLock {
     /// Waits until this thread is first.
-    pub fn front(&self) -> Result<Standing<'_>> {
-        let standing = Standing(self, thread::current().id());
+    pub fn lock(&self) -> Result<FifoGuard<'_>> {
+        let guard = FifoGuard(self, thread::current().id());
         let mut threads = locked(&self.threads);
-        threads.push_back(standing.1);
-        while threads.front() != Some(&standing.1) {
+        threads.push_back(guard.1);
+        while threads.front() != Some(&guard.1) {
             interrupt::check()?;
             threads = waited(&self.moved, threads, Duration::from_millis(100));
         }
-        Ok(standing)
+        Ok(guard)
     }
 }
 
-impl Drop for Standing<'_> {
+impl Drop for FifoGuard<'_> {
     fn drop(&mut self) {
         locked(&self.0.threads).retain(|&thread| thread != self.1);
         self.0.moved.notify_all();

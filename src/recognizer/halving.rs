@@ -6,17 +6,17 @@ use super::{Limits, Recognizer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::{Join, Plan, handover, samples, seconds};
 use crate::report::Report;
-use crate::speech::SHORTEST_SLICE;
+use crate::speech::WINDOW_FLOOR;
 use crate::transcript::Word;
 
 /// Hears a window that there is no memory for as two overlapping halves, and those likewise.
-pub(crate) struct Splitting<'a> {
+pub(crate) struct Halving<'a> {
     recognizer: &'a dyn Recognizer,
     report: &'a dyn Report,
     said: Once,
 }
 
-impl<'a> Splitting<'a> {
+impl<'a> Halving<'a> {
     pub fn new(recognizer: &'a dyn Recognizer, report: &'a dyn Report) -> Self {
         Self { recognizer, report, said: Once::new() }
     }
@@ -26,7 +26,7 @@ impl<'a> Splitting<'a> {
     }
 
     fn halves(&self, window: &[f32], error: Error) -> Result<Vec<Word>> {
-        if window.len() <= SHORTEST_SLICE {
+        if window.len() <= WINDOW_FLOOR {
             return Err(error);
         }
         let (reach, frame) = (samples(Plan::default().overlap / 2.0), self.limits().frame.max(1));
@@ -40,7 +40,7 @@ impl<'a> Splitting<'a> {
     }
 }
 
-impl Recognizer for Splitting<'_> {
+impl Recognizer for Halving<'_> {
     fn limits(&self) -> Limits {
         self.recognizer.limits()
     }

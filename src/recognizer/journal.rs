@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::Splitting;
-use super::recognition::{Heard, digest, name_of};
+use super::Halving;
+use super::recognition::{Recognition, digest, window_digest};
 use super::{Limits, Recognizer};
 use crate::audio::Samples;
 use crate::error::Result;
@@ -20,7 +20,7 @@ use crate::report::Report;
 use crate::transcriber::Transcriber;
 use crate::transcript::{Transcript, Word};
 
-/// The version of the format, which ends each file's name. Each line is a checksum, a window's name and [`Heard`].
+/// The version of the format, which ends each file's name. Each line is a checksum, a window's name and [`Recognition`].
 const EXTENSION: &str = "v1";
 /// A checkpoint that nothing has added to for this long is removed.
 const ABANDONED: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -35,7 +35,7 @@ pub(crate) struct Journal {
 
 struct Open {
     path: PathBuf,
-    stored: HashMap<String, Heard>,
+    stored: HashMap<String, Recognition>,
     /// False after a failure to write. The transcript matters more than its checkpoint.
     writable: bool,
 }
@@ -56,7 +56,7 @@ impl Journal {
         recognizer: &dyn Recognizer,
         report: &dyn Report,
     ) -> Result<Transcript> {
-        let resumed = Resumed { recognizer: &Splitting::new(recognizer, report), journal: self, report };
+        let resumed = Journaled { recognizer: &Halving::new(recognizer, report), journal: self, report };
         transcriber.run_with(audio, &resumed, report)
     }
 
@@ -122,7 +122,7 @@ impl Open {
     }
 
     fn append(&self, window: &str, words: &[Word]) -> io::Result<()> {
-        let entry = format!("{window} {}", serde_json::to_string(&Heard::from(words))?);
+        let entry = format!("{window} {}", serde_json::to_string(&Recognition::from(words))?);
         let folder = self.path.parent().unwrap_or(&self.path);
         let is_new = !self.path.exists();
         fs::create_dir_all(folder)?;
@@ -141,19 +141,19 @@ impl Open {
 }
 
 /// A recognizer that asks its journal first, and tells it what it did not know.
-pub(crate) struct Resumed<'a> {
+pub(crate) struct Journaled<'a> {
     pub recognizer: &'a dyn Recognizer,
     pub journal: &'a Journal,
     pub report: &'a dyn Report,
 }
 
-impl Recognizer for Resumed<'_> {
+impl Recognizer for Journaled<'_> {
     fn limits(&self) -> Limits {
         self.recognizer.limits()
     }
 
     fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let names: Vec<_> = windows.iter().map(|window| name_of(window)).collect();
+        let names: Vec<_> = windows.iter().map(|window| window_digest(window)).collect();
         let stored =
             |name: &String| self.journal.with(name, self.report, |open| open.stored.get(name).cloned());
         let mut words: Vec<Option<Vec<Word>>> = names.iter().map(|name| Some(stored(name)?.into())).collect();
@@ -180,7 +180,7 @@ impl Recognizer for Resumed<'_> {
     }
 
     fn expect(&self, window: &[f32]) -> Result<()> {
-        let name = name_of(window);
+        let name = window_digest(window);
         match self.journal.with(&name, self.report, |open| open.stored.contains_key(&name)) {
             true => Ok(()),
             false => self.recognizer.expect(window),

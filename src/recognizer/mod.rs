@@ -8,10 +8,10 @@ mod recognition;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::batcher::Pool;
-pub(crate) use self::halving::Splitting;
-pub(crate) use self::journal::{Journal, Resumed};
-pub(crate) use self::recognition::{Heard, Origin, digest, name_of};
+pub(crate) use self::batcher::Batcher;
+pub(crate) use self::halving::Halving;
+pub(crate) use self::journal::{Journal, Journaled};
+pub(crate) use self::recognition::{Origin, Recognition, digest, window_digest};
 use crate::error::Result;
 use crate::transcript::Word;
 

@@ -7,7 +7,7 @@ use crate::transcript::Word;
 
 /// Each word's text, start, end and confidence. A [`Word`]'s own JSON rounds its times.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Heard(Vec<(String, f64, f64, f32)>);
+pub(crate) struct Recognition(Vec<(String, f64, f64, f32)>);
 
 /// Where words were made, as a transcript names it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,14 +16,14 @@ pub(crate) struct Origin {
     pub precision: String,
 }
 
-impl From<&[Word]> for Heard {
+impl From<&[Word]> for Recognition {
     fn from(words: &[Word]) -> Self {
         Self(words.iter().map(|word| (word.word.clone(), word.start, word.end, word.confidence)).collect())
     }
 }
 
-impl From<Heard> for Vec<Word> {
-    fn from(heard: Heard) -> Self {
+impl From<Recognition> for Vec<Word> {
+    fn from(heard: Recognition) -> Self {
         heard
             .0
             .into_iter()
@@ -38,6 +38,6 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// The name of a window, from its samples alone.
-pub(crate) fn name_of(window: &[f32]) -> String {
+pub(crate) fn window_digest(window: &[f32]) -> String {
     digest(bytemuck::cast_slice(window))
 }

@@ -3,10 +3,10 @@ use std::sync::Mutex;
 
 use proptest::prelude::*;
 
-use super::Resumed;
+use super::Journaled;
 use super::{Limits, Recognizer};
 use crate::error::{ErrorKind, Result};
-use crate::recognizer::{Journal, Pool};
+use crate::recognizer::{Batcher, Journal};
 use crate::report::Recorded;
 use crate::testing::seeded;
 use crate::transcript::Word;
@@ -39,7 +39,7 @@ fn resume(folder: &std::path::Path, settings: &str, samples: &[f32]) -> (usize, 
     let (recognizer, report, journal) =
         (Echo::default(), Recorded::default(), Journal::new(folder, "a", settings));
     for &sample in samples {
-        let resumed = Resumed { recognizer: &recognizer, journal: &journal, report: &report };
+        let resumed = Journaled { recognizer: &recognizer, journal: &journal, report: &report };
         assert_eq!(resumed.recognize(&[&[sample]]).unwrap(), [echo(sample)]);
     }
     (recognizer.batches.lock().unwrap().len(), report.text())
@@ -90,18 +90,21 @@ proptest! {
 fn short_recordings_share_a_batch_and_only_the_culprit_fails() {
     for samples in [[1.0, 2.0, 3.0, 4.0], [1.0, -1.0, 3.0, 4.0]] {
         let recognizer = Echo::default();
-        let pool = Pool::new(&recognizer);
+        let batcher = Batcher::new(&recognizer);
         // Holds the first thread inside the model until the others have queued.
         let held = recognizer.batches.lock().unwrap();
         std::thread::scope(|scope| {
             let start = |sample: f32| {
-                let pool = &pool;
+                let batcher = &batcher;
                 scope.spawn(move || {
-                    assert_eq!(pool.recognize(&[&[sample]]).ok(), (sample > 0.0).then(|| vec![echo(sample)]))
+                    assert_eq!(
+                        batcher.recognize(&[&[sample]]).ok(),
+                        (sample > 0.0).then(|| vec![echo(sample)])
+                    )
                 });
             };
             samples.into_iter().chain([5.0, 6.0, 7.0, 8.0]).for_each(start);
-            crate::testing::until(|| pool.gathered() >= 4);
+            crate::testing::until(|| batcher.gathered() >= 4);
             drop(held);
         });
         assert!(recognizer.batches.lock().unwrap().contains(&4));

@@ -65,7 +65,7 @@ impl Workloads {
 
 /// A fitted temperature, and what it does to the expected calibration error.
 #[derive(Debug, Serialize)]
-pub(crate) struct Fit {
+pub(crate) struct TemperatureFit {
     version: u32,
     pub rows: usize,
     pub shipped_temperature: f64,
@@ -74,7 +74,7 @@ pub(crate) struct Fit {
     pub ece_held_out: Option<f64>,
 }
 
-impl Fit {
+impl TemperatureFit {
     pub fn new(pairs: &[Pair]) -> Self {
         let groups: BTreeSet<_> = pairs.iter().map(|pair| &pair.label.group).collect();
         let folds: BTreeMap<_, _> = groups.into_iter().zip((0..FOLDS).cycle()).collect();

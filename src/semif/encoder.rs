@@ -18,7 +18,7 @@ const PIECE: usize = 16 << 10;
 /// More tokens than a cut between two pieces can add.
 const SEAM: usize = 32;
 
-pub(super) struct Encoder {
+pub(super) struct PromptEncoder {
     tokenizer: Tokenizer,
     template: Template,
     prompt: Prompt,
@@ -28,7 +28,7 @@ pub(super) struct Encoder {
 
 /// Prompts about one state.
 pub(super) struct Batch {
-    pub prompts: Vec<Encoded>,
+    pub prompts: Vec<TokenizedPrompt>,
     /// How many tokens they share.
     pub prefix: usize,
     /// The prefix as upstream takes it, which need not be one: all but the last token of the text up to the
@@ -36,12 +36,12 @@ pub(super) struct Batch {
     pub nominal_prefix: usize,
 }
 
-pub(super) struct Encoded {
+pub(super) struct TokenizedPrompt {
     pub tokens: Vec<u32>,
     pub sha256: String,
 }
 
-impl Encoder {
+impl PromptEncoder {
     pub fn open(folder: &Path, prompt: &Prompt) -> Result<Self> {
         let path = folder.join(TOKENIZER);
         let what = format!("{} is not a tokenizer", path.display());
@@ -110,14 +110,15 @@ impl Encoder {
                     let end = text.rfind(&payload).map_or(0, |start| start + state.opening().len());
                     opening = Some(self.tokens(&text[..end])?);
                 }
-                prompts.push(Encoded { tokens, sha256: sha256(&text) });
+                prompts.push(TokenizedPrompt { tokens, sha256: sha256(&text) });
             }
         }
         let mut opening = opening.unwrap_or_default();
         opening.pop();
         // The comma after the state can merge with more than its last token, as in `)"},`.
-        let shared =
-            |Encoded { tokens, .. }: &Encoded| common(&opening, &tokens[..tokens.len().saturating_sub(1)]);
+        let shared = |TokenizedPrompt { tokens, .. }: &TokenizedPrompt| {
+            common(&opening, &tokens[..tokens.len().saturating_sub(1)])
+        };
         let prefix = prompts.iter().map(shared).min().unwrap_or(0);
         Ok(Batch { prompts, prefix, nominal_prefix: opening.len() })
     }

@@ -5,6 +5,7 @@
 pub(crate) mod accuracy;
 pub(crate) mod answer;
 pub(crate) mod calibration;
+mod dtype;
 mod encoder;
 mod json;
 pub(crate) mod lines;
@@ -12,7 +13,6 @@ mod model;
 mod ordering;
 pub(crate) mod passage;
 mod passes;
-mod precision;
 mod prompt;
 pub(crate) mod row;
 mod scorer;
@@ -22,12 +22,12 @@ mod source;
 mod tests;
 pub(crate) mod upstream;
 
+pub(crate) use self::dtype::Dtype;
 pub(crate) use self::model::is_language_model;
 pub(crate) use self::ordering::Orderings;
-pub(crate) use self::precision::Precision;
 pub(crate) use self::prompt::Prompt;
 pub(crate) use self::scorer::{Scorer, Setup};
-pub(crate) use self::service::{Service, Settings};
+pub(crate) use self::service::{Service, ServiceSettings};
 pub(crate) use self::source::Source;
 use crate::error::{Error, ErrorKind};
 

@@ -7,7 +7,7 @@ use super::calibration::Workloads;
 use super::json::Object;
 use super::row::{Decision, Row, State};
 use super::scorer::Mode;
-use super::{Precision, Prompt, Scorer, Setup, Source, invalid, upstream};
+use super::{Dtype, Prompt, Scorer, Setup, Source, invalid, upstream};
 use crate::budget::Tenant;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::ort::library::Runtime;
@@ -17,10 +17,10 @@ use crate::store::Store;
 const MOST_REPEATED: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Settings {
+pub(crate) struct ServiceSettings {
     /// A folder, or a hub name that is cached.
     pub model: PathBuf,
-    pub precision: Precision,
+    pub precision: Dtype,
     /// A file, or the word `upstream`. Our own prompt if `None`.
     pub prompt: Option<PathBuf>,
     pub max_tokens: usize,
@@ -41,13 +41,13 @@ pub(crate) struct Service {
 impl Service {
     /// Loads the model from local files, and proves that it works.
     pub fn start(
-        settings: &Settings,
+        settings: &ServiceSettings,
         runtime: &Runtime,
         store: &Store,
         tenant: Tenant,
         threads: usize,
     ) -> Result<Self> {
-        let Settings { precision, max_tokens, max_rows, .. } = *settings;
+        let ServiceSettings { precision, max_tokens, max_rows, .. } = *settings;
         let prompt = match &settings.prompt {
             Some(name) => Prompt::read(&upstream::prompt_file(name, || upstream::cached(store))?)?,
             None => Prompt::default(),
@@ -55,7 +55,7 @@ impl Service {
         let setup =
             Setup { source: Source::local(&settings.model, store)?, precision, prompt, max_tokens, threads };
         let scorer = Scorer::new(setup, runtime, store, tenant)?;
-        scorer.prove()?;
+        scorer.warm_up()?;
         Ok(Self { scorer, max_rows, workloads: settings.workloads.clone() })
     }
 
@@ -121,7 +121,7 @@ fn parse(body: &[u8]) -> Result<Object<'_>> {
 impl Scorer {
     /// Warms the model up on the shared path: an ordinary state must keep the whole prefix, and one whose end
     /// merges with what follows must be scored too.
-    pub fn prove(&self) -> Result<()> {
+    pub fn warm_up(&self) -> Result<()> {
         let decisions = [Decision::yes_or_no("a", "Open?"), Decision::yes_or_no("b", "Is it shut?")];
         let failed = |error: Error| {
             let kind = if error.kind() == ErrorKind::Input { ErrorKind::Setting } else { error.kind() };

@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use super::failure::{Failure, Reply};
-use super::{App, Secret, Settings};
+use super::{App, Secret, ServerSettings};
 use crate::jobs::now;
 
 pub(super) const COOKIE: &str = "scriberr_access_token";
@@ -39,7 +39,7 @@ pub(super) async fn require(State(app): State<App>, mut request: Request, next: 
     Ok(next.run(request).await)
 }
 
-pub(super) fn credential(settings: &Settings, headers: &HeaderMap) -> Reply<Credential> {
+pub(super) fn credential(settings: &ServerSettings, headers: &HeaderMap) -> Reply<Credential> {
     let Some(key) = &settings.key else {
         check_host(headers)?;
         check_site(settings, headers)?;
@@ -70,7 +70,7 @@ pub(super) fn credential(settings: &Settings, headers: &HeaderMap) -> Reply<Cred
 }
 
 /// What signs tokens. With no key a token proves nothing, and only tells that its holder logged in.
-pub(super) fn signer(settings: &Settings) -> Secret {
+pub(super) fn signer(settings: &ServerSettings) -> Secret {
     settings.key.clone().unwrap_or_else(|| Secret::new(b""))
 }
 
@@ -93,7 +93,7 @@ fn check_host(headers: &HeaderMap) -> Reply<()> {
 }
 
 /// Browsers say whose page made a request, and a page cannot make them lie. Other programs say nothing.
-fn check_site(settings: &Settings, headers: &HeaderMap) -> Reply<()> {
+fn check_site(settings: &ServerSettings, headers: &HeaderMap) -> Reply<()> {
     let is_ours = match (text(headers, "sec-fetch-site"), text(headers, "origin")) {
         (Some(site), origin) if site != "same-origin" || origin.is_none() => {
             matches!(site, "same-origin" | "none")
@@ -114,7 +114,7 @@ fn check_site(settings: &Settings, headers: &HeaderMap) -> Reply<()> {
     }
 }
 
-fn listed_origin<'a>(settings: &Settings, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
+fn listed_origin<'a>(settings: &ServerSettings, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
     let is_listed = |origin: &&HeaderValue| {
         settings
             .origins
@@ -125,7 +125,7 @@ fn listed_origin<'a>(settings: &Settings, headers: &'a HeaderMap) -> Option<&'a 
 }
 
 /// The headers that let another site's page read the reply: a listed site's, or any whose script must hold the key.
-pub(super) fn cors(settings: &Settings, request: &HeaderMap) -> HeaderMap {
+pub(super) fn cors(settings: &ServerSettings, request: &HeaderMap) -> HeaderMap {
     let mut headers = HeaderMap::new();
     let listed = listed_origin(settings, request);
     let Some(origin) = listed.or(request.get(header::ORIGIN).filter(|_| settings.key.is_some())) else {

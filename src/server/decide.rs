@@ -19,7 +19,7 @@ pub(crate) struct Decisions {
     service: Arc<Service>,
     /// If `None`, whoever may use the rest of the server.
     token: Option<Secret>,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     largest_body: u64,
 }
 
@@ -28,7 +28,7 @@ impl Decisions {
         Self {
             service: Arc::new(service),
             token,
-            places: Arc::new(Semaphore::new(most_requests)),
+            permits: Arc::new(Semaphore::new(most_requests)),
             largest_body,
         }
     }
@@ -77,15 +77,15 @@ async fn answer(
         return Err(Failure::unavailable("the server is shutting down"));
     }
     let busy = |_| Failure::new(StatusCode::TOO_MANY_REQUESTS, "too many decisions are in progress");
-    let place = decisions.places.clone().try_acquire_owned().map_err(busy)?;
+    let permit = decisions.permits.clone().try_acquire_owned().map_err(busy)?;
     let body = read(request, decisions.largest_body).await?;
-    if app.queue.seat.places[0].is_given_up() {
+    if app.queue.placement.slots[0].is_given_up() {
         return Err(Failure::unavailable("an operator has asked for the device"));
     }
-    let (service, client) = (decisions.service.clone(), Client::default());
+    let (service, client) = (decisions.service.clone(), InterruptOnDrop::default());
     let interrupt = client.0.clone();
     let scored = tokio::task::spawn_blocking(move || {
-        let _place = place;
+        let _permit = permit;
         interrupt.scope(|| score(&service, &body))
     });
     let reply = scored.await.map_err(Failure::internal)?.map_err(failure)?;
@@ -94,9 +94,9 @@ async fn answer(
 
 /// Stops the work when the request is dropped, as it is when its client has gone.
 #[derive(Default)]
-struct Client(Interrupt);
+struct InterruptOnDrop(Interrupt);
 
-impl Drop for Client {
+impl Drop for InterruptOnDrop {
     fn drop(&mut self) {
         self.0.raise();
     }

@@ -54,10 +54,10 @@ pub(super) async fn metrics(State(app): State<App>) -> Reply<impl IntoResponse> 
     for (status, count) in Status::ALL.iter().zip(counts.await?) {
         jobs.get_or_create(&vec![("status", status.name().to_owned())]).set(count as f64);
     }
-    for place in &app.queue.seat.places {
-        let (device, statement) = (vec![("device", place.name())], place.ledger.statement());
+    for slot in &app.queue.placement.slots {
+        let (device, statement) = (vec![("device", slot.name())], slot.ledger.statement());
         caps.get_or_create(&device).set(statement.cap_bytes as f64);
-        away.get_or_create(&device).set(f64::from(!place.is_open()));
+        away.get_or_create(&device).set(f64::from(!slot.is_open()));
         for holding in statement.tenants {
             let tenant = [&device[..], &[("tenant", holding.name.to_owned())]].concat();
             waiting.get_or_create(&tenant).set(holding.waiting as f64);

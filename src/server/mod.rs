@@ -30,7 +30,7 @@ use crate::error::{Context, ErrorKind, Result};
 use crate::fleet::worker;
 use crate::jobs::Queue;
 
-pub(crate) struct Settings {
+pub(crate) struct ServerSettings {
     pub key: Option<Secret>,
     /// Other sites whose pages may use the server.
     pub origins: Vec<String>,
@@ -56,7 +56,7 @@ pub(crate) enum Speech {
 
 /// What every route is given.
 struct Shared {
-    settings: Settings,
+    settings: ServerSettings,
     queue: Arc<Queue>,
     decisions: Option<Decisions>,
     metrics: metrics::Metrics,
@@ -90,7 +90,7 @@ pub(crate) fn check_exposure(address: SocketAddr, has_key: bool) -> Result<()> {
 /// Serves until `stop` is cancelled and the work in hand is done, or until `hurry` is.
 pub(crate) async fn run(
     listener: TcpListener,
-    settings: Settings,
+    settings: ServerSettings,
     queue: Arc<Queue>,
     decisions: Option<Decisions>,
     [stop, hurry]: [CancellationToken; 2],
@@ -127,8 +127,8 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
     let (speech, queue) = (app.settings.speech, app.queue.clone());
     let prepare = tokio::task::spawn_blocking(move || {
         if matches!(speech, Speech::AtStart | Speech::AsWorker) {
-            queue.seat.prepare(queue.broker.is_none() || speech == Speech::AsWorker)?;
-            queue.seat.rest();
+            queue.placement.prepare(queue.broker.is_none() || speech == Speech::AsWorker)?;
+            queue.placement.unload();
         }
         if speech != Speech::Off {
             queue.work();
@@ -137,7 +137,7 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
     });
     prepare.await.context(ErrorKind::Runtime, "the model did not start")??;
     if let (Speech::AsWorker, Some(broker)) = (speech, &app.queue.broker) {
-        tokio::spawn(worker::run(app.queue.seat.clone(), broker.clone(), closing));
+        tokio::spawn(worker::run(app.queue.placement.clone(), broker.clone(), closing));
     }
     app.has_started.store(true, Ordering::SeqCst);
     tracing::info!("ready for requests");

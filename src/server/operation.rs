@@ -42,10 +42,10 @@ pub(super) async fn ready(State(app): State<App>) -> Reply<Json<Value>> {
 }
 
 fn speech_state(app: &App) -> &'static str {
-    match app.queue.seat.place() {
+    match app.queue.placement.slot() {
         _ if app.settings.speech == Speech::Off => "off",
         _ if !app.has_started.load(Ordering::SeqCst) => "starting",
-        Some(place) if place.is_loaded() => "ready",
+        Some(slot) if slot.is_loaded() => "ready",
         _ if app.queue.broker.is_some() => "remote",
         Some(_) => "unloaded",
         None => "aside",
@@ -64,14 +64,14 @@ pub(super) async fn budget(State(app): State<App>) -> Json<Value> {
         #[serde(flatten)]
         statement: Statement,
     }
-    let seat = &app.queue.seat;
-    let pages = seat.places.iter().map(|place| Page {
-        device: place.name(),
-        given_up: place.is_given_up(),
-        statement: place.ledger.statement(),
+    let placement = &app.queue.placement;
+    let pages = placement.slots.iter().map(|slot| Page {
+        device: slot.name(),
+        given_up: slot.is_given_up(),
+        statement: slot.ledger.statement(),
     });
-    let device = seat.place().map(|place| place.name());
-    let speech = json!({"state": speech_state(&app), "model": seat.name(), "device": device});
+    let device = placement.slot().map(|slot| slot.name());
+    let speech = json!({"state": speech_state(&app), "model": placement.name(), "device": device});
     Json(json!({"speech": speech, "devices": pages.collect::<Vec<_>>()}))
 }
 
@@ -92,22 +92,20 @@ struct StepAside {
 pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Json<Value>> {
     let asked = if body.is_empty() { Ok(StepAside::default()) } else { serde_json::from_slice(&body) };
     let StepAside { device, seconds } = asked.map_err(Failure::bad)?;
-    let all = &app.queue.seat.places;
+    let all = &app.queue.placement.slots;
     let by_default = |device: &Device| *device != Device::Cpu || all.len() == 1;
-    let places: Vec<_> = (all.iter())
-        .filter(|place| {
-            device.as_ref().map_or(by_default(&place.runtime.device), |name| *name == place.name())
-        })
+    let slots: Vec<_> = (all.iter())
+        .filter(|slot| device.as_ref().map_or(by_default(&slot.runtime.device), |name| *name == slot.name()))
         .collect();
-    if places.is_empty() {
-        let names: Vec<_> = all.iter().map(|place| place.name()).collect();
+    if slots.is_empty() {
+        let names: Vec<_> = all.iter().map(|slot| slot.name()).collect();
         return Err(Failure::bad(format_args!("This server uses only {}", names.join(", "))));
     }
-    for place in &places {
-        tracing::info!("stepping aside from {}, as asked", place.name());
-        place.give_up(seconds.map_or(Duration::MAX, Duration::from_secs));
+    for slot in &slots {
+        tracing::info!("stepping aside from {}, as asked", slot.name());
+        slot.give_up(seconds.map_or(Duration::MAX, Duration::from_secs));
     }
-    while places.iter().any(|place| place.is_given_up() && !place.is_empty()) {
+    while slots.iter().any(|slot| slot.is_given_up() && !slot.is_empty()) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     Ok(budget(State(app.clone())).await)
@@ -118,6 +116,6 @@ pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Jso
     (status = 200, description = "As `/budget`", body = Object),
 ))]
 pub(super) async fn step_back(State(app): State<App>) -> Json<Value> {
-    app.queue.seat.places.iter().for_each(|place| place.give_up(Duration::ZERO));
+    app.queue.placement.slots.iter().for_each(|slot| slot.give_up(Duration::ZERO));
     budget(State(app)).await
 }

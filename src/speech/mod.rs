@@ -16,7 +16,7 @@ use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
 
 /// Samples below which a slice is not shortened to save memory: there would be about as much overlap as new audio.
-pub(crate) const SHORTEST_SLICE: usize = 10 * SAMPLE_RATE;
+pub(crate) const WINDOW_FLOOR: usize = 10 * SAMPLE_RATE;
 
 /// Tells speech from music, noise and silence.
 pub(crate) trait SpeechDetector: Send + Sync {

@@ -6,7 +6,7 @@ use super::parakeet::{Parakeet, Stock};
 use super::wav2vec2::Wav2Vec2;
 use crate::error::Result;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session;
+use crate::ort::session::SessionOptions;
 use crate::transcript::Word;
 use crate::weights::Tensor;
 
@@ -29,7 +29,7 @@ pub(crate) trait Model: Send + Sync {
     fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()>;
 
     /// Loads what [`Model::convert`] wrote.
-    fn load(&self, recipe: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>>;
+    fn load(&self, recipe: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>>;
 }
 
 /// A loaded model.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::download::sha256_of;
-use super::{Client, Shelf, Store, wheels};
+use super::{Downloader, Shelf, Store, wheels};
 use crate::error::{Context, ErrorKind, Result};
 
 const VERSION: &str = "6.3";
@@ -26,7 +26,7 @@ impl Store {
                     let url = format!(
                         "https://github.com/snakers4/silero-vad/raw/v{VERSION}/src/silero_vad/data/{FILE}"
                     );
-                    Client::default().download(&url, &file, Some(SHA256), self.report())
+                    Downloader::default().download(&url, &file, Some(SHA256), self.report())
                 },
             )?;
             let wrong = format!("the package {package} is not the one that its makers published");

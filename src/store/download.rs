@@ -29,7 +29,7 @@ const BUFFER: usize = 1 << 18;
 /// `dest` appears whole or not at all, and two processes may ask for it at once.
 pub(crate) fn download(url: &str, dest: &Path, sha256: Option<&str>, report: &dyn Report) -> Result<()> {
     let _lock = lock(&beside(dest, "lock"), url, report).map_err(cannot_write(dest))?;
-    Client::default().download(url, dest, sha256, report)
+    Downloader::default().download(url, dest, sha256, report)
 }
 
 /// TLS that trusts the system's certificates.
@@ -44,7 +44,7 @@ pub(crate) fn tls() -> TlsConfig {
 
 /// An HTTP client that uses the environment's proxy and the system's certificates.
 #[derive(Clone)]
-pub(crate) struct Client {
+pub(crate) struct Downloader {
     agent: Agent,
     token: Option<String>,
 }
@@ -56,13 +56,13 @@ enum Failure {
     Final(Error),
 }
 
-impl Default for Client {
+impl Default for Downloader {
     fn default() -> Self {
         Self::new(None, STALL)
     }
 }
 
-impl Client {
+impl Downloader {
     /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
         let config = Agent::config_builder()
@@ -149,7 +149,7 @@ impl Client {
 
 /// One file on its way to disk.
 struct Transfer<'a> {
-    client: &'a Client,
+    client: &'a Downloader,
     url: &'a str,
     dest: &'a Path,
     report: &'a dyn Report,

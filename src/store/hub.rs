@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::download::{Client, STALL};
+use super::download::{Downloader, STALL};
 use super::{Shelf, Store, entry};
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::report::Report;
@@ -84,7 +84,7 @@ const STOCK_ONNX: [&str; 8] = [
 #[derive(Clone)]
 pub(super) struct Hub {
     pub endpoint: String,
-    pub client: Client,
+    pub client: Downloader,
     pub offline: bool,
 }
 
@@ -150,7 +150,7 @@ impl Hub {
         let stall = stall.map_or(STALL, |seconds| Duration::from_secs(seconds.max(1).into()));
         let endpoint = var("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
         Self {
-            client: Client::new(var("HF_TOKEN"), stall),
+            client: Downloader::new(var("HF_TOKEN"), stall),
             offline: var("HF_HUB_OFFLINE")
                 .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "true" | "yes")),
             ..Self::at(&endpoint)
@@ -160,7 +160,7 @@ impl Hub {
     pub fn at(endpoint: &str) -> Self {
         Self {
             endpoint: endpoint.trim_end_matches('/').to_owned(),
-            client: Client::default(),
+            client: Downloader::default(),
             offline: false,
         }
     }

@@ -14,7 +14,7 @@ pub(crate) mod wheels;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use download::Client;
+pub(crate) use download::Downloader;
 pub(crate) use download::{download, sha256_of, tls};
 pub(crate) use entry::Shelf;
 pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};

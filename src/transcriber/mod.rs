@@ -13,8 +13,8 @@ use crate::device::{Allowance, Device, DeviceChoice, default_threads};
 use crate::error::{ErrorKind, Result};
 use crate::ort::library::{self, Runtime};
 use crate::pipeline::{self, CutAt, Plan};
+use crate::recognizer::Halving;
 use crate::recognizer::Recognizer;
-use crate::recognizer::Splitting;
 use crate::report::Report;
 use crate::speech::detector::Silero;
 use crate::speech::engine::{Engine, Host, Precision};
@@ -157,7 +157,7 @@ impl Transcriber {
     }
 
     pub(crate) fn run(&self, audio: &mut dyn Samples) -> Result<Transcript> {
-        self.run_with(audio, &Splitting::new(&self.engine, &*self.report), &*self.report)
+        self.run_with(audio, &Halving::new(&self.engine, &*self.report), &*self.report)
     }
 
     /// `recognizer` is the engine, wrapped as the caller needs.

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use flate2::read::MultiGzDecoder;
 
 use super::file::{Fingerprint, ModelFile, TRUNCATED};
-use super::{Checkpoint, Index, torch};
+use super::{Index, Weights, torch};
 use crate::error::{Context, Error, ErrorKind, Result};
 
 const CONFIG: &str = "model_config.yaml";
@@ -50,7 +50,7 @@ impl Archive {
     /// The weights, each under the name that `rename` gives it.
     ///
     /// A gzipped archive is unpacked to a temporary file when it is first asked about a tensor.
-    pub fn into_checkpoint(self, rename: fn(&str) -> String) -> Result<Checkpoint> {
+    pub fn into_weights(self, rename: fn(&str) -> String) -> Result<Weights> {
         let Archive { config, file, weights } = self;
         let mut fingerprint = Fingerprint::default();
         fingerprint.add(&file, config.as_bytes());
@@ -58,11 +58,11 @@ impl Archive {
         Ok(match weights {
             Some((start, len)) => {
                 let index = torch::list(&file, start, len, rename)?;
-                Checkpoint { path, fingerprint, index: Ok(index).into(), deferred: None }
+                Weights { path, fingerprint, index: Ok(index).into(), deferred: None }
             }
             None => {
                 let deferred = Box::new(move || unpack(&file, rename));
-                Checkpoint { path, fingerprint, index: OnceLock::new(), deferred: Some(deferred) }
+                Weights { path, fingerprint, index: OnceLock::new(), deferred: Some(deferred) }
             }
         })
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::file::{Fingerprint, ModelFile, TRUNCATED};
 use super::layout::{Element, Start, Stored};
-use super::{Checkpoint, Index, read_json};
+use super::{Index, Weights, read_json};
 use crate::error::{ErrorKind, Result};
 
 pub(super) const WHOLE: &str = "model.safetensors";
@@ -30,7 +30,7 @@ struct Entry {
     data_offsets: [u64; 2],
 }
 
-pub(super) fn open(dir: &Path) -> Result<Checkpoint> {
+pub(super) fn open(dir: &Path) -> Result<Weights> {
     let (path, names) = if dir.join(WHOLE).exists() {
         (dir.join(WHOLE), BTreeSet::from([WHOLE.to_owned()]))
     } else if dir.join(SHARDS).exists() {
@@ -54,7 +54,7 @@ pub(super) fn open(dir: &Path) -> Result<Checkpoint> {
         fingerprint.add(&file, &header);
         list(&file, &header, &mut index)?;
     }
-    Ok(Checkpoint { path, fingerprint: fingerprint.finish(), index: Ok(index).into(), deferred: None })
+    Ok(Weights { path, fingerprint: fingerprint.finish(), index: Ok(index).into(), deferred: None })
 }
 
 /// A file is the header's length in 8 bytes, the header as a JSON object, then the tensors' bytes.

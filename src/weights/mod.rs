@@ -30,7 +30,7 @@ pub(crate) struct Tensor {
 type Index = HashMap<String, Stored>;
 
 /// Named tensors on disk. Opening one reads only its table of contents.
-pub(crate) struct Checkpoint {
+pub(crate) struct Weights {
     /// What to blame for a missing tensor.
     path: PathBuf,
     fingerprint: String,
@@ -39,18 +39,18 @@ pub(crate) struct Checkpoint {
     deferred: Option<Box<dyn Fn() -> Result<Index> + Send + Sync>>,
 }
 
-impl Checkpoint {
+impl Weights {
     /// Opens `model.safetensors` in `dir`, or the shards that `model.safetensors.index.json` lists.
-    pub fn open_folder(dir: &Path) -> Result<Checkpoint> {
+    pub fn open_folder(dir: &Path) -> Result<Weights> {
         folder::open(dir)
     }
 
-    /// Whether `dir` holds what [`Checkpoint::open_folder`] looks for.
+    /// Whether `dir` holds what [`Weights::open_folder`] looks for.
     pub fn is_folder(dir: &Path) -> bool {
         dir.join(folder::WHOLE).exists() || dir.join(folder::SHARDS).exists()
     }
 
-    /// Whether there is such a tensor. False if the weights cannot be read; [`Checkpoint::tensor`] says why.
+    /// Whether there is such a tensor. False if the weights cannot be read; [`Weights::tensor`] says why.
     pub fn has(&self, name: &str) -> bool {
         self.stored(name).is_ok()
     }
@@ -106,7 +106,7 @@ impl Checkpoint {
     }
 }
 
-impl std::fmt::Debug for Checkpoint {
+impl std::fmt::Debug for Weights {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Checkpoint").field("path", &self.path).finish_non_exhaustive()
     }

@@ -53,7 +53,7 @@ fn every_float_type_is_read_as_f32() {
         ("long", Dtype::F32, &[300_000], floats(&long)),
     ]);
     let dir = folder(&[("model.safetensors", &file)]);
-    let checkpoint = Checkpoint::open_folder(dir.path()).unwrap();
+    let checkpoint = Weights::open_folder(dir.path()).unwrap();
     for name in ["single", "half", "brain"] {
         assert_eq!(checkpoint.shape(name).unwrap(), [2, 2]);
         assert_eq!(checkpoint.tensor(name, &[2, 2]).unwrap().data, values);
@@ -69,10 +69,10 @@ fn shards_are_found_through_their_index() {
         ("1", &safetensors(&[("a", Dtype::F32, &[1], floats(&[1.0]))])),
         ("2", &safetensors(&[("b", Dtype::F32, &[1], floats(&[2.0]))])),
     ]);
-    let checkpoint = Checkpoint::open_folder(dir.path()).unwrap();
+    let checkpoint = Weights::open_folder(dir.path()).unwrap();
     assert_eq!(["a", "b"].map(|name| checkpoint.tensor(name, &[1]).unwrap().data[0]), [1.0, 2.0]);
     fs::remove_file(dir.path().join("2")).unwrap();
-    assert_refused(Checkpoint::open_folder(dir.path()), &["cannot read"]);
+    assert_refused(Weights::open_folder(dir.path()), &["cannot read"]);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_bad_tensor_is_named_with_its_file() {
         ("steps", Dtype::I64, &[], vec![0; 8]),
     ]);
     let dir = folder(&[("model.safetensors", &file)]);
-    let checkpoint = Checkpoint::open_folder(dir.path()).unwrap();
+    let checkpoint = Weights::open_folder(dir.path()).unwrap();
     let cases: [(_, &[usize], _); 4] =
         [("absent", &[2], "missing"), ("nan", &[3], "[2]"), ("nan", &[2], "NaN"), ("steps", &[], "I64")];
     for (name, shape, why) in cases {
@@ -103,14 +103,14 @@ fn a_bad_folder_is_refused_with_its_cause() {
         ("pytorch_model.bin", b"", "convert"),
     ];
     for (name, bytes, why) in cases {
-        assert_refused(Checkpoint::open_folder(folder(&[(name, bytes)]).path()), &[name, why]);
+        assert_refused(Weights::open_folder(folder(&[(name, bytes)]).path()), &[name, why]);
     }
 }
 
 #[test]
 fn the_fingerprint_follows_the_file() {
     let dir = folder(&[("model.safetensors", &safetensors(&[("a", Dtype::F32, &[1], floats(&[1.0]))]))]);
-    let fingerprint = |dir: &Path| Checkpoint::open_folder(dir).unwrap().fingerprint();
+    let fingerprint = |dir: &Path| Weights::open_folder(dir).unwrap().fingerprint();
     let before = fingerprint(dir.path());
     assert_eq!(before, fingerprint(&dir.path().join(".")));
     let file = fs::File::options().write(true).open(dir.path().join("model.safetensors")).unwrap();
@@ -164,9 +164,9 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-fn open_nemo(bytes: &[u8]) -> Result<Checkpoint> {
+fn open_nemo(bytes: &[u8]) -> Result<Weights> {
     let dir = folder(&[("m.nemo", bytes)]);
-    Archive::open(&dir.path().join("m.nemo"))?.into_checkpoint(str::to_uppercase)
+    Archive::open(&dir.path().join("m.nemo"))?.into_weights(str::to_uppercase)
 }
 
 #[test]

@@ -18,7 +18,7 @@ use super::frames::Survey;
 use super::guard::guarded;
 use super::timeline::Timeline;
 use super::tracks::Choice;
-use super::{Block, Refusal};
+use super::{Block, Undecodable};
 
 /// After this many failures in a row, the container is given up.
 const MOST_FAILURES: usize = 1000;
@@ -169,7 +169,7 @@ impl Native {
             End::NextLink => {
                 self.end = None;
                 self.start_track(&[]).map_err(|refusal| match refusal {
-                    Refusal::Foreign(what) => End::Broken(format!("it goes on as {what}")),
+                    Undecodable::Foreign(what) => End::Broken(format!("it goes on as {what}")),
                     _ => End::Broken("its next part has no audio that can be decoded".into()),
                 })
             }

@@ -21,7 +21,7 @@ use crate::audio::guard::guarded;
 use crate::audio::timeline::{Timeline, late_start};
 use crate::audio::tracks::Choice;
 use crate::audio::wav::Wav;
-use crate::audio::{Block, Refusal, aac, matroska, mp4};
+use crate::audio::{Block, Undecodable, aac, matroska, mp4};
 
 /// How many packets are tried before a file is accepted.
 const TRIAL: usize = 32;
@@ -43,16 +43,16 @@ static PROBE: LazyLock<Probe> = LazyLock::new(|| {
 
 impl Native {
     /// Succeeds only if the first packets decode.
-    pub(in crate::audio) fn open(file: Box<dyn MediaSource>) -> Result<Native, Refusal> {
+    pub(in crate::audio) fn open(file: Box<dyn MediaSource>) -> Result<Native, Undecodable> {
         let (file, container) = Untagged::open(file)?;
         let opened = Native::open_as(file, container);
         // An MP3 caught from a stream starts in the middle of a frame, so an unknown file gets its trial too.
-        if container == Container::Unknown { opened.map_err(|_| Refusal::Unknown) } else { opened }
+        if container == Container::Unknown { opened.map_err(|_| Undecodable::Unknown) } else { opened }
     }
 
-    fn open_as(mut file: Untagged, container: Container) -> Result<Native, Refusal> {
+    fn open_as(mut file: Untagged, container: Container) -> Result<Native, Undecodable> {
         if let Container::Foreign(what) = container {
-            return Err(Refusal::Foreign(what.into()));
+            return Err(Undecodable::Foreign(what.into()));
         }
         let ending = match Extent::of(&mut file, container)? {
             Extent::Whole => End::Whole,
@@ -72,7 +72,7 @@ impl Native {
             _ => Vec::new(),
         });
         if let Some(codec) = choice.and_then(|choice| sounds.get(choice.place)?.foreign) {
-            return Err(Refusal::Foreign(codec.into()));
+            return Err(Undecodable::Foreign(codec.into()));
         }
         let mut survey = Survey::default();
         match container {
@@ -105,7 +105,7 @@ impl Native {
         let reader = guarded(|| PROBE.probe(&Hint::new(), stream, Default::default(), Default::default()))
             .map_err(|cause| match cause {
                 Error::IoError(cause) => cause.into(),
-                cause => Refusal::Damaged(cause.to_string()),
+                cause => Undecodable::Damaged(cause.to_string()),
             })?;
         let track = choose_track(&*reader, container, choice)?;
         let mut native = Native {
@@ -130,7 +130,7 @@ impl Native {
     }
 
     /// Chooses a track, tries its first packets and works out where its time starts.
-    pub(super) fn start_track(&mut self, sounds: &[mp4::Sound]) -> Result<(), Refusal> {
+    pub(super) fn start_track(&mut self, sounds: &[mp4::Sound]) -> Result<(), Undecodable> {
         self.track = choose_track(&*self.reader, self.container, self.choice)?;
         self.read_ahead(TRIAL);
         self.try_packets()?;
@@ -170,7 +170,7 @@ impl Native {
     }
 
     /// Decodes the waiting packets with a spare decoder, and so learns the rate and channels.
-    fn try_packets(&mut self) -> Result<(), Refusal> {
+    fn try_packets(&mut self) -> Result<(), Undecodable> {
         let mut codec = Codec::new(&self.track.params, self.container)?;
         let good = self.ahead.iter().filter(|packet| codec.decode(packet, &mut self.decoded)).count();
         self.decoded.samples.clear();
@@ -183,14 +183,16 @@ impl Native {
         };
         match &self.end {
             _ if enough => Ok(()),
-            _ if !self.ahead.is_empty() => Err(Refusal::Damaged("its first packets do not decode".into())),
-            Some(End::Broken(why)) => Err(Refusal::Damaged(why.clone())),
-            Some(End::Unreadable(cause)) => Err(Refusal::Final(format!("cannot be read: {cause}"))),
+            _ if !self.ahead.is_empty() => {
+                Err(Undecodable::Damaged("its first packets do not decode".into()))
+            }
+            Some(End::Broken(why)) => Err(Undecodable::Damaged(why.clone())),
+            Some(End::Unreadable(cause)) => Err(Undecodable::Final(format!("cannot be read: {cause}"))),
             Some(End::Whole) if self.container != Container::Frames && self.track.promised.is_none() => {
                 Ok(())
             }
             Some(End::NextLink) => Ok(()),
-            _ => Err(Refusal::Damaged("it ends before its audio begins".into())),
+            _ => Err(Undecodable::Damaged("it ends before its audio begins".into())),
         }
     }
 }
@@ -200,7 +202,7 @@ fn choose_track(
     reader: &dyn FormatReader,
     container: Container,
     choice: Option<Choice>,
-) -> Result<Track, Refusal> {
+) -> Result<Track, Undecodable> {
     let chosen = choice.and_then(|choice| reader.tracks().iter().find(|track| track.id == choice.id));
     let track = match choice {
         Some(choice) if choice.count > 1 && container != Container::Ogg => chosen,
@@ -214,9 +216,9 @@ fn choose_track(
         };
         let silent = matches!(container, Container::Matroska) && reader.tracks().iter().all(identified);
         return Err(if silent {
-            Refusal::no_audio()
+            Undecodable::no_audio()
         } else {
-            Refusal::Foreign("in a codec that is not built in".into())
+            Undecodable::Foreign("in a codec that is not built in".into())
         });
     };
     let rate = f64::from(params.sample_rate.unwrap_or(48_000).max(1));
@@ -258,16 +260,16 @@ fn ogg_tracks(mut head: &[u8]) -> Vec<(u32, bool)> {
 }
 
 /// Refuses the streams that symphonia would skip to the file's end. Each is announced in the first pages.
-fn check_ogg(head: &[u8]) -> Result<(), Refusal> {
+fn check_ogg(head: &[u8]) -> Result<(), Undecodable> {
     let find = |mark: &[u8]| head.windows(mark.len()).position(|bytes| bytes == mark);
     if find(b"Speex   ").is_some() {
-        Err(Refusal::Foreign("Speex audio".into()))
+        Err(Undecodable::Foreign("Speex audio".into()))
     } else if find(b"OpusHead").and_then(|at| head.get(at + 18)).is_some_and(|&family| family > 1) {
-        Err(Refusal::Foreign("Opus audio with an unusual channel layout".into()))
+        Err(Undecodable::Foreign("Opus audio with an unusual channel layout".into()))
     } else if find(b"\x80theora").is_some()
         && find(b"\x01vorbis").or(find(b"OpusHead")).or(find(b"FLAC")).is_none()
     {
-        Err(Refusal::no_audio())
+        Err(Undecodable::no_audio())
     } else {
         Ok(())
     }

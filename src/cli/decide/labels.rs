@@ -9,7 +9,7 @@ use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
 use crate::semif::accuracy::{Accuracy, Pair};
 use crate::semif::answer::to_json;
-use crate::semif::calibration::{self, Fit};
+use crate::semif::calibration::{self, TemperatureFit};
 use crate::semif::lines;
 
 #[derive(Subcommand)]
@@ -17,7 +17,7 @@ pub(super) enum Command {
     /// Report how often predictions match labels, in one order and averaged
     Accuracy(Labelled),
     /// Fit the temperature that calibrates predictions
-    Fit(Labelled),
+    TemperatureFit(Labelled),
     /// Rewrite predictions' probabilities at a temperature
     Apply(Apply),
 }
@@ -55,7 +55,9 @@ impl Command {
     pub fn run(&self, report: &dyn Report) -> Result<()> {
         match self {
             Self::Accuracy(files) => files.summarise(report, |pairs| to_json(&Accuracy::new(pairs))),
-            Self::Fit(files) => files.summarise(report, |pairs| to_json(&Fit::new(pairs))),
+            Self::TemperatureFit(files) => {
+                files.summarise(report, |pairs| to_json(&TemperatureFit::new(pairs)))
+            }
             Self::Apply(apply) => apply.run(),
         }
     }

@@ -21,7 +21,7 @@ use crate::report::Report;
 use crate::semif::answer::{Answer, Timing, to_json};
 use crate::semif::row::{Row, distinct};
 use crate::semif::upstream::{self, Reference, Verdict};
-use crate::semif::{MAX_TOKENS, Orderings, Precision, Prompt, Scorer, Setup, Source, lines};
+use crate::semif::{Dtype, MAX_TOKENS, Orderings, Prompt, Scorer, Setup, Source, lines};
 use crate::store::{QWEN, Store};
 use crate::transcriber::Options;
 
@@ -66,7 +66,7 @@ pub(super) struct Decide {
     device: DeviceChoice,
     /// The arithmetic to run the language model in
     #[arg(long, alias = "precision", value_name = "auto|float32|bfloat16|float16|int16|int8|int8-blocks")]
-    dtype: Option<Precision>,
+    dtype: Option<Dtype>,
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -79,7 +79,7 @@ pub(super) struct Decide {
 
 /// A line of the output.
 #[derive(Serialize)]
-struct Line {
+struct OutputRow {
     #[serde(flatten)]
     answer: Answer,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,7 +115,7 @@ impl Decide {
         }
         let mut output = Output::create(self.output.as_deref())?;
         let scorer = self.scorer(None, console)?;
-        let mut write = |answer, shared_timing| output.line(&to_json(&Line { answer, shared_timing })?);
+        let mut write = |answer, shared_timing| output.line(&to_json(&OutputRow { answer, shared_timing })?);
         if shares {
             let decisions: Vec<_> = rows.iter().map(|row| row.decision.clone()).collect();
             let answers = scorer.shared(&rows[0].state, &decisions)?;
@@ -167,7 +167,7 @@ impl Decide {
 }
 
 /// With the default prompt and limits.
-pub(super) fn setup(source: Source, precision: Precision) -> Setup {
+pub(super) fn setup(source: Source, precision: Dtype) -> Setup {
     Setup { source, precision, prompt: Prompt::default(), max_tokens: MAX_TOKENS, threads: default_threads() }
 }
 

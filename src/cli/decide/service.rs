@@ -8,7 +8,7 @@ use clap::Args;
 use crate::budget::MIB;
 use crate::error::{ErrorKind, Result};
 use crate::semif::calibration::Workloads;
-use crate::semif::{MAX_TOKENS, Precision, Settings};
+use crate::semif::{Dtype, MAX_TOKENS, ServiceSettings};
 
 // Values are taken as text, since service files often set a variable to nothing, meaning not at all.
 #[derive(Args, Default)]
@@ -43,13 +43,13 @@ pub(in crate::cli) struct SemifArgs {
 
 impl SemifArgs {
     /// `None` if no model is named.
-    pub fn settings(&self) -> Result<Option<Settings>> {
+    pub fn settings(&self) -> Result<Option<ServiceSettings>> {
         let Some(model) = path(&self.semif_model) else { return Ok(None) };
         let cap = limit(&self.semif_memory_cap_mib, "SEMIF_MEMORY_CAP_MIB", 12_288)?;
         let workloads = path(&self.semif_calibration_file).map(|file| Workloads::read(&file));
-        Ok(Some(Settings {
+        Ok(Some(ServiceSettings {
             model,
-            precision: text(&self.semif_precision).map_or(Ok(Precision::Auto), str::parse)?,
+            precision: text(&self.semif_precision).map_or(Ok(Dtype::Auto), str::parse)?,
             prompt: path(&self.semif_prompt),
             max_tokens: limit(&self.semif_max_tokens, "SEMIF_MAX_TOKENS", MAX_TOKENS)?,
             max_rows: limit(&self.semif_max_rows, "SEMIF_MAX_ROWS", 512)?,
@@ -90,7 +90,7 @@ mod tests {
         assert!(SemifArgs { semif_model: Some("".into()), ..named() }.settings().unwrap().is_none());
         let args =
             SemifArgs { semif_max_rows: Some("".into()), semif_calibration_file: Some("".into()), ..named() };
-        let Settings { max_tokens, max_rows, memory_cap, .. } = args.settings().unwrap().unwrap();
+        let ServiceSettings { max_tokens, max_rows, memory_cap, .. } = args.settings().unwrap().unwrap();
         assert_eq!((max_tokens, max_rows, memory_cap), (4096, 512, 12 << 30));
     }
 

@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
 
 /// One recording.
-pub(super) struct Job {
+pub(super) struct FileTask {
     pub input: PathBuf,
     /// What is still to be written. `None` is standard output.
     pub outputs: Vec<(Format, Option<PathBuf>)>,
@@ -29,7 +29,7 @@ pub(super) fn plan(
     formats: &[Format],
     output: Option<&Path>,
     receipts: Option<&Receipts>,
-) -> Result<Vec<Job>> {
+) -> Result<Vec<FileTask>> {
     let is_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
     let (file, folder) = (output.filter(|path| !is_folder(path)), output.filter(|path| is_folder(path)));
     let is_several = inputs.len() > 1 || formats.len() > 1;
@@ -58,23 +58,23 @@ pub(super) fn plan(
             .with_extension(format.extension());
         folder.map(|folder| folder.join(beside.file_name().unwrap_or_default())).unwrap_or(beside)
     };
-    let job = |input: &PathBuf| {
+    let task = |input: &PathBuf| {
         let output = |format| match file {
             Some(file) => Some(file.to_owned()).filter(|file| file != Path::new("-")),
             None => (folder.is_some() || is_several).then(|| named_after(input, format)),
         };
-        Job {
+        FileTask {
             input: input.clone(),
             outputs: formats.iter().map(|&format| (format, output(format))).collect(),
         }
     };
-    let mut jobs: Vec<_> = inputs.iter().map(job).collect();
+    let mut tasks: Vec<_> = inputs.iter().map(task).collect();
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
     }
-    check(&jobs)?;
-    let Some(receipts) = receipts.filter(|_| file.is_none()) else { return Ok(jobs) };
-    for Job { input, outputs } in &mut jobs {
+    check(&tasks)?;
+    let Some(receipts) = receipts.filter(|_| file.is_none()) else { return Ok(tasks) };
+    for FileTask { input, outputs } in &mut tasks {
         for (format, output) in std::mem::take(outputs) {
             match output.as_deref().map(|path| (receipts.look(input, path, format), path.display())) {
                 // A name that we made up may be that of someone's notes, or of the recording's reference.
@@ -86,13 +86,14 @@ pub(super) fn plan(
             }
         }
     }
-    Ok(jobs)
+    Ok(tasks)
 }
 
 /// Each output must be writable, and be neither an input nor another output.
-fn check(jobs: &[Job]) -> Result<()> {
-    let mut taken: HashMap<_, _> = jobs.iter().map(|job| (identity(&job.input), None)).collect();
-    let outputs = jobs.iter().flat_map(|job| job.outputs.iter().map(move |(_, output)| (&job.input, output)));
+fn check(tasks: &[FileTask]) -> Result<()> {
+    let mut taken: HashMap<_, _> = tasks.iter().map(|task| (identity(&task.input), None)).collect();
+    let outputs =
+        tasks.iter().flat_map(|task| task.outputs.iter().map(move |(_, output)| (&task.input, output)));
     for (input, output) in outputs {
         let Some(output) = output else { continue };
         match taken.insert(identity(output), Some(input)) {
@@ -156,11 +157,11 @@ mod tests {
         let inputs: Vec<_> = inputs.iter().map(|name| folder.path().join(name)).collect();
         let output = output.map(|name| folder.path().join(name));
         let text = match plan(&inputs, format.as_slice(), output.as_deref(), None) {
-            Ok(jobs) => {
+            Ok(tasks) => {
                 let outputs =
-                    jobs.iter().map(|job| job.outputs[0].1.as_deref().unwrap_or(Path::new("-")).display());
+                    tasks.iter().map(|task| task.outputs[0].1.as_deref().unwrap_or(Path::new("-")).display());
                 outputs
-                    .fold(jobs[0].outputs[0].0.name().to_owned(), |text, output| format!("{text} {output}"))
+                    .fold(tasks[0].outputs[0].0.name().to_owned(), |text, output| format!("{text} {output}"))
             }
             Err(error) => error.to_string(),
         };

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use self::destination::Job;
+use self::destination::FileTask;
 use self::receipt::Receipts;
 use self::run::Run;
 use self::tree::Trees;
@@ -65,16 +65,17 @@ impl Files {
         if self.watch {
             return Err(ErrorKind::Setting.error("--watch needs a folder that exists"));
         }
-        let jobs = destination::plan(&self.files, &formats, output, (!self.overwrite).then_some(&receipts))?;
+        let tasks = destination::plan(&self.files, &formats, output, (!self.overwrite).then_some(&receipts))?;
         // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
         // another model than the one meant.
-        let fall_back = matches!(&jobs[..], [Job { outputs, .. }] if matches!(outputs[..], [(_, None)]));
-        Run::new(Options { fall_back, ..options }, console, &receipts, checkpoints).files(&jobs)
+        let fall_back =
+            matches!(&tasks[..], [FileTask { outputs, .. }] if matches!(outputs[..], [(_, None)]));
+        Run::new(Options { fall_back, ..options }, console, &receipts, checkpoints).files(&tasks)
     }
 }
 
 /// Where another command's one result goes, checked as a transcript's would be. `None` is standard output.
 pub(super) fn one_output(input: &Path, format: Format, output: Option<&Path>) -> Result<Option<PathBuf>> {
-    let jobs = destination::plan(&[input.to_owned()], &[format], output, None)?;
-    Ok(jobs.into_iter().flat_map(|job| job.outputs).find_map(|(_, path)| path))
+    let tasks = destination::plan(&[input.to_owned()], &[format], output, None)?;
+    Ok(tasks.into_iter().flat_map(|task| task.outputs).find_map(|(_, path)| path))
 }

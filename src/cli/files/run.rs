@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Instant;
 
-use super::destination::{Job, check_writable};
+use super::destination::{FileTask, check_writable};
 use super::receipt::{Receipts, Stamp, stamp};
 use super::tally::{Share, Tally};
 use super::tree::Survey;
@@ -16,7 +16,7 @@ use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::lock::locked;
 use crate::recognizer::Recognizer;
-use crate::recognizer::{Journal, Pool};
+use crate::recognizer::{Batcher, Journal};
 use crate::report::Report;
 use crate::transcriber::settings_key;
 use crate::transcriber::{Options, Transcriber};
@@ -33,7 +33,7 @@ pub(super) struct Run<'a> {
 
 /// A recording that can be decoded.
 struct Opened<'a> {
-    job: &'a Job,
+    task: &'a FileTask,
     stamp: Option<Stamp>,
     audio: Recording,
 }
@@ -58,31 +58,31 @@ impl<'a> Run<'a> {
     }
 
     /// Recordings that were named one by one.
-    pub fn files(&self, jobs: &[Job]) -> Result<()> {
-        for job in jobs.iter().filter(|job| job.outputs.is_empty()) {
+    pub fn files(&self, tasks: &[FileTask]) -> Result<()> {
+        for task in tasks.iter().filter(|task| task.outputs.is_empty()) {
             self.console
-                .line(&format!("{} is done already; add --overwrite to do it again", job.input.display()));
+                .line(&format!("{} is done already; add --overwrite to do it again", task.input.display()));
         }
-        match jobs {
-            [job] if !job.outputs.is_empty() => {
+        match tasks {
+            [task] if !task.outputs.is_empty() => {
                 // A bad file is refused before the model is fetched or loaded.
-                let opened = self.open(job)?;
+                let opened = self.open(task)?;
                 let engine = &self.load()?.0.engine;
                 self.console.progress(0.0, opened.audio.duration_hint());
                 self.transcribe(opened, engine, &**self.console).map(|summary| self.console.line(&summary))
             }
-            _ => verdict(self.many(jobs)?.len(), jobs.len()),
+            _ => verdict(self.many(tasks)?.len(), tasks.len()),
         }
     }
 
-    pub fn tree(&self, Survey { jobs, foreign, others, faults }: Survey) -> Result<()> {
-        if jobs.is_empty() && faults.is_empty() {
+    pub fn tree(&self, Survey { tasks, foreign, others, faults }: Survey) -> Result<()> {
+        if tasks.is_empty() && faults.is_empty() {
             return Err(ErrorKind::Input
                 .error(format_args!("there are no recordings among {}", count(others, "file", "files"))));
         }
         let (total, done) =
-            (jobs.len() + faults.len(), jobs.iter().filter(|job| job.outputs.is_empty()).count());
-        let failures: Vec<_> = faults.into_iter().chain(self.many(&jobs)?).collect();
+            (tasks.len() + faults.len(), tasks.iter().filter(|task| task.outputs.is_empty()).count());
+        let failures: Vec<_> = faults.into_iter().chain(self.many(&tasks)?).collect();
         self.console.line(&format!(
             "{}: {} transcribed, {done} done already, {} failed; {} passed over",
             count(total, "recording", "recordings"),
@@ -99,16 +99,16 @@ impl<'a> Run<'a> {
     }
 
     /// Gives the failures of single recordings. Only the model's failure to load ends it early.
-    pub fn many(&self, jobs: &[Job]) -> Result<Vec<Error>> {
-        let jobs: Vec<_> = jobs.iter().filter(|job| !job.outputs.is_empty()).collect();
+    pub fn many(&self, tasks: &[FileTask]) -> Result<Vec<Error>> {
+        let tasks: Vec<_> = tasks.iter().filter(|task| !task.outputs.is_empty()).collect();
         let (tally, next, failures) =
-            (Tally::new(self.console, &jobs), AtomicUsize::new(0), Mutex::new(Vec::new()));
+            (Tally::new(self.console, &tasks), AtomicUsize::new(0), Mutex::new(Vec::new()));
         let end = |index: usize, outcome: Result<String>| {
             let label = tally.end(index);
             match outcome {
                 Ok(summary) => self.console.line(&format!("{label} {summary}")),
                 Err(error) => {
-                    let error = naming(error, &jobs[index].input);
+                    let error = naming(error, &tasks[index].input);
                     self.console.line(&format!("{label} error: {error}"));
                     locked(&failures).push(error);
                 }
@@ -116,24 +116,24 @@ impl<'a> Run<'a> {
         };
         let next_good = || loop {
             let index = next.fetch_add(1, Ordering::SeqCst);
-            match self.open(jobs.get(index)?) {
+            match self.open(tasks.get(index)?) {
                 Ok(opened) => return Some((index, opened)),
                 Err(error) => end(index, Err(error)),
             }
         };
         if let Some(first) = next_good() {
             let (transcriber, _) = self.load()?;
-            let (pool, long) = (Pool::new(&transcriber.engine), Mutex::new(()));
+            let (batcher, long) = (Batcher::new(&transcriber.engine), Mutex::new(()));
             let work = |(index, opened): (usize, Opened)| {
                 // A long recording fills its own batches, and holds the audio for them, so they go one at a time.
                 let is_short =
                     opened.audio.duration_hint().is_some_and(|seconds| seconds <= transcriber.plan.slice);
                 let _alone = (!is_short).then(|| locked(&long));
-                let share = Share { tally: &tally, index, job: opened.job };
-                end(index, self.transcribe(opened, &pool, &share));
+                let share = Share { tally: &tally, index, task: opened.task };
+                end(index, self.transcribe(opened, &batcher, &share));
             };
             thread::scope(|scope| {
-                for _ in 0..pool.limits().batch {
+                for _ in 0..batcher.limits().batch {
                     scope.spawn(|| std::iter::from_fn(next_good).for_each(work));
                 }
                 std::iter::once(first).chain(std::iter::from_fn(next_good)).for_each(work);
@@ -143,9 +143,9 @@ impl<'a> Run<'a> {
         Ok(std::mem::take(&mut locked(&failures)))
     }
 
-    fn open<'j>(&self, job: &'j Job) -> Result<Opened<'j>> {
-        let stamp = stamp(&job.input);
-        Ok(Opened { job, stamp, audio: Recording::open(&job.input, self.console.clone())? })
+    fn open<'j>(&self, task: &'j FileTask) -> Result<Opened<'j>> {
+        let stamp = stamp(&task.input);
+        Ok(Opened { task, stamp, audio: Recording::open(&task.input, self.console.clone())? })
     }
 
     fn load(&self) -> Result<&(Transcriber, String)> {
@@ -159,29 +159,29 @@ impl<'a> Run<'a> {
 
     /// Writes the recording's transcripts, and gives a line about it.
     fn transcribe(&self, opened: Opened, recognizer: &dyn Recognizer, report: &dyn Report) -> Result<String> {
-        let Opened { job, stamp, mut audio } = opened;
+        let Opened { task, stamp, mut audio } = opened;
         let ((transcriber, settings), started) = (self.load()?, Instant::now());
-        for path in job.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
+        for path in task.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(cannot_write(path))?;
             check_writable(path)?;
         }
         let journal =
             Journal::new(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string(), settings);
         let transcript = journal.transcribe(transcriber, &mut audio, recognizer, report)?;
-        for (format, output) in &job.outputs {
+        for (format, output) in &task.outputs {
             let text = transcript.render(*format);
             let Some(path) = output else {
                 print(&text)?;
                 continue;
             };
             transcript.save(path, *format)?;
-            stamp.into_iter().for_each(|stamp| self.receipts.write(&job.input, stamp, path, *format, &text));
+            stamp.into_iter().for_each(|stamp| self.receipts.write(&task.input, stamp, path, *format, &text));
         }
         journal.remove();
         for gap in &transcript.gaps {
             report.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));
         }
-        Ok(summary(job, &transcript, started.elapsed().as_secs_f64()))
+        Ok(summary(task, &transcript, started.elapsed().as_secs_f64()))
     }
 }
 
@@ -202,12 +202,12 @@ fn verdict(failures: usize, total: usize) -> Result<()> {
     }
 }
 
-fn summary(job: &Job, transcript: &Transcript, seconds: f64) -> String {
-    let outputs = job.outputs.iter().filter_map(|(_, path)| Some(path.as_ref()?.display().to_string()));
+fn summary(task: &FileTask, transcript: &Transcript, seconds: f64) -> String {
+    let outputs = task.outputs.iter().filter_map(|(_, path)| Some(path.as_ref()?.display().to_string()));
     let outputs = outputs.collect::<Vec<_>>().join(", ");
     format!(
         "{}{}{outputs}: {} in {seconds:.1} s ({:.1}x real time), {}, {}, {}, {}",
-        job.input.display(),
+        task.input.display(),
         if outputs.is_empty() { "" } else { " -> " },
         clock(transcript.duration),
         transcript.duration / seconds,

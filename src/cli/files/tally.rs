@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::destination::Job;
+use super::destination::FileTask;
 use crate::cli::console::Console;
 use crate::lock::locked;
 use crate::report::Report;
@@ -25,14 +25,14 @@ struct State {
 pub(super) struct Share<'a> {
     pub tally: &'a Tally<'a>,
     pub index: usize,
-    pub job: &'a Job,
+    pub task: &'a FileTask,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(console: &'a Console, jobs: &[&Job]) -> Self {
+    pub fn new(console: &'a Console, tasks: &[&FileTask]) -> Self {
         let sizes: Vec<_> =
-            jobs.iter().map(|job| job.input.metadata().map_or(0, |file| file.len()) + 1).collect();
-        let state = Mutex::new(State { each: vec![0; jobs.len()], done: 0, ended: 0 });
+            tasks.iter().map(|task| task.input.metadata().map_or(0, |file| file.len()) + 1).collect();
+        let state = Mutex::new(State { each: vec![0; tasks.len()], done: 0, ended: 0 });
         Self { console, total: sizes.iter().sum(), sizes, state }
     }
 
@@ -57,11 +57,11 @@ impl<'a> Tally<'a> {
 
 impl Report for Share<'_> {
     fn notice(&self, line: &str) {
-        self.tally.console.notice(&format!("{}: {line}", self.job.input.display()));
+        self.tally.console.notice(&format!("{}: {line}", self.task.input.display()));
     }
 
     fn warning(&self, line: &str) {
-        self.tally.console.warning(&format!("{}: {line}", self.job.input.display()));
+        self.tally.console.warning(&format!("{}: {line}", self.task.input.display()));
     }
 
     fn progress(&self, done: f64, total: Option<f64>) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::destination::{Job, identity};
+use super::destination::{FileTask, identity};
 use super::receipt::{Found, Receipts};
 use crate::audio;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
@@ -24,7 +24,7 @@ pub(super) struct Trees<'a> {
 #[derive(Default)]
 pub(super) struct Survey {
     /// A job with no outputs is done already.
-    pub jobs: Vec<Job>,
+    pub tasks: Vec<FileTask>,
     /// Transcripts' names that files have which we did not write, or which were edited since.
     pub foreign: usize,
     /// Files that are neither recordings nor their transcripts.
@@ -136,7 +136,7 @@ impl<'a> Trees<'a> {
             let wanted = found
                 .into_iter()
                 .filter(|(found, ..)| self.overwrite || matches!(found, Found::Nothing | Found::Stale));
-            survey.jobs.push(Job {
+            survey.tasks.push(FileTask {
                 input: input.clone(),
                 outputs: wanted.map(|(_, format, path)| (format, Some(path))).collect(),
             });

@@ -37,14 +37,14 @@ pub(super) fn forever(trees: &Trees, mut run: Run) -> Result<()> {
             run.console.line(&format!("error: {fault}"));
         }
         let (mut earlier, mut ready) = (std::mem::take(&mut seen), Vec::new());
-        for job in survey.jobs.into_iter().filter(|job| !job.outputs.is_empty()) {
-            let Some(stamp) = stamp(&job.input) else { continue };
-            let same = earlier.remove(&job.input).filter(|sighting| sighting.stamp == stamp);
+        for task in survey.tasks.into_iter().filter(|task| !task.outputs.is_empty()) {
+            let Some(stamp) = stamp(&task.input) else { continue };
+            let same = earlier.remove(&task.input).filter(|sighting| sighting.stamp == stamp);
             let fresh = Sighting { stamp, since: Instant::now(), is_tried: false };
-            let sighting = seen.entry(job.input.clone()).or_insert(same.unwrap_or(fresh));
+            let sighting = seen.entry(task.input.clone()).or_insert(same.unwrap_or(fresh));
             if !sighting.is_tried && sighting.since.elapsed() >= QUIET {
                 sighting.is_tried = true;
-                ready.push(job);
+                ready.push(task);
             }
         }
         if !ready.is_empty() {

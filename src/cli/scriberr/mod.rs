@@ -60,7 +60,7 @@ pub(super) struct Scriberr {
 }
 
 /// What was heard, here or by a server.
-struct Heard {
+struct ScriptOutput {
     /// As [`Format::Scriberr`] has them.
     keys: Map<String, Value>,
     slices: Option<usize>,
@@ -95,7 +95,7 @@ impl Scriberr {
         }
     }
 
-    fn transcribe(&self, report: Arc<dyn Report>) -> Result<Heard> {
+    fn transcribe(&self, report: Arc<dyn Report>) -> Result<ScriptOutput> {
         let options = self.engine.options(&*report)?;
         let shorter = self.chunk_len.filter(|&it| it < options.slice.unwrap_or(Plan::LONGEST_SLICE));
         let model = options.model.clone().map_or_else(|| self.held_model(), Ok)?;
@@ -105,7 +105,7 @@ impl Scriberr {
         let transcript = Transcriber::load(&options, report)?.run(&mut audio)?;
         let keys = serde_json::from_str(&transcript.render(Format::Scriberr))
             .context(ErrorKind::Runtime, "cannot read back the transcript")?;
-        Ok(Heard { keys, slices: Some(transcript.cuts.len() + 1), gaps: transcript.gaps })
+        Ok(ScriptOutput { keys, slices: Some(transcript.cuts.len() + 1), gaps: transcript.gaps })
     }
 
     /// The archive that Scriberr has fetched. No other model stands in for it.
@@ -125,7 +125,7 @@ impl Scriberr {
     }
 
     /// Adds and removes the keys by which the two scripts differ.
-    fn script_json(&self, Heard { mut keys, slices, .. }: Heard) -> Value {
+    fn script_json(&self, ScriptOutput { mut keys, slices, .. }: ScriptOutput) -> Value {
         keys.insert("audio_file".into(), json!(self.audio_file.to_string_lossy()));
         if let Some(Value::String(model)) = keys.get_mut("model")
             && model.ends_with(".nemo")

@@ -12,7 +12,7 @@ use ureq::http::Response;
 use ureq::{Agent, Body, SendBody};
 use url::{Host, Url};
 
-use super::Heard;
+use super::ScriptOutput;
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
 use crate::store::tls;
@@ -35,7 +35,7 @@ struct Reply {
     keys: Map<String, Value>,
 }
 
-pub(super) fn transcribe(server: &str, audio: &Path, report: &dyn Report) -> Result<Heard> {
+pub(super) fn transcribe(server: &str, audio: &Path, report: &dyn Report) -> Result<ScriptOutput> {
     let url = endpoint(server)?;
     // Without any `user:password@`, which does not belong in a log.
     let server = format!("the server at {}", url.origin().ascii_serialization());
@@ -75,7 +75,7 @@ pub(super) fn transcribe(server: &str, audio: &Path, report: &dyn Report) -> Res
         ErrorKind::Network.error(format_args!("{server} sent no transcript: it is not a `transcribe serve`"))
     })?;
     notices.iter().for_each(|line| report.notice(line));
-    Ok(Heard { keys, slices: num_chunks, gaps })
+    Ok(ScriptOutput { keys, slices: num_chunks, gaps })
 }
 
 /// People give the address with a final slash, and with the `/v1` that OpenAI's clients want.

@@ -10,7 +10,7 @@ use crate::budget::MIB;
 use crate::cli::decide::limit;
 use crate::device::Allowance;
 use crate::error::Result;
-use crate::fleet::Address;
+use crate::fleet::BrokerAddress;
 use crate::transcriber::Options;
 use crate::transcriber::placement::Tenancy;
 
@@ -68,8 +68,8 @@ pub(super) struct NatsArgs {
 }
 
 impl NatsArgs {
-    pub fn address(&self) -> Option<Address> {
-        Some(Address {
+    pub fn address(&self) -> Option<BrokerAddress> {
+        Some(BrokerAddress {
             urls: self.nats.clone().filter(|urls| !urls.is_empty())?,
             credentials: self.nats_creds.clone(),
             authority: self.nats_ca.clone(),

@@ -24,7 +24,7 @@ use crate::fleet::worker;
 use crate::jobs::{self, Job, Queue};
 use crate::semif::Service;
 use crate::server::{self, Decisions, Secret, Speech};
-use crate::transcriber::placement::Seat;
+use crate::transcriber::placement::Placement;
 
 /// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
 const SERVER: u64 = 32 * MIB;
@@ -123,15 +123,16 @@ impl Serve {
         let semif_cap = semif.as_ref().map_or(0, |semif| semif.memory_cap);
         tenancy.allowance.gpu_default = tenancy.allowance.gpu_default.saturating_add(semif_cap);
 
-        let seat = Seat::new(options, tenancy, log)?;
+        let placement = Placement::new(options, tenancy, log)?;
         let decisions = semif.map(|semif| {
-            let place = &seat.places[0];
-            let tenant = place.ledger.interactive_tenant("semif", semif.memory_cap);
-            let service = Service::start(&semif, &place.runtime, &seat.store, tenant, seat.threads())?;
+            let slot = &placement.slots[0];
+            let tenant = slot.ledger.interactive_tenant("semif", semif.memory_cap);
+            let service =
+                Service::start(&semif, &slot.runtime, &placement.store, tenant, placement.threads())?;
             Result::Ok(Decisions::new(service, token, most_decisions, largest_decision))
         });
         let decisions = decisions.transpose()?;
-        let settings = server::Settings {
+        let settings = server::ServerSettings {
             key,
             origins: self.allow_origin.clone(),
             largest_upload: u64::from(self.max_upload_mib) * MIB,
@@ -141,7 +142,8 @@ impl Serve {
             speech,
         };
         let (capacity, private_webhooks) = (self.max_queue as usize, self.private_webhooks);
-        let jobs = jobs::Settings { folder, capacity, runners, private_webhooks, webhook: server::webhook };
+        let jobs =
+            jobs::QueueSettings { folder, capacity, runners, private_webhooks, webhook: server::webhook };
         daemon::run(async |[stop, hurry]| {
             let listener = TcpListener::bind(address).await;
             let listener =
@@ -154,7 +156,8 @@ impl Serve {
                 None => None,
             };
             tracing::info!("jobs are kept in {}", jobs.folder.display());
-            server::run(listener, settings, Queue::open(jobs, seat, broker)?, decisions, [stop, hurry]).await
+            server::run(listener, settings, Queue::open(jobs, placement, broker)?, decisions, [stop, hurry])
+                .await
         })
     }
 
@@ -168,7 +171,7 @@ impl Serve {
 }
 
 #[derive(Args)]
-pub(super) struct Worker {
+pub(super) struct WorkerArgs {
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
@@ -177,7 +180,7 @@ pub(super) struct Worker {
     nats: NatsArgs,
 }
 
-impl Worker {
+impl WorkerArgs {
     pub fn run(&self) -> Result<()> {
         let log: Arc<Log> = Log::start()?;
         let nats =
@@ -185,10 +188,10 @@ impl Worker {
         let options = self.engine.options(&*log)?;
         let mut tenancy = self.tenancy.tenancy(&options);
         tenancy.allowance.host_overhead = 2 * RUNNER;
-        let seat = Seat::new(options, tenancy, log)?;
+        let placement = Placement::new(options, tenancy, log)?;
         daemon::run(async |[stop, hurry]| {
             let Some(broker) = stop.run_until_cancelled(nats.connect(1)).await else { return Ok(()) };
-            hurry.run_until_cancelled(worker::run(seat, broker?, stop)).await.unwrap_or(Ok(()))
+            hurry.run_until_cancelled(worker::run(placement, broker?, stop)).await.unwrap_or(Ok(()))
         })
     }
 }

@@ -16,11 +16,11 @@ struct Transcript {
 
 #[derive(Deserialize)]
 struct Section {
-    turns: Vec<Turn>,
+    turns: Vec<OyezTurn>,
 }
 
 #[derive(Deserialize)]
-struct Turn {
+struct OyezTurn {
     text_blocks: Vec<Block>,
 }
 

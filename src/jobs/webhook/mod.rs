@@ -36,7 +36,7 @@ pub(super) struct Delivery {
     pub webhook: Webhook,
 }
 
-pub(crate) struct Courier {
+pub(crate) struct WebhookSender {
     agent: Agent,
     allow_private: bool,
 }
@@ -62,7 +62,7 @@ impl Resolver for Guard {
     }
 }
 
-impl Courier {
+impl WebhookSender {
     pub(super) fn new(allow_private: bool) -> Self {
         // A proxy or a redirect would choose the address in our place.
         let config = Agent::config_builder()
@@ -111,7 +111,7 @@ impl Queue {
             return Ok(());
         };
         drop(state);
-        let pause = self.courier.post(&webhook).err().and_then(|why| {
+        let pause = self.webhook_sender.post(&webhook).err().and_then(|why| {
             let pause = PAUSES.get(failures as usize);
             let next = pause.map_or("giving up".to_owned(), |pause| format!("trying again in {pause} s"));
             tracing::warn!("a webhook failed: {why}; {next}");

@@ -4,7 +4,7 @@ use super::{Attribute, Element, Graph, Linear, MICROSOFT, Value};
 use crate::error::Result;
 use crate::nn::kernels::{self, Activation};
 use crate::nn::quantize::transposed;
-use crate::weights::Checkpoint;
+use crate::weights::Weights;
 
 impl Graph {
     /// Layer normalisation of the last axis, by `NAME.weight` and `NAME.bias`. Always in f32: the squares of
@@ -12,7 +12,7 @@ impl Graph {
     pub fn layer_norm(
         &self,
         x: Value,
-        weights: &Checkpoint,
+        weights: &Weights,
         name: &str,
         width: usize,
         epsilon: f32,

@@ -4,8 +4,8 @@ use super::{Attribute, Element, Graph, MICROSOFT, Value};
 use crate::error::Result;
 use crate::nn::kernels::{self, Activation};
 use crate::nn::quantize::{self, BLOCK, transposed};
-use crate::nn::recipe::{Range, Scheme};
-use crate::weights::Checkpoint;
+use crate::nn::recipe::{Scheme, WeightRange};
+use crate::weights::Weights;
 
 /// The weights of `activation(x Wᵀ + b)`.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ impl Linear {
     }
 
     /// Reads `NAME.weight`, whose first axis is the outputs, and `NAME.bias` if there is one.
-    pub fn read(weights: &Checkpoint, name: &str, shape: &[usize]) -> Result<Self> {
+    pub fn read(weights: &Weights, name: &str, shape: &[usize]) -> Result<Self> {
         let weight = weights.tensor(&format!("{name}.weight"), shape)?.data;
         let bias = format!("{name}.bias");
         let bias =
@@ -114,7 +114,7 @@ impl Graph {
     }
 
     /// The runtime's unsigned-by-signed product, between our kernels that go to bytes and back.
-    fn rotated(&self, x: Value, layer: Linear, range: Range) -> Value {
+    fn rotated(&self, x: Value, layer: Linear, range: WeightRange) -> Value {
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
         let (bytes, scales) = quantize::rotated(layer.weight, inputs, range);
         let weight =

@@ -1,8 +1,8 @@
 use super::*;
 use crate::nn::kernels::{Activation, Rotation};
 use crate::nn::quantize;
-use crate::nn::recipe::{Range, Scheme};
-use crate::ort::session::{Input, Options, Session};
+use crate::nn::recipe::{Scheme, WeightRange};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::testing::{distance, noise, runtime};
 
 /// Builds `y = f(x)` and runs it on `[1, rows, width]`.
@@ -13,7 +13,7 @@ fn run(recipe: Recipe, x: &[f32], width: usize, f: impl Fn(&Graph, Value) -> Val
     let g = Graph::new(path.clone(), recipe);
     g.output("y", f(&g, g.input("x", Element::F32)));
     g.finish().unwrap();
-    let session = Session::load(&path, &Options::cpu(2)).unwrap();
+    let session = Session::load(&path, &SessionOptions::cpu(2)).unwrap();
     let [y] = session.run(&[("x", Input::F32(&[1, x.len() / width, width], x))], ["y"]).unwrap();
     y.data
 }
@@ -38,7 +38,7 @@ fn every_scheme_computes_a_linear_layer() {
                 (Scheme::Half, 0.002),
                 (Scheme::Int16, 0.001),
                 (Scheme::Blocks, 0.02),
-                (Scheme::Rotated(Range::of_this_cpu()), 0.03),
+                (Scheme::Rotated(WeightRange::of_this_cpu()), 0.03),
             ] {
                 let error = distance(&exact, &with(scheme));
                 assert!(error < limit, "{scheme:?} {activation:?} {inputs}: {error}");
@@ -62,7 +62,7 @@ fn this_cpu_does_not_saturate_on_the_largest_products() {
         })
         .collect();
     let layer = Linear::new(row.repeat(16), vec![0.0; 16]);
-    let y = run(Recipe::cpu(Scheme::Rotated(Range::of_this_cpu())), &row.repeat(8), width, |g, x| {
+    let y = run(Recipe::cpu(Scheme::Rotated(WeightRange::of_this_cpu())), &row.repeat(8), width, |g, x| {
         g.linear(x, layer.clone())
     });
     assert!(distance(&[width as f32; 8 * 16], &y) < 0.01, "{y:?}");
@@ -80,7 +80,7 @@ fn sixteen_bit_sums_do_not_overflow_on_the_largest_products() {
 
 #[test]
 fn paired_weights_stay_within_sixteen_bits() {
-    let (bytes, _) = quantize::rotated(noise(4, 512 * 256), 256, Range::Paired);
+    let (bytes, _) = quantize::rotated(noise(4, 512 * 256), 256, WeightRange::Paired);
     let most = bytes.chunks(2).map(|pair| (i32::from(pair[0]) + i32::from(pair[1])).abs()).max();
     assert!(matches!(most, Some(127 | 128)), "{most:?}");
 }
@@ -119,7 +119,7 @@ fn our_depthwise_convolution_equals_the_runtimes() {
 #[test]
 fn an_operator_without_a_cuda_kernel_is_found() {
     let folder = tempfile::tempdir().unwrap();
-    let g = Graph::new(folder.path().join("test.onnx"), Recipe::cpu(Scheme::Rotated(Range::Full)));
+    let g = Graph::new(folder.path().join("test.onnx"), Recipe::cpu(Scheme::Rotated(WeightRange::Full)));
     g.output("y", g.linear(g.input("x", Element::F32), Linear::new(vec![1.0; 16], vec![0.0; 2])));
     g.finish().unwrap();
     assert!(inspect::without_cuda_kernels(folder.path()).contains("Quantize of float"));

@@ -54,7 +54,7 @@ impl WithSimd for Call<'_> {
             require(bias.len() == width && table.len() >= width * 2 * frames)?;
             positions = Some((bias, table));
         }
-        let job = Job { simd, qkv, positions, frames, width, size: width / heads };
+        let job = HeadWork { simd, qkv, positions, frames, width, size: width / heads };
 
         let per_head = job.packed_sizes().iter().sum();
         // Panels start on a cache line, so that no vector straddles two.
@@ -81,7 +81,7 @@ impl WithSimd for Call<'_> {
     }
 }
 
-struct Job<'a, S> {
+struct HeadWork<'a, S> {
     simd: S,
     qkv: &'a [f32],
     positions: Option<(&'a [f32], &'a [f16])>,
@@ -91,7 +91,7 @@ struct Job<'a, S> {
     size: usize,
 }
 
-impl<S: Simd> Job<'_, S> {
+impl<S: Simd> HeadWork<'_, S> {
     const COLUMNS: usize = columns::<S>();
 
     /// One head's channels of a frame's query (part 0), key (1) or value (2).

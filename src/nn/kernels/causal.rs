@@ -49,7 +49,7 @@ impl WithSimd for Call<'_> {
         require(values.len() == keys.len() && past[0].len() == past[1].len())?;
         require(past[0].len().is_multiple_of(shared))?;
         let (tokens, group, heads) = (shape[1] as usize, all / shared, shared / size);
-        let job = Job { simd, queries, own: [keys, values], past, tokens, size, group, heads };
+        let job = CausalWork { simd, queries, own: [keys, values], past, tokens, size, group, heads };
 
         // A task has some of one sequence's queries for one key head, token by token.
         let blocks = (tokens * group).div_ceil(QUERIES);
@@ -70,7 +70,7 @@ impl WithSimd for Call<'_> {
     }
 }
 
-struct Job<'a, S> {
+struct CausalWork<'a, S> {
     simd: S,
     queries: &'a [f32],
     /// Keys and values, as is `past`.
@@ -96,7 +96,7 @@ struct Panel<S: Simd> {
     total: Lanes<S>,
 }
 
-impl<S: Simd> Job<'_, S> {
+impl<S: Simd> CausalWork<'_, S> {
     const COLUMNS: usize = columns::<S>();
 
     fn past_tokens(&self) -> usize {

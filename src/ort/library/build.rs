@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use libloading::Library;
 
 use crate::error::{Context, ErrorKind, Result, cannot_write};
-use crate::store::{Client, Shelf, Store, wheels};
+use crate::store::{Downloader, Shelf, Store, wheels};
 
 /// NVIDIA's libraries, each after those that it links to. The rest of cuDNN follows them.
 const NVIDIA: [&str; 11] = [
@@ -133,7 +133,7 @@ impl Build {
         let name = format!("onnxruntime-{platform}{archive}-{version}.{extension}");
         let url = format!("https://github.com/microsoft/onnxruntime/releases/download/v{version}/{name}");
         let archive = folder.join(name);
-        Client::default().download(&url, &archive, None, store.report())?;
+        Downloader::default().download(&url, &archive, None, store.report())?;
         unpack(&archive, folder)
             .context(ErrorKind::Storage, format_args!("cannot unpack {}", archive.display()))?;
         fs::remove_file(&archive).map_err(cannot_write(&archive))

@@ -23,7 +23,7 @@ use crate::store::Store;
 pub(super) const GPU_VERSIONS: [&str; 2] = [Build::CUDA_13.version, Build::CUDA_12.version];
 
 /// A process can load one library, once.
-static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
+static LOADED: Mutex<Option<LoadedLibrary>> = Mutex::new(None);
 
 /// ONNX Runtime, ready to make sessions on a device.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub(crate) struct Runtime {
 }
 
 #[derive(Clone)]
-struct Loaded {
+struct LoadedLibrary {
     version: String,
     path: PathBuf,
     environment: Environment,
@@ -122,7 +122,7 @@ fn pick(choice: DeviceChoice) -> Option<Result<(Gpu, String)>> {
     Some(picked.map_err(|cause| ErrorKind::Runtime.error(cause)))
 }
 
-fn start_cuda(loaded: &mut Option<Loaded>, store: &Store, gpu: Gpu, why: String) -> Result<Runtime> {
+fn start_cuda(loaded: &mut Option<LoadedLibrary>, store: &Store, gpu: Gpu, why: String) -> Result<Runtime> {
     let library = ensure(loaded, || match override_path() {
         Some(path) => Ok(path),
         None => {
@@ -153,7 +153,10 @@ fn gist(message: &str) -> &str {
 }
 
 /// The library that is loaded, or else the one that `find` names.
-fn ensure(loaded: &mut Option<Loaded>, find: impl FnOnce() -> Result<PathBuf>) -> Result<Loaded> {
+fn ensure(
+    loaded: &mut Option<LoadedLibrary>,
+    find: impl FnOnce() -> Result<PathBuf>,
+) -> Result<LoadedLibrary> {
     if let Some(library) = loaded {
         return Ok(library.clone());
     }
@@ -170,7 +173,7 @@ fn ensure(loaded: &mut Option<Loaded>, find: impl FnOnce() -> Result<PathBuf>) -
     Ok(loaded.insert(library).clone())
 }
 
-fn open(path: &Path) -> std::result::Result<Loaded, String> {
+fn open(path: &Path) -> std::result::Result<LoadedLibrary, String> {
     disable_telemetry();
     let version = version_of(path)?;
     // Failures come back as errors, so ONNX Runtime's own log would only repeat them, in colour.
@@ -184,7 +187,7 @@ fn open(path: &Path) -> std::result::Result<Loaded, String> {
     let builder = builder.with_name("transcribe").with_telemetry(false).with_logger(Arc::new(logger));
     let environment = builder.build().map_err(|cause| cause.to_string())?;
     environment.set_log_level(if verbose { LogLevel::Info } else { LogLevel::Fatal });
-    Ok(Loaded { version, path: path.to_owned(), environment })
+    Ok(LoadedLibrary { version, path: path.to_owned(), environment })
 }
 
 /// Checks that `path` is a recent enough ONNX Runtime. `ort` cannot try a second library after a bad one.
@@ -216,7 +219,7 @@ fn cached_for_cpu(store: &Store) -> Option<PathBuf> {
     [Build::CPU, Build::CUDA_13, Build::CUDA_12].iter().find_map(|build| build.cached(store))
 }
 
-impl Loaded {
+impl LoadedLibrary {
     fn on(self, device: Device, why: String) -> Runtime {
         Runtime { device, why, version: self.version, path: self.path }
     }

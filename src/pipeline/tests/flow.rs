@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::pipeline::tape::samples;
 use crate::pipeline::{Plan, run, stream};
-use crate::recognizer::Splitting;
+use crate::recognizer::Halving;
 use crate::recognizer::{Limits, Recognizer};
 use crate::report::{Quiet, Recorded};
 use crate::testing::seeded;
@@ -73,7 +73,7 @@ proptest! {
     fn slices_that_do_not_fit_are_halved_and_lose_no_word(longest in 10.0..119.0, batch in 1..4_usize) {
         let (script, report) = (Script { batch, ..Script::talking(250.0) }, Recorded::default());
         let cramped = demanding(&script, 0, longest);
-        let recognizer = Splitting::new(&cramped, &report);
+        let recognizer = Halving::new(&cramped, &report);
         let transcript = run(&mut script.playback(), &recognizer, &script, &Plan::default(), &Quiet).unwrap();
         prop_assert_eq!(transcript.text, text(&script.words));
         prop_assert_eq!(report.text(), "notice: memory ran short, so some slices were cut shorter");
@@ -85,7 +85,7 @@ fn halving_ends_at_the_shortest_slice() {
     let script = Script::talking(120.0);
     let cramped = demanding(&script, 0, 5.0);
     let outcome =
-        run(&mut script.playback(), &Splitting::new(&cramped, &Quiet), &script, &Plan::default(), &Quiet);
+        run(&mut script.playback(), &Halving::new(&cramped, &Quiet), &script, &Plan::default(), &Quiet);
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Memory);
 }
 

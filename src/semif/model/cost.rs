@@ -9,12 +9,12 @@ use crate::nn::recipe::{Recipe, Scheme};
 pub(in crate::semif) const SHORTEST_ROW: usize = 32;
 
 #[derive(Clone, Copy)]
-pub(in crate::semif) struct Cost<'a> {
+pub(in crate::semif) struct CostModel<'a> {
     pub config: &'a Config,
     pub recipe: Recipe,
 }
 
-impl Cost<'_> {
+impl CostModel<'_> {
     /// The weights and the session.
     pub fn resident(&self) -> u64 {
         let config = self.config;

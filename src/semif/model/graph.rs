@@ -11,7 +11,7 @@
 
 use std::path::Path;
 
-use super::Model;
+use super::LanguageModel;
 use super::config::{Delta, Mixer};
 use crate::error::Result;
 use crate::nn::graph::{Element, Graph, Linear, Value};
@@ -24,7 +24,7 @@ pub(in crate::semif) const FILE: &str = "decoder.onnx";
 const HEADROOM: f32 = 16.0;
 
 struct Builder<'a> {
-    model: &'a Model,
+    model: &'a LanguageModel,
     g: &'a Graph,
     angles: [Value; 2],
     mask: Option<Value>,
@@ -33,7 +33,7 @@ struct Builder<'a> {
 /// A mixer's output before its last projection, and what it adds to the past.
 type Mixed = (Value, [Value; 2]);
 
-impl Model {
+impl LanguageModel {
     /// Writes the graph into `folder`. Its `logits` are `[batch, slots]`.
     pub fn convert(&self, recipe: Recipe, slots: &[u32], folder: &Path) -> Result<()> {
         let (g, hidden) = (Graph::new(folder.join(FILE), recipe), self.config.hidden);
@@ -143,8 +143,8 @@ impl Builder<'_> {
             keys = g.rms_norm_heads(keys, &weight("k_norm")?, config.epsilon);
             gate = Some(g.sigmoid(gates));
         }
-        let turn = |x, heads| g.rotary(x, heads, 2 * config.frequencies.len(), self.angles);
-        let (queries, keys) = (turn(queries, heads.queries), turn(keys, heads.values));
+        let permit = |x, heads| g.rotary(x, heads, 2 * config.frequencies.len(), self.angles);
+        let (queries, keys) = (permit(queries, heads.queries), permit(keys, heads.values));
         let mixed = g.causal_attention([queries, keys, values], past, heads, self.mask);
         Ok((gate.map_or(mixed, |gate| g.mul(mixed, gate)), [keys, values]))
     }

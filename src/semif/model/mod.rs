@@ -10,27 +10,26 @@ use std::path::Path;
 
 pub(super) use self::config::Config;
 pub(crate) use self::config::is_language_model;
-pub(super) use self::cost::{Cost, SHORTEST_ROW};
+pub(super) use self::cost::{CostModel, SHORTEST_ROW};
 #[cfg(test)]
 #[cfg(test)]
 pub(super) use self::graph::FILE;
-pub(super) use self::network::Network;
+pub(super) use self::network::LanguageNetwork;
 pub(super) use self::past::Past;
 use crate::error::Result;
-use crate::weights::Checkpoint;
+use crate::weights::Weights;
 
 /// A model on disk, in the `transformers` layout.
-pub(super) struct Model {
+pub(super) struct LanguageModel {
     pub config: Config,
-    weights: Checkpoint,
+    weights: Weights,
     /// What the names of the decoder's tensors start with.
     root: &'static str,
 }
 
-impl Model {
+impl LanguageModel {
     pub fn open(folder: &Path) -> Result<Self> {
-        let (config, weights) =
-            (Config::read(&folder.join("config.json"))?, Checkpoint::open_folder(folder)?);
+        let (config, weights) = (Config::read(&folder.join("config.json"))?, Weights::open_folder(folder)?);
         let is_multimodal = weights.has("model.language_model.embed_tokens.weight");
         Ok(Self { config, weights, root: if is_multimodal { "model.language_model" } else { "model" } })
     }

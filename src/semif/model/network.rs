@@ -7,14 +7,14 @@ use ort::session::SessionInputValue;
 use ort::value::{Tensor, TensorRef};
 
 use super::graph::FILE;
-use super::{Model, Past};
+use super::{LanguageModel, Past};
 use crate::error::Result;
 use crate::nn::recipe::Recipe;
-use crate::ort::session::{Options, Session};
+use crate::ort::session::{Session, SessionOptions};
 use crate::semif::passes::Forward;
 
-pub(in crate::semif) struct Network {
-    model: Arc<Model>,
+pub(in crate::semif) struct LanguageNetwork {
+    model: Arc<LanguageModel>,
     session: Session,
     is_masked: bool,
 }
@@ -22,8 +22,13 @@ pub(in crate::semif) struct Network {
 /// An input's name, shape and values.
 type Floats = (&'static str, Vec<usize>, Vec<f32>);
 
-impl Network {
-    pub fn load(model: Arc<Model>, recipe: Recipe, folder: &Path, options: &Options) -> Result<Self> {
+impl LanguageNetwork {
+    pub fn load(
+        model: Arc<LanguageModel>,
+        recipe: Recipe,
+        folder: &Path,
+        options: &SessionOptions,
+    ) -> Result<Self> {
         Ok(Self {
             model,
             session: Session::load_unpooled(&folder.join(FILE), options)?,
@@ -94,7 +99,7 @@ impl Network {
     }
 }
 
-impl Forward for Network {
+impl Forward for LanguageNetwork {
     fn extend(&self, past: &mut Past, tokens: &[u32]) -> Result<()> {
         self.run(past, &[tokens], true, "logits").map(drop)
     }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Setup;
-use crate::budget::{Lease, MIB, Tenant, Turn, trim_heap};
+use crate::budget::{Lease, MIB, Permit, Tenant, trim_heap};
 use crate::device::Device;
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::Recipe;
 use crate::ort::library::Runtime;
-use crate::ort::session::{GpuShare, Options};
-use crate::semif::encoder::{Encoder, TOKENIZER, sha256};
-use crate::semif::model::{Cost, Model, Network, Past};
+use crate::ort::session::{GpuShare, SessionOptions};
+use crate::semif::encoder::{PromptEncoder, TOKENIZER, sha256};
+use crate::semif::model::{CostModel, LanguageModel, LanguageNetwork, Past};
 use crate::store::Store;
 use crate::weights::file_size;
 
@@ -22,7 +22,7 @@ const TOKENIZER_GROWTH: u64 = 20;
 
 pub(super) struct Host {
     pub setup: Setup,
-    pub model: Arc<Model>,
+    pub model: Arc<LanguageModel>,
     pub recipe: Recipe,
     pub tenant: Tenant,
     pub store: Store,
@@ -31,9 +31,9 @@ pub(super) struct Host {
     tokenizer_bytes: u64,
 }
 
-pub(super) struct Loaded {
-    pub encoder: Encoder,
-    pub network: Network,
+pub(super) struct LoadedScorer {
+    pub encoder: PromptEncoder,
+    pub network: LanguageNetwork,
     /// The last call's prefix.
     pub recent: Option<(Past, Lease)>,
     _lease: Lease,
@@ -41,7 +41,7 @@ pub(super) struct Loaded {
 
 impl Host {
     pub fn new(setup: Setup, runtime: &Runtime, store: &Store, tenant: Tenant) -> Result<Self> {
-        let model = Arc::new(Model::open(&setup.source.folder)?);
+        let model = Arc::new(LanguageModel::open(&setup.source.folder)?);
         let recipe = setup.precision.recipe(&runtime.device, store.report())?;
         let gpu = match &runtime.device {
             Device::Cpu => None,
@@ -51,8 +51,8 @@ impl Host {
         Ok(Self { setup, model, recipe, tenant, store: store.clone(), gpu, tokenizer_bytes })
     }
 
-    pub fn cost(&self) -> Cost<'_> {
-        Cost { config: &self.model.config, recipe: self.recipe }
+    pub fn cost(&self) -> CostModel<'_> {
+        CostModel { config: &self.model.config, recipe: self.recipe }
     }
 
     /// What host memory counts for: a GPU's ledger does not lend it.
@@ -60,22 +60,22 @@ impl Host {
         if self.gpu.is_some() { 0 } else { bytes }
     }
 
-    /// The bytes of a [`Loaded`], and of making one. The tokenizer has shed its scaffolding before the weights come.
+    /// The bytes of a [`LoadedScorer`], and of making one. The tokenizer has shed its scaffolding before the weights come.
     pub fn resident(&self) -> u64 {
         let weights = self.cost().resident().max(self.on_host(self.cost().conversion()));
         (weights + self.on_host(self.tokenizer_bytes / 2)).max(self.on_host(self.tokenizer_bytes))
     }
 
     /// Loads the model in a turn that has set room aside for it.
-    pub fn load(&self, turn: &mut Turn) -> Result<Loaded> {
+    pub fn load(&self, permit: &mut Permit) -> Result<LoadedScorer> {
         let Setup { source, prompt, threads, .. } = &self.setup;
-        let encoder = Encoder::open(&source.folder, prompt)?;
+        let encoder = PromptEncoder::open(&source.folder, prompt)?;
         let gpu = self.gpu.map(|ordinal| GpuShare { ordinal, bytes: self.tenant.cap() });
-        let options = Options { gpu, threads: *threads, shares_budget: true };
+        let options = SessionOptions { gpu, threads: *threads, shares_budget: true };
         let key = self.key(encoder.slots());
         let load = |folder: PathBuf| {
             trim_heap();
-            Network::load(self.model.clone(), self.recipe, &folder, &options)
+            LanguageNetwork::load(self.model.clone(), self.recipe, &folder, &options)
         };
         let network = match load(self.converted(&key, encoder.slots())?) {
             // The cache notices a file of the wrong size, but not one that was overwritten.
@@ -86,7 +86,7 @@ impl Host {
             loaded => loaded?,
         };
         trim_heap();
-        Ok(Loaded { encoder, network, recent: None, _lease: turn.keep_model() })
+        Ok(LoadedScorer { encoder, network, recent: None, _lease: permit.keep_model() })
     }
 
     fn converted(&self, key: &str, slots: &[u32]) -> Result<PathBuf> {

@@ -5,15 +5,15 @@ mod host;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use self::host::{Host, Loaded};
+use self::host::{Host, LoadedScorer};
 use super::answer::{About, Timing};
-use super::encoder::{Batch, Encoded, Encoder, common};
+use super::dtype::dtype;
+use super::encoder::{Batch, PromptEncoder, TokenizedPrompt, common};
 use super::model::Past;
 use super::passes::{Passes, SMALLEST};
-use super::precision::dtype;
 use super::row::{Decision, State};
-use super::{Precision, Prompt, Source};
-use crate::budget::{MIB, Need, Part, Shed, Tenant, Turn};
+use super::{Dtype, Prompt, Source};
+use crate::budget::{MIB, Need, Part, Permit, Shed, Tenant};
 use crate::error::{ErrorKind, Result};
 use crate::lock::locked;
 use crate::nn::recipe::Scheme;
@@ -32,7 +32,7 @@ const FRAME: usize = 256;
 #[derive(Clone)]
 pub(crate) struct Setup {
     pub source: Source,
-    pub precision: Precision,
+    pub precision: Dtype,
     pub prompt: Prompt,
     pub max_tokens: usize,
     pub threads: usize,
@@ -42,13 +42,13 @@ pub(crate) struct Setup {
 pub(crate) struct Scorer {
     host: Host,
     about: About,
-    loaded: Arc<Mutex<Option<Loaded>>>,
+    loaded: Arc<Mutex<Option<LoadedScorer>>>,
 }
 
 /// The outcome of one call.
 pub(super) struct Scores {
     /// For each order of each decision: its prompt, and the logits of all the letters.
-    pub rows: Vec<(Encoded, Vec<f32>)>,
+    pub rows: Vec<(TokenizedPrompt, Vec<f32>)>,
     pub timing: Timing,
     /// See [`Batch::nominal_prefix`].
     pub nominal_prefix: usize,
@@ -72,7 +72,7 @@ struct Size {
     tokens: usize,
 }
 
-impl Shed for Mutex<Option<Loaded>> {
+impl Shed for Mutex<Option<LoadedScorer>> {
     fn shed(&self, part: Part) {
         match (part, &mut *locked(self)) {
             (Part::Cache, Some(loaded)) => loaded.recent = None,
@@ -95,13 +95,13 @@ impl Scorer {
             serving_config: None,
         };
         let loaded = Arc::default();
-        host.tenant.owned_by(Arc::<Mutex<Option<Loaded>>>::downgrade(&loaded) as _);
+        host.tenant.owned_by(Arc::<Mutex<Option<LoadedScorer>>>::downgrade(&loaded) as _);
         Ok(Self { host, about, loaded })
     }
 
     /// Fails now if the tokenizer or the chat template would fail the first call.
     pub fn inspect(&self) -> Result<()> {
-        Encoder::open(&self.host.setup.source.folder, self.prompt()).map(drop)
+        PromptEncoder::open(&self.host.setup.source.folder, self.prompt()).map(drop)
     }
 
     pub fn about(&self) -> &About {
@@ -128,7 +128,7 @@ impl Scorer {
     }
 
     fn working(&self, Size { prompts, bytes, tokens }: Size, pass: usize) -> u64 {
-        let encoding = self.host.on_host(Encoder::working_bytes(prompts, bytes, self.limit()));
+        let encoding = self.host.on_host(PromptEncoder::working_bytes(prompts, bytes, self.limit()));
         encoding + self.host.cost().working(tokens, pass.min(prompts * tokens))
     }
 
@@ -149,17 +149,17 @@ impl Scorer {
         let mut need = Need { least: self.need(size(0)).least, ..self.need(size(bytes / 3)) };
         let what = format!("a decision by {} in {}", self.about.source, self.about.dtype);
         loop {
-            let mut turn = self.host.tenant.admit(&what, need)?;
+            let mut permit = self.host.tenant.admit(&what, need)?;
             let mut slot = locked(&self.loaded);
             let loaded = match &mut *slot {
                 Some(loaded) => loaded,
-                empty => empty.insert(self.host.load(&mut turn)?),
+                empty => empty.insert(self.host.load(&mut permit)?),
             };
             let started = Instant::now();
             let mut batch = loaded.encoder.encode(state, decisions, limit)?;
             let size = size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
             let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
-            let Some(pass) = passes.find(|&pass| self.working(size, pass) <= turn.working()) else {
+            let Some(pass) = passes.find(|&pass| self.working(size, pass) <= permit.working()) else {
                 need = self.need(size);
                 continue;
             };
@@ -167,14 +167,14 @@ impl Scorer {
             if mode == Mode::Direct && self.host.gpu.is_some() {
                 batch.prefix = 0;
             }
-            return self.run(loaded, &mut turn, batch, pass, started);
+            return self.run(loaded, &mut permit, batch, pass, started);
         }
     }
 
     fn run(
         &self,
-        loaded: &mut Loaded,
-        turn: &mut Turn,
+        loaded: &mut LoadedScorer,
+        permit: &mut Permit,
         batch: Batch,
         pass: usize,
         started: Instant,
@@ -205,7 +205,7 @@ impl Scorer {
         }
         past.fit(prefix.len())?;
         if !prefix.is_empty() && past.bytes() <= MOST_CACHED {
-            loaded.recent = turn.keep_cache(self.host.on_host(past.bytes())).map(|lease| (past, lease));
+            loaded.recent = permit.keep_cache(self.host.on_host(past.bytes())).map(|lease| (past, lease));
         }
         let timing = Timing {
             total_seconds: seconds(),
@@ -223,7 +223,7 @@ impl Scorer {
     }
 
     /// As much of `prefix` as the last call left. From here on, the turn pays for it.
-    fn resume(&self, loaded: &mut Loaded, prefix: &[u32]) -> Result<Past> {
+    fn resume(&self, loaded: &mut LoadedScorer, prefix: &[u32]) -> Result<Past> {
         let config = &self.host.model.config;
         if let Some((mut past, _lease)) = loaded.recent.take() {
             // Only the CPU's kernels give the same result wherever a prefix is cut.

@@ -7,11 +7,11 @@ use super::*;
 use crate::budget::{Ledger, MIB, Need};
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::semif::model::{Network, Past};
+use crate::semif::model::{LanguageNetwork, Past};
 use crate::semif::passes::{Forward, Passes};
 
 /// A network whose allocator refuses any pass of more than so many tokens.
-struct Cramped<'a>(&'a Network, usize);
+struct Cramped<'a>(&'a LanguageNetwork, usize);
 
 impl Cramped<'_> {
     fn allocate(&self, tokens: usize) -> Result<()> {
@@ -56,7 +56,7 @@ fn a_call_is_split_to_fit_and_refused_only_when_one_prompt_cannot() {
     };
     let within = |cap| {
         let ledger = Ledger::fixed(u64::MAX);
-        let scorer = scorer("qwen", Precision::F32, ledger.interactive_tenant("decisions", cap));
+        let scorer = scorer("qwen", Dtype::F32, ledger.interactive_tenant("decisions", cap));
         (ledger, scorer)
     };
     let mut caps = (4 * MIB..32 * MIB).step_by(1 << 17);
@@ -78,7 +78,7 @@ fn a_call_is_split_to_fit_and_refused_only_when_one_prompt_cannot() {
 fn the_prefix_and_then_the_model_are_given_up_and_come_back() {
     for model in ["llama", "qwen"] {
         let ledger = Ledger::fixed(64 * MIB);
-        let scorer = scorer(model, Precision::Auto, ledger.interactive_tenant("decisions", u64::MAX));
+        let scorer = scorer(model, Dtype::Auto, ledger.interactive_tenant("decisions", u64::MAX));
         let (other, rows) = (ledger.tenant("speech", u64::MAX), rows());
         let held = || ledger.statement().tenants[0].clone();
         let first = logits(&scorer, &rows[8]);

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::accuracy::Prediction;
 use super::row::Row;
-use super::{MAX_TOKENS, Precision, Prompt, Scorer, Setup, Source, lines};
+use super::{Dtype, MAX_TOKENS, Prompt, Scorer, Setup, Source, lines};
 use crate::budget::Tenant;
 use crate::report::Quiet;
 use crate::store::Store;
@@ -51,7 +51,7 @@ fn store() -> Store {
     Store::at(&*FOLDER, "", Arc::new(Quiet))
 }
 
-fn scorer(model: &str, precision: Precision, tenant: Tenant) -> Scorer {
+fn scorer(model: &str, precision: Dtype, tenant: Tenant) -> Scorer {
     let source = Source::local(&fixture(model), &store()).unwrap();
     let setup = Setup { source, precision, prompt: Prompt::default(), max_tokens: MAX_TOKENS, threads: 1 };
     Scorer::new(setup, &runtime(), &store(), tenant).unwrap()

@@ -6,9 +6,9 @@ use super::*;
 use crate::error::ErrorKind;
 use crate::nn::graph::inspect;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::Options;
-use crate::semif::encoder::Encoder;
-use crate::semif::model::{FILE, Model, Network, Past};
+use crate::ort::session::SessionOptions;
+use crate::semif::encoder::PromptEncoder;
+use crate::semif::model::{FILE, LanguageModel, LanguageNetwork, Past};
 use crate::semif::passes::Passes;
 use crate::semif::row::{Decision, State};
 use crate::semif::scorer::Mode;
@@ -16,7 +16,7 @@ use crate::semif::scorer::Mode;
 #[test]
 fn f32_equals_transformers_and_another_models_logits_do_not() {
     for (index, model) in MODELS.into_iter().enumerate() {
-        let (scorer, control) = (scorer(model, Precision::F32, roomy()), expected(MODELS[(index + 1) % 3]));
+        let (scorer, control) = (scorer(model, Dtype::F32, roomy()), expected(MODELS[(index + 1) % 3]));
         for ((row, theirs), control) in rows().iter().zip(expected(model)).zip(control) {
             let answer = scorer.direct(row).unwrap().answer;
             let ours = &answer.readings()[0];
@@ -34,10 +34,10 @@ fn f32_equals_transformers_and_another_models_logits_do_not() {
 #[test]
 fn integers_stay_near_transformers() {
     for (model, precision, most) in [
-        ("llama", Precision::Auto, 1e-3),
-        ("qwen", Precision::Auto, 1e-2),
-        ("llama", Precision::Int8, 0.1),
-        ("llama", Precision::Int8Blocks, 0.1),
+        ("llama", Dtype::Auto, 1e-3),
+        ("qwen", Dtype::Auto, 1e-2),
+        ("llama", Dtype::Int8, 0.1),
+        ("llama", Dtype::Int8Blocks, 0.1),
     ] {
         let scorer = scorer(model, precision, roomy());
         for (row, theirs) in rows().iter().zip(expected(model)) {
@@ -51,7 +51,7 @@ fn shared_equals_direct_whatever_the_state_ends_with() {
     let decisions: Vec<_> = rows().into_iter().skip(1).step_by(2).map(|row| row.decision).collect();
     let ends = [")", ";", "}", "]", ".", " ", "\\\"", "\\n", "é", "7", "\\u0301", "<|end|>"];
     let shapes = |end| [format!(r#"{{"c": "x{end}"}}"#), format!(r#"["x{end}"]"#), format!(r#""x{end}""#)];
-    for (model, precision) in [("llama", Precision::Auto), ("qwen", Precision::F32)] {
+    for (model, precision) in [("llama", Dtype::Auto), ("qwen", Dtype::F32)] {
         let (scorer, mut shortened) = (scorer(model, precision, roomy()), Vec::new());
         for text in ends.into_iter().flat_map(shapes) {
             let body = format!(r#"{{"state": {text}}}"#);
@@ -75,20 +75,22 @@ fn shared_equals_direct_whatever_the_state_ends_with() {
 }
 
 pub(super) struct Bench {
-    pub model: Arc<Model>,
-    pub encoder: Encoder,
-    pub network: Network,
+    pub model: Arc<LanguageModel>,
+    pub encoder: PromptEncoder,
+    pub network: LanguageNetwork,
 }
 
 impl Bench {
     /// A model on the CPU in any recipe. `edit` is given the graph's file.
     pub fn new(name: &str, recipe: Recipe, edit: impl Fn(&Path)) -> Self {
         runtime();
-        let (folder, model) = (tempfile::tempdir().unwrap(), Arc::new(Model::open(&fixture(name)).unwrap()));
-        let encoder = Encoder::open(&fixture(name), &Prompt::default()).unwrap();
+        let (folder, model) =
+            (tempfile::tempdir().unwrap(), Arc::new(LanguageModel::open(&fixture(name)).unwrap()));
+        let encoder = PromptEncoder::open(&fixture(name), &Prompt::default()).unwrap();
         model.convert(recipe, encoder.slots(), folder.path()).unwrap();
         edit(&folder.path().join(FILE));
-        let network = Network::load(model.clone(), recipe, folder.path(), &Options::cpu(1)).unwrap();
+        let network =
+            LanguageNetwork::load(model.clone(), recipe, folder.path(), &SessionOptions::cpu(1)).unwrap();
         Self { model, encoder, network }
     }
 

@@ -8,14 +8,14 @@ use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::semif::calibration::{Workloads, softmax};
 use crate::semif::json::Object;
-use crate::semif::{Service, Settings};
+use crate::semif::{Service, ServiceSettings};
 
-pub(super) fn start(model: &Path, change: impl FnOnce(&mut Settings)) -> Result<Service> {
+pub(super) fn start(model: &Path, change: impl FnOnce(&mut ServiceSettings)) -> Result<Service> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, r#"{"calls": 2.5}"#).unwrap();
-    let mut settings = Settings {
+    let mut settings = ServiceSettings {
         model: model.into(),
-        precision: Precision::Auto,
+        precision: Dtype::Auto,
         prompt: None,
         max_tokens: MAX_TOKENS,
         max_rows: 24,
@@ -116,11 +116,11 @@ fn rules_3_to_5_orderings_are_one_batch_and_are_combined_by_id() {
     assert_eq!(orders(&shared["results"][2]), "all#0=pfv all#1=pvf all#2=fpv all#3=fvp all#4=vpf all#5=vfp");
 
     let (mut request, mut sums) = (row(1, json!({})), [0.0; 3]);
-    for turn in 0..3 {
+    for permit in 0..3 {
         let direct = reply(&service, &request);
-        assert_eq!(direct["prompt_sha256"], shared["results"][0]["orderings"][turn]["prompt_sha256"]);
+        assert_eq!(direct["prompt_sha256"], shared["results"][0]["orderings"][permit]["prompt_sha256"]);
         for (place, probability) in numbers(&direct["probabilities"]).into_iter().enumerate() {
-            sums[(place + turn) % 3] += probability.ln();
+            sums[(place + permit) % 3] += probability.ln();
         }
         request["options"].as_array_mut().unwrap().rotate_left(1);
     }

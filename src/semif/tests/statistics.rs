@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::semif::accuracy::{Accuracy, Pair};
-use crate::semif::calibration::{Fit, winner};
+use crate::semif::calibration::{TemperatureFit, winner};
 use crate::semif::ordering::Combined;
 use crate::semif::passage::Passage;
 use crate::testing::shared;
@@ -29,7 +29,7 @@ fn upstreams_predictions_give_its_published_figures() {
         Pair::join(&file(""), &file(".bf16-predictions")).unwrap().0
     };
     let authored = pairs("authored144");
-    let (fit, tally) = (Fit::new(&authored), Accuracy::new(&authored).one_order);
+    let (fit, tally) = (TemperatureFit::new(&authored), Accuracy::new(&authored).one_order);
     assert!(gap(&[fit.shipped_temperature, fit.ece_raw], &[1.23422, 0.06777]) < 1e-5, "{fit:?}");
     assert!(fit.ece_held_out.unwrap() < fit.ece_raw, "{fit:?}");
     assert_eq!((tally.right, format!("{:.3}", tally.balanced_accuracy)), (116, "0.813".into()));

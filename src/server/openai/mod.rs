@@ -155,10 +155,10 @@ fn described(id: &str) -> Value {
 /// The one model that every request is given
 #[utoipa::path(get, path = "/v1/models", tag = "openai", responses((status = 200, description = "A list of one", body = Object)))]
 async fn list_models(State(app): State<App>) -> Json<Value> {
-    Json(json!({"object": "list", "data": [described(&app.queue.seat.name())]}))
+    Json(json!({"object": "list", "data": [described(&app.queue.placement.name())]}))
 }
 
 /// Any name will do in a request, and means ours.
 async fn model(State(app): State<App>, Path(_): Path<String>) -> Json<Value> {
-    Json(described(&app.queue.seat.name()))
+    Json(described(&app.queue.placement.name()))
 }

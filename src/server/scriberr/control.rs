@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::parameters;
-use super::shapes::{Job, time};
+use super::shapes::{JobView, time};
 use crate::jobs::{Kind, Refusal};
 use crate::server::failure::{ErrorBody, Failure, Reply};
 use crate::server::{App, upload};
@@ -17,31 +17,31 @@ const LONGEST_TITLE: usize = 255;
 
 /// A job, with its progress or its transcript
 #[utoipa::path(get, path = "/{id}", tag = "scriberr", params(("id" = String, Path)), responses(
-    (status = 200, description = "The job", body = Job),
+    (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none", body = ErrorBody),
 ))]
-pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Job>> {
-    app.queue(move |queue| Job::whole(queue, queue.job(&id)?)).await.map(Json)
+pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<JobView>> {
+    app.queue(move |queue| JobView::whole(queue, queue.job(&id)?)).await.map(Json)
 }
 
 /// The same as the job itself
 #[utoipa::path(get, path = "/{id}/status", tag = "scriberr", params(("id" = String, Path)), responses(
-    (status = 200, description = "The job", body = Job),
+    (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none", body = ErrorBody),
 ))]
-pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Json<Job>> {
+pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Json<JobView>> {
     job(app, id).await
 }
 
 /// A quick job
 #[utoipa::path(get, path = "/quick/{id}", tag = "scriberr", params(("id" = String, Path)), responses(
-    (status = 200, description = "The job", body = Job),
+    (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none, or it has expired", body = ErrorBody),
 ))]
-pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Job>> {
+pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<JobView>> {
     app.queue(move |queue| match queue.job(&id) {
         Ok(job) if job.has_expired() => Err(Failure::not_found("job expired")),
-        Ok(job) if job.kind == Kind::Quick => Ok(Json(Job::whole(queue, job)?)),
+        Ok(job) if job.kind == Kind::Quick => Ok(Json(JobView::whole(queue, job)?)),
         Ok(_) | Err(Refusal::NotFound) => Err(Failure::not_found("job not found")),
         Err(refusal) => Err(refusal.into()),
     })
@@ -52,11 +52,15 @@ pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) ->
 #[utoipa::path(post, path = "/{id}/start", tag = "scriberr", params(("id" = String, Path)),
     request_body(content = Option<Object>, description = "Parameters, of which `callback_url` has an effect"),
     responses(
-        (status = 200, description = "The job", body = Job),
+        (status = 200, description = "The job", body = JobView),
         (status = "default", description = "A refusal", body = ErrorBody),
     ),
 )]
-pub(super) async fn start(State(app): State<App>, Path(id): Path<String>, body: Bytes) -> Reply<Json<Job>> {
+pub(super) async fn start(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Reply<Json<JobView>> {
     let wanted = id.clone();
     app.queue(move |queue| queue.job(&wanted)).await?;
     upload::admit(&app, false).await?;
@@ -64,7 +68,7 @@ pub(super) async fn start(State(app): State<App>, Path(id): Path<String>, body: 
     if parameters["is_multi_track_enabled"] == true {
         return Err(Failure::bad("Multi-track transcription cannot be used with single-track audio files"));
     }
-    Ok(Json(Job::new(app.queue(move |queue| queue.start(&id, parameters)).await?, None)))
+    Ok(Json(JobView::new(app.queue(move |queue| queue.start(&id, parameters)).await?, None)))
 }
 
 /// Stop a running job

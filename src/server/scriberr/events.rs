@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::shapes::Job;
+use super::shapes::JobView;
 use crate::jobs::Event;
 use crate::server::App;
 
@@ -49,7 +49,7 @@ fn frame(id: &str, event: Event) -> Option<Value> {
         Event::Text(_) => return None,
         Event::Ended(job) => {
             let status = job.status;
-            ("job_update", json!({"job_id": id, "status": status, "error": Job::new(*job, None).error()}))
+            ("job_update", json!({"job_id": id, "status": status, "error": JobView::new(*job, None).error()}))
         }
     };
     Some(json!({"type": kind, "payload": payload}))

@@ -12,7 +12,7 @@ use serde_json::json;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use super::shapes::Job;
+use super::shapes::JobView;
 use crate::jobs::{Filter, Micros, SortKey};
 use crate::server::App;
 use crate::server::failure::{ErrorBody, Failure, Reply};
@@ -64,10 +64,10 @@ pub(super) async fn list(
         async move {
             let job = match with_transcripts {
                 true => app
-                    .queue(|queue| Job::whole(queue, job))
+                    .queue(|queue| JobView::whole(queue, job))
                     .await
                     .map_err(|it| io::Error::other(it.message))?,
-                false => Job::new(job, None),
+                false => JobView::new(job, None),
             };
             io::Result::Ok(format!("{}{}", if index == 0 { "" } else { "," }, serde_json::to_string(&job)?))
         }

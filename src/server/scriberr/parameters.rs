@@ -98,7 +98,9 @@ pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
 }
 
 fn checked(app: &App, parameters: Value) -> Reply<Value> {
-    callback_url(&parameters).map_or(Ok(()), |url| app.queue.courier.check(url)).map_err(Failure::bad)?;
+    callback_url(&parameters)
+        .map_or(Ok(()), |url| app.queue.webhook_sender.check(url))
+        .map_err(Failure::bad)?;
     Ok(parameters)
 }
 

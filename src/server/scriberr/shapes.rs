@@ -13,7 +13,8 @@ use crate::transcript::Transcript;
 const NO_SPEAKERS: &str = "diarization was asked for, but speakers are not labelled";
 
 #[derive(Serialize, ToSchema)]
-pub(super) struct Job {
+#[schema(as = Job)]
+pub(super) struct JobView {
     id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
@@ -53,7 +54,7 @@ pub(super) fn time(micros: Micros) -> String {
     time.ok().and_then(|time| time.format(&Rfc3339).ok()).unwrap_or_default()
 }
 
-impl Job {
+impl JobView {
     pub fn new(job: jobs::Job, transcript: Option<&Transcript>) -> Self {
         let diarization = job.parameters["diarize"] == true;
         Self {
@@ -129,7 +130,7 @@ pub(super) fn result(job: &jobs::Job, transcript: &Transcript) -> Value {
 /// What a job that has ended sends to its `callback_url`.
 pub(crate) fn webhook(job: &jobs::Job, transcript: Option<&Transcript>) -> Option<Webhook> {
     let url = callback_url(&job.parameters)?.to_owned();
-    let Job { transcript, error_message, audio_path, .. } = Job::new(job.clone(), transcript);
+    let JobView { transcript, error_message, audio_path, .. } = JobView::new(job.clone(), transcript);
     let metadata = json!({
         "model": job.parameters["model"],
         "model_family": job.parameters["model_family"],

@@ -28,36 +28,36 @@ struct AudioForm {
 
 /// Store a recording; with a bearer credential, start it too
 #[utoipa::path(post, path = "/upload", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
-    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = 200, description = "The job, which is on disk", body = shapes::JobView),
     (status = "default", description = "A refusal", body = ErrorBody),
 ))]
 pub(super) async fn upload(
     State(app): State<App>,
     Extension(by): Extension<Credential>,
     request: Request,
-) -> Reply<Json<shapes::Job>> {
+) -> Reply<Json<shapes::JobView>> {
     store(&app, by, request, "audio", NO_AUDIO).await
 }
 
 /// As `/upload`, for a video
 #[utoipa::path(post, path = "/upload-video", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
-    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = 200, description = "The job, which is on disk", body = shapes::JobView),
     (status = "default", description = "A refusal", body = ErrorBody),
 ))]
 pub(super) async fn upload_video(
     State(app): State<App>,
     Extension(by): Extension<Credential>,
     request: Request,
-) -> Reply<Json<shapes::Job>> {
+) -> Reply<Json<shapes::JobView>> {
     store(&app, by, request, "video", "Video file is required").await
 }
 
 /// Store a recording and queue it
 #[utoipa::path(post, path = "/submit", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
-    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = 200, description = "The job, which is on disk", body = shapes::JobView),
     (status = "default", description = "A refusal", body = ErrorBody),
 ))]
-pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Json<shapes::Job>> {
+pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Json<shapes::JobView>> {
     let form = Upload::receive(&app, request, "audio", true).await?;
     let job = form.job(Kind::Kept, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
     let parameters = parameters::from_form(&app, &form)?;
@@ -66,10 +66,10 @@ pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Js
 
 /// Queue a recording that is forgotten after 6 hours
 #[utoipa::path(post, path = "/quick", tag = "scriberr", request_body(content = AudioForm, content_type = "multipart/form-data"), responses(
-    (status = 200, description = "The job, which is on disk", body = shapes::Job),
+    (status = 200, description = "The job, which is on disk", body = shapes::JobView),
     (status = "default", description = "A refusal", body = ErrorBody),
 ))]
-pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Json<shapes::Job>> {
+pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Json<shapes::JobView>> {
     let form = Upload::receive(&app, request, "audio", true).await?;
     let job = form.job(Kind::Quick, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
     if let Some(name) = form.field("profile_name") {
@@ -87,7 +87,7 @@ async fn store(
     request: Request,
     field: &str,
     missing: &str,
-) -> Reply<Json<shapes::Job>> {
+) -> Reply<Json<shapes::JobView>> {
     let status = if by == Credential::Other { Status::Uploaded } else { Status::Pending };
     let form = Upload::receive(app, request, field, status == Status::Pending).await?;
     let job = form.job(Kind::Kept, status).ok_or_else(|| Failure::bad(missing))?;
@@ -99,7 +99,7 @@ async fn store(
     .await
 }
 
-async fn keep(app: &App, form: Upload, job: Job) -> Reply<Json<shapes::Job>> {
+async fn keep(app: &App, form: Upload, job: Job) -> Reply<Json<shapes::JobView>> {
     let job = Job { title: form.field("title").map(str::to_owned), ..job };
-    Ok(Json(shapes::Job::new(form.keep(app, job).await?, None)))
+    Ok(Json(shapes::JobView::new(form.keep(app, job).await?, None)))
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::SpeechDetector;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{ErrorKind, Result};
-use crate::ort::session::{Input, Options, Session};
+use crate::ort::session::{Input, Session, SessionOptions};
 
 /// Samples that the model judges at a time: 32 ms.
 const FRAME: usize = 512;
@@ -47,7 +47,7 @@ pub(crate) struct Silero {
 impl Silero {
     /// Loads `silero_vad.onnx`. The runtime library must have been loaded.
     pub fn load(path: &Path) -> Result<Self> {
-        Ok(Self { session: Session::load(path, &Options::cpu(1))? })
+        Ok(Self { session: Session::load(path, &SessionOptions::cpu(1))? })
     }
 
     /// The probability of speech in each whole frame.

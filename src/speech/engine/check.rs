@@ -13,7 +13,7 @@ use crate::audio;
 use crate::device::Device;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::eval::word_errors;
-use crate::nn::recipe::{Range, Scheme};
+use crate::nn::recipe::{Scheme, WeightRange};
 use crate::speech::model::Encoded;
 use crate::store::PARAKEET;
 use crate::weights::read_json;
@@ -55,7 +55,7 @@ pub(super) fn candidates(device: &Device, precision: Precision) -> (Scheme, Sche
     match (precision, device) {
         (Precision::F32, _) => (Scheme::Float, Scheme::Float),
         (Precision::F16, _) => (Scheme::Half, Scheme::Half),
-        (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())),
+        (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())),
         (_, Device::Cuda(_)) => (Scheme::Float, Scheme::Half),
     }
 }

@@ -1,7 +1,7 @@
 //! The longest slice and largest batch that fit a number of bytes.
 
 use crate::audio::SAMPLE_RATE;
-use crate::speech::SHORTEST_SLICE as SHORTEST;
+use crate::speech::WINDOW_FLOOR;
 use crate::speech::model::Cost;
 
 #[derive(Debug, Clone, Copy)]
@@ -17,9 +17,9 @@ pub(super) struct Fit {
 pub(super) fn largest(cost: impl Fn(usize, usize) -> Cost, samples: usize, batch: usize, bytes: u64) -> Fit {
     let fit = |(samples, batch)| Fit { samples, batch, cost: cost(samples, batch) };
     let batches = (1..=batch).rev().map(|batch| (samples, batch));
-    let slices = (SHORTEST..samples).step_by(SAMPLE_RATE).rev().map(|samples| (samples, 1));
+    let slices = (WINDOW_FLOOR..samples).step_by(SAMPLE_RATE).rev().map(|samples| (samples, 1));
     let found = batches.chain(slices).map(fit).find(|fit| fit.cost.total() <= bytes);
-    found.unwrap_or_else(|| fit((samples.min(SHORTEST), 1)))
+    found.unwrap_or_else(|| fit((samples.min(WINDOW_FLOOR), 1)))
 }
 
 #[cfg(test)]

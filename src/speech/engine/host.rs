@@ -6,12 +6,12 @@ use sha2::{Digest, Sha256};
 
 use super::fit::{self, Fit};
 use crate::audio::SAMPLE_RATE;
-use crate::budget::{Lease, Need, Tenant, Turn};
+use crate::budget::{Lease, Need, Permit, Tenant};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::library::Runtime;
-use crate::ort::session::{self, GpuShare};
+use crate::ort::session::{GpuShare, SessionOptions};
 use crate::report::Report;
 use crate::speech::model::{Cost, Model, Network};
 use crate::store::Store;
@@ -41,7 +41,7 @@ pub(super) struct Started {
     pub running: Running,
     pub scheme: Scheme,
     pub fit: Fit,
-    pub turn: Turn,
+    pub permit: Permit,
 }
 
 impl Host {
@@ -53,8 +53,8 @@ impl Host {
     pub(super) fn start(&self, scheme: Scheme, samples: usize) -> Result<Started> {
         let fit = self.fit(scheme, samples)?;
         let need = Need::exactly(fit.cost.resident, fit.cost.working);
-        let mut turn = self.tenant.admit(&self.label(scheme), need)?;
-        let mut started = Started { running: self.load(scheme, &mut turn)?, scheme, fit, turn };
+        let mut permit = self.tenant.admit(&self.label(scheme), need)?;
+        let mut started = Started { running: self.load(scheme, &mut permit)?, scheme, fit, permit };
         if self.runtime.device != Device::Cpu {
             self.warm_up(&mut started)?;
         }
@@ -62,13 +62,12 @@ impl Host {
     }
 
     /// Loads the model in a turn that has set room aside for it.
-    pub(super) fn load(&self, scheme: Scheme, turn: &mut Turn) -> Result<Running> {
+    pub(super) fn load(&self, scheme: Scheme, permit: &mut Permit) -> Result<Running> {
         let gpu = match &self.runtime.device {
             Device::Cpu => None,
             Device::Cuda(gpu) => Some(GpuShare { ordinal: gpu.ordinal, bytes: self.tenant.cap() }),
         };
-        let options =
-            session::Options { gpu, threads: self.threads, shares_budget: self.tenant.has_company() };
+        let options = SessionOptions { gpu, threads: self.threads, shares_budget: self.tenant.has_company() };
         let load = |folder: PathBuf| self.model.load(self.recipe(scheme), &folder, options);
         let network = match load(self.converted(scheme)?) {
             // The cache notices a file of the wrong size, but not one that was overwritten.
@@ -78,7 +77,7 @@ impl Host {
             }
             loaded => loaded?,
         };
-        Ok(Running { network, _lease: turn.keep_model() })
+        Ok(Running { network, _lease: permit.keep_model() })
     }
 
     /// The largest run that the budget allows now, or a refusal with both figures.

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use self::fit::Fit;
 pub(crate) use self::host::Host;
 use self::host::{Running, Started};
-use super::SHORTEST_SLICE;
+use super::WINDOW_FLOOR;
 use super::model::Encoded;
 use crate::audio::SAMPLE_RATE;
 use crate::budget::{Need, Part, Shed};
@@ -98,10 +98,10 @@ impl Engine {
         Ok(Self::new(host, started))
     }
 
-    fn new(host: Host, Started { running, scheme, fit, turn }: Started) -> Self {
+    fn new(host: Host, Started { running, scheme, fit, permit }: Started) -> Self {
         let running = Arc::new(Mutex::new(Some(running)));
         host.tenant.owned_by(Arc::downgrade(&running) as _);
-        drop(turn);
+        drop(permit);
         Self { host, fit, learned: Mutex::new(Learned { scheme, batch: fit.batch }), running }
     }
 
@@ -129,7 +129,7 @@ impl Engine {
 
     /// What [`Engine::least_memory`] will be if the fast precision passes its check.
     pub fn likely_least_memory(host: &Host, precision: Precision) -> u64 {
-        host.cost(check::candidates(&host.runtime.device, precision).1, SHORTEST_SLICE, 1).total()
+        host.cost(check::candidates(&host.runtime.device, precision).1, WINDOW_FLOOR, 1).total()
     }
 
     /// The name of the scheme in use.
@@ -144,7 +144,7 @@ impl Engine {
 
     /// The bytes without which it cannot work at all.
     pub fn least_memory(&self) -> u64 {
-        self.host.cost(locked(&self.learned).scheme, SHORTEST_SLICE.min(self.fit.samples), 1).total()
+        self.host.cost(locked(&self.learned).scheme, WINDOW_FLOOR.min(self.fit.samples), 1).total()
     }
 
     /// Takes a turn and recognizes as many of the first windows as it has room for. None means: try again.
@@ -155,16 +155,16 @@ impl Engine {
         let cost = |count: usize| self.host.cost(scheme, longest(count), count);
         let need = Need {
             model: cost(1).resident,
-            least: self.host.cost(scheme, longest(1).min(SHORTEST_SLICE), 1).working,
+            least: self.host.cost(scheme, longest(1).min(WINDOW_FLOOR), 1).working,
             enough: cost(1).working,
             most: cost(windows.len()).working,
             interruptible,
         };
-        let mut turn = self.host.tenant.admit(&self.host.label(scheme), need)?;
+        let mut permit = self.host.tenant.admit(&self.host.label(scheme), need)?;
         if learned != *locked(&self.learned) {
             return Ok(Vec::new());
         }
-        let Some(count) = (1..=windows.len()).rfind(|&count| cost(count).working <= turn.working()) else {
+        let Some(count) = (1..=windows.len()).rfind(|&count| cost(count).working <= permit.working()) else {
             return Err(ErrorKind::Memory.error("the memory budget has no room for a whole slice just now"));
         };
         let mut slot = locked(&self.running);
@@ -173,10 +173,10 @@ impl Engine {
             empty => {
                 // Whatever made the allocator refuse a batch may have gone since.
                 locked(&self.learned).batch = self.fit.batch;
-                &empty.insert(self.host.load(scheme, &mut turn)?).network
+                &empty.insert(self.host.load(scheme, &mut permit)?).network
             }
         };
-        let encoded = match turn.interrupt().scope(|| network.encode(&windows[..count])) {
+        let encoded = match permit.interrupt().scope(|| network.encode(&windows[..count])) {
             Err(error) if error.kind() == ErrorKind::Memory && count > 1 => {
                 locked(&self.learned).batch = count / 2;
                 self.host.report().notice("memory ran short, so fewer slices are run at a time");

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::budget::{Ledger, MIB};
 use crate::nn::recipe::Recipe;
-use crate::ort::session::Options;
+use crate::ort::session::SessionOptions;
 use crate::report::Recorded;
 use crate::speech::fixtures::{Case, altered, fixture};
 use crate::speech::model::{self, Cost, Model, Network, Profile};
@@ -174,7 +174,7 @@ impl Model for Cramped<Box<dyn Model>> {
         self.0.convert(recipe, folder)
     }
 
-    fn load(&self, recipe: Recipe, folder: &Path, options: Options) -> Result<Box<dyn Network>> {
+    fn load(&self, recipe: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {
         Ok(Box::new(Cramped(self.0.load(recipe, folder, options)?)))
     }
 }

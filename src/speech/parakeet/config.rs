@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::config_file::{ConfigFile, whole};
 use super::mel::{FrontEnd, HOP};
-use super::settings::{Settings, whole};
 use super::vocabulary::MAX_PIECES;
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
@@ -64,7 +64,7 @@ pub(crate) enum Head {
 impl Config {
     /// From `config.json` and the feature extractor's settings. What they omit has `transformers`' default.
     pub(super) fn from_folder(dir: &Path) -> Result<Config> {
-        let settings = Settings::from_json(&dir.join("config.json"))?;
+        let settings = ConfigFile::from_json(&dir.join("config.json"))?;
         let (head, vocab, blank) = match settings.text("model_type") {
             "parakeet_ctc" => (Head::Ctc, 1025, ("pad_token_id", 1024)),
             "parakeet_rnnt" => (transducer(&settings, Vec::new())?, 8193, ("blank_token_id", 8192)),
@@ -81,7 +81,7 @@ impl Config {
     }
 
     /// Refuses sizes that are possible alone but not together.
-    pub(super) fn checked(self, settings: &Settings) -> Result<Config> {
+    pub(super) fn checked(self, settings: &ConfigFile) -> Result<Config> {
         let Encoder { hidden, heads, conv_kernel, .. } = self.encoder;
         if !hidden.is_multiple_of(heads) || !hidden.is_multiple_of(2) {
             return Err(settings
@@ -96,7 +96,7 @@ impl Config {
 
 impl FrontEnd {
     /// Refuses a window that the transform cannot take.
-    pub(super) fn checked(self, settings: &Settings) -> Result<FrontEnd> {
+    pub(super) fn checked(self, settings: &ConfigFile) -> Result<FrontEnd> {
         let FrontEnd { window, fft, preemphasis, .. } = self;
         if !FFT.contains(&fft) || !fft.is_multiple_of(2) || !(2..=fft).contains(&window) {
             return Err(settings
@@ -110,7 +110,7 @@ impl FrontEnd {
 }
 
 /// A TDT model's durations, if `key` is set.
-pub(super) fn durations(settings: &Settings, key: &str) -> Result<Option<Vec<usize>>> {
+pub(super) fn durations(settings: &ConfigFile, key: &str) -> Result<Option<Vec<usize>>> {
     let read = |list: &Value| {
         let list = list.as_array().filter(|list| list.len() <= *COUNT.end())?;
         list.iter()
@@ -122,11 +122,11 @@ pub(super) fn durations(settings: &Settings, key: &str) -> Result<Option<Vec<usi
 }
 
 /// Null turns pre-emphasis off, while leaving the key out gives the usual amount.
-pub(super) fn preemphasis(settings: &Settings, key: &str) -> Result<f32> {
+pub(super) fn preemphasis(settings: &ConfigFile, key: &str) -> Result<f32> {
     Ok(settings.number(key, if settings.written(key).is_some() { 0.0 } else { 0.97 })? as f32)
 }
 
-fn encoder(settings: &Settings) -> Result<Encoder> {
+fn encoder(settings: &ConfigFile) -> Result<Encoder> {
     let key = |name: &str| format!("encoder_config.{name}");
     let size = |name, default, range| settings.size(&key(name), Some(default), range);
     let heads = size("num_attention_heads", 8, COUNT)?;
@@ -151,7 +151,7 @@ fn encoder(settings: &Settings) -> Result<Encoder> {
     })
 }
 
-fn transducer(settings: &Settings, durations: Vec<usize>) -> Result<Head> {
+fn transducer(settings: &ConfigFile, durations: Vec<usize>) -> Result<Head> {
     settings.expect("hidden_act", "relu")?;
     let hidden = settings.size("decoder_hidden_size", Some(640), WIDTH)?;
     let layers = settings.size("num_decoder_layers", Some(2), COUNT)?;
@@ -167,7 +167,7 @@ fn front_end(dir: &Path, mels: usize) -> Result<FrontEnd> {
         if !dir.join(file).exists() {
             continue;
         }
-        let settings = Settings::from_json(&dir.join(file))?;
+        let settings = ConfigFile::from_json(&dir.join(file))?;
         if !prefix.is_empty() && settings.get("feature_extractor").is_none() {
             continue;
         }

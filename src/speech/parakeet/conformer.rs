@@ -9,7 +9,7 @@ use crate::error::{Context, ErrorKind, Result};
 use crate::nn::graph::{Element, Graph, Linear, Positions, Value};
 use crate::nn::kernels::Activation;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::weights::Checkpoint;
+use crate::weights::Weights;
 
 pub(super) const FILE: &str = "encoder.onnx";
 /// The frames of the longest slice, 120 s, which is as far as the position tables reach.
@@ -20,7 +20,7 @@ const MASKED: f32 = -10_000.0;
 
 /// `frames [batch, frames, hidden] -> hidden [batch, frames, hidden], head [batch, frames, ..]`. A padded graph
 /// also takes `valid [batch, frames, 1]`, of ones and zeros.
-pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let g = Graph::new(folder.join(FILE), recipe);
     let hidden = config.encoder.hidden;
     let mut x = g.input("frames", Element::F32);
@@ -56,7 +56,7 @@ fn sinusoids(width: usize) -> Array2<f32> {
 struct Block<'a> {
     g: &'a Graph,
     config: &'a Config,
-    weights: &'a Checkpoint,
+    weights: &'a Weights,
     name: String,
     valid: Option<Value>,
     padding: Option<Value>,

@@ -7,10 +7,10 @@ use super::greedy::{self, Rules, Transducer};
 use crate::error::Result;
 use crate::nn::graph::{Element, Graph, Linear};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::{self, Input, Session};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::model::Encoded;
 use crate::speech::token::Token;
-use crate::weights::Checkpoint;
+use crate::weights::Weights;
 
 const PREDICTOR: &str = "predictor.onnx";
 const JOINT: &str = "joint.onnx";
@@ -21,7 +21,7 @@ pub(super) fn scheme(recipe: Recipe) -> Scheme {
 }
 
 /// Writes nothing for a CTC head.
-pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let &Head::Transducer { hidden, joint, layers, ref durations, .. } = &config.head else { return Ok(()) };
     let recipe = Recipe { scheme: scheme(recipe), ..recipe };
 
@@ -55,7 +55,7 @@ pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, fol
 }
 
 /// One LSTM layer's gates, in PyTorch's order, from its input and its last output side by side.
-fn lstm(weights: &Checkpoint, layer: usize, hidden: usize) -> Result<Linear> {
+fn lstm(weights: &Weights, layer: usize, hidden: usize) -> Result<Linear> {
     let read = |name: &str, shape: &[usize]| {
         weights.tensor(&format!("decoder.lstm.{name}_l{layer}"), shape).map(|tensor| tensor.data)
     };
@@ -76,7 +76,7 @@ pub(super) struct Decoder {
 
 impl Decoder {
     /// `None` for a CTC head.
-    pub fn load(config: &Config, folder: &Path, options: &session::Options) -> Result<Option<Self>> {
+    pub fn load(config: &Config, folder: &Path, options: &SessionOptions) -> Result<Option<Self>> {
         let Head::Transducer { hidden, joint, layers, durations, max_symbols } = config.head.clone() else {
             return Ok(None);
         };

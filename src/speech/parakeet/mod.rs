@@ -1,6 +1,7 @@
 //! NVIDIA's Parakeet: a FastConformer encoder with a TDT, RNN-T or CTC head.
 
 mod config;
+mod config_file;
 mod conformer;
 mod cost;
 mod decoder;
@@ -8,7 +9,6 @@ mod greedy;
 mod mel;
 mod nemo;
 mod network;
-mod settings;
 mod source;
 mod stock;
 mod subsampling;
@@ -20,23 +20,23 @@ mod words;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::source::Source;
+use self::source::ParakeetFiles;
 pub(crate) use self::stock::Stock;
 use super::model::{Cost, Model, Network, Profile};
 use crate::error::Result;
 use crate::nn::recipe::Recipe;
-use crate::ort::session;
+use crate::ort::session::SessionOptions;
 
 /// Samples in one encoder frame: 80 ms.
 const FRAME: usize = 1280;
 const PROFILE: Profile = Profile { frame: FRAME, slice: 120.0, batch: 4 };
 
 /// A Parakeet in the `transformers` layout or a `.nemo` archive.
-pub(crate) struct Parakeet(Arc<Source>);
+pub(crate) struct Parakeet(Arc<ParakeetFiles>);
 
 impl Parakeet {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self(Arc::new(Source::open(path)?)))
+        Ok(Self(Arc::new(ParakeetFiles::open(path)?)))
     }
 }
 
@@ -54,13 +54,13 @@ impl Model for Parakeet {
     }
 
     fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
-        let Source { config, weights, .. } = &*self.0;
+        let ParakeetFiles { config, weights, .. } = &*self.0;
         subsampling::convert(config, weights, recipe, folder)?;
         decoder::convert(config, weights, recipe, folder)?;
         conformer::convert(config, weights, recipe, folder)
     }
 
-    fn load(&self, recipe: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>> {
-        Ok(Box::new(network::Loaded::new(self.0.clone(), recipe, folder, options)?))
+    fn load(&self, recipe: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {
+        Ok(Box::new(network::ParakeetNetwork::new(self.0.clone(), recipe, folder, options)?))
     }
 }

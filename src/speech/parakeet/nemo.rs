@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::config::{self, COUNT, Config, Encoder, FEED_FORWARD, Head, MELS, WIDTH};
+use super::config_file::ConfigFile;
 use super::mel::{FrontEnd, HOP, LOG_GUARD};
-use super::settings::Settings;
 use super::vocabulary::{MAX_PIECES, Vocabulary};
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
@@ -39,7 +39,7 @@ pub(super) fn rename(name: &str) -> String {
 }
 
 /// Reads `model_config.yaml`. A hybrid model is read as its transducer.
-pub(super) fn read(settings: &Settings) -> Result<(Config, Vocabulary)> {
+pub(super) fn read(settings: &ConfigFile) -> Result<(Config, Vocabulary)> {
     expect_class(settings, "encoder", "ConformerEncoder")?;
     // These add layers that would otherwise be left out in silence.
     settings.expect("adapters", Value::Null)?;
@@ -58,7 +58,7 @@ pub(super) fn read(settings: &Settings) -> Result<(Config, Vocabulary)> {
 }
 
 /// A section names its Python class, by a path that has changed between releases.
-fn expect_class(settings: &Settings, section: &str, class: &str) -> Result<()> {
+fn expect_class(settings: &ConfigFile, section: &str, class: &str) -> Result<()> {
     let key = format!("{section}._target_");
     if settings.text(&key).rsplit('.').next() == Some(class) {
         Ok(())
@@ -67,12 +67,12 @@ fn expect_class(settings: &Settings, section: &str, class: &str) -> Result<()> {
     }
 }
 
-fn expect_all<const N: usize>(settings: &Settings, section: &str, fixed: [(&str, Value); N]) -> Result<()> {
+fn expect_all<const N: usize>(settings: &ConfigFile, section: &str, fixed: [(&str, Value); N]) -> Result<()> {
     fixed.into_iter().try_for_each(|(name, value)| settings.expect(&format!("{section}.{name}"), value))
 }
 
 /// NeMo copies its tokenizer's pieces into the configuration, so the tokenizer's own files are not needed.
-fn vocabulary(settings: &Settings, key: &str) -> Result<Vocabulary> {
+fn vocabulary(settings: &ConfigFile, key: &str) -> Result<Vocabulary> {
     let pieces =
         settings.get(key).and_then(Value::as_array).filter(|list| (1..MAX_PIECES).contains(&list.len()));
     let pieces =
@@ -85,7 +85,7 @@ fn vocabulary(settings: &Settings, key: &str) -> Result<Vocabulary> {
     Ok(Vocabulary::new(pieces.iter().map(text).collect()))
 }
 
-fn front_end(settings: &Settings) -> Result<FrontEnd> {
+fn front_end(settings: &ConfigFile) -> Result<FrontEnd> {
     expect_class(settings, "preprocessor", "AudioToMelSpectrogramPreprocessor")?;
     let fixed = [
         ("sample_rate", json!(SAMPLE_RATE)),
@@ -116,7 +116,7 @@ fn front_end(settings: &Settings) -> Result<FrontEnd> {
     front_end.checked(settings)
 }
 
-fn encoder(settings: &Settings) -> Result<Encoder> {
+fn encoder(settings: &ConfigFile) -> Result<Encoder> {
     full_attention(settings)?;
     // The defaults of these two are a plain Conformer's, so they must be written out.
     if settings.text("encoder.subsampling") != "dw_striding" {
@@ -157,7 +157,7 @@ fn encoder(settings: &Settings) -> Result<Encoder> {
     })
 }
 
-fn full_attention(settings: &Settings) -> Result<()> {
+fn full_attention(settings: &ConfigFile) -> Result<()> {
     // A model trained with several contexts runs with the first. -1 is no limit on that side.
     let context = settings.get("encoder.att_context_size");
     let context = context.map(|context| context.get(0).filter(|first| first.is_array()).unwrap_or(context));
@@ -172,7 +172,7 @@ fn full_attention(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn transducer(settings: &Settings) -> Result<Head> {
+fn transducer(settings: &ConfigFile) -> Result<Head> {
     expect_class(settings, "decoder", "RNNTDecoder")?;
     expect_class(settings, "joint", "RNNTJoint")?;
     expect_all(settings, "decoder", [("normalization_mode", Value::Null), ("blank_as_pad", json!(true))])?;

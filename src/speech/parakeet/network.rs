@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::conformer::{self, MAX_FRAMES};
 use super::decoder::Decoder;
 use super::mel::Mel;
-use super::source::Source;
+use super::source::ParakeetFiles;
 use super::subsampling::Subsampling;
 use super::{FRAME, cost};
 use crate::audio::SAMPLE_RATE;
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::Recipe;
-use crate::ort::session::{self, Input, Session};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::token::Token;
@@ -21,8 +21,8 @@ use crate::transcript::Word;
 /// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
 pub(super) const PADDING_STEP: usize = 250;
 
-pub(super) struct Loaded {
-    source: Arc<Source>,
+pub(super) struct ParakeetNetwork {
+    source: Arc<ParakeetFiles>,
     recipe: Recipe,
     mel: Mel,
     subsampling: Subsampling,
@@ -30,12 +30,12 @@ pub(super) struct Loaded {
     pub decoder: Option<Decoder>,
 }
 
-impl Loaded {
+impl ParakeetNetwork {
     pub fn new(
-        source: Arc<Source>,
+        source: Arc<ParakeetFiles>,
         recipe: Recipe,
         folder: &Path,
-        options: session::Options,
+        options: SessionOptions,
     ) -> Result<Self> {
         let config = &source.config;
         let (subsampling, options) = options.split(cost::subsampling(config, recipe));
@@ -96,7 +96,7 @@ impl Loaded {
     }
 }
 
-impl Network for Loaded {
+impl Network for ParakeetNetwork {
     fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
         // On a CPU a batch is no faster than its windows one by one, and takes the memory of them all.
         let batch = if self.recipe.padded { windows.len().max(1) } else { 1 };

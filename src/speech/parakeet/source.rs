@@ -6,34 +6,34 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
+use super::config_file::ConfigFile;
 use super::nemo;
-use super::settings::Settings;
 use super::vocabulary::Vocabulary;
 use crate::error::{ErrorKind, Result};
-use crate::weights::{Archive, Checkpoint};
+use crate::weights::{Archive, Weights};
 
 /// A model of a kind that the graph supports. No weights have been read yet.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct ParakeetFiles {
     pub config: Config,
     pub vocabulary: Vocabulary,
     /// Under the names that `transformers` uses, whatever the file calls them.
-    pub weights: Checkpoint,
+    pub weights: Weights,
 }
 
-impl Source {
+impl ParakeetFiles {
     /// Opens a `transformers` folder, a `.nemo` file of any name, or a folder with one `.nemo` file.
-    pub fn open(path: &Path) -> Result<Source> {
+    pub fn open(path: &Path) -> Result<ParakeetFiles> {
         if !path.is_dir() {
-            return Source::from_archive(path);
+            return ParakeetFiles::from_archive(path);
         }
         match archives(path).as_slice() {
             // The hub's folder holds both forms.
-            _ if Checkpoint::is_folder(path) && path.join("config.json").exists() => {
-                Source::from_folder(path)
+            _ if Weights::is_folder(path) && path.join("config.json").exists() => {
+                ParakeetFiles::from_folder(path)
             }
-            [] => Source::from_folder(path),
-            [archive] => Source::from_archive(archive),
+            [] => ParakeetFiles::from_folder(path),
+            [archive] => ParakeetFiles::from_archive(archive),
             several => Err(ErrorKind::Model.error(format_args!(
                 "{} holds {} .nemo files; name the one to use",
                 path.display(),
@@ -42,7 +42,7 @@ impl Source {
         }
     }
 
-    fn from_folder(dir: &Path) -> Result<Source> {
+    fn from_folder(dir: &Path) -> Result<ParakeetFiles> {
         let config = Config::from_folder(dir)?;
         let tokenizer = dir.join("tokenizer.json");
         let vocabulary = Vocabulary::from_tokenizer_json(&tokenizer)?;
@@ -54,13 +54,13 @@ impl Source {
                 config.vocab
             )));
         }
-        Ok(Source { config, vocabulary, weights: Checkpoint::open_folder(dir)? })
+        Ok(ParakeetFiles { config, vocabulary, weights: Weights::open_folder(dir)? })
     }
 
-    fn from_archive(path: &Path) -> Result<Source> {
+    fn from_archive(path: &Path) -> Result<ParakeetFiles> {
         let archive = Archive::open(path)?;
-        let (config, vocabulary) = nemo::read(&Settings::from_yaml(path.display(), &archive.config)?)?;
-        Ok(Source { config, vocabulary, weights: archive.into_checkpoint(nemo::rename)? })
+        let (config, vocabulary) = nemo::read(&ConfigFile::from_yaml(path.display(), &archive.config)?)?;
+        Ok(ParakeetFiles { config, vocabulary, weights: archive.into_weights(nemo::rename)? })
     }
 }
 

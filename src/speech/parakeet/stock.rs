@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::network::Loaded;
+use self::network::StockNetwork;
 use super::config::{COUNT, MELS};
+use super::config_file::ConfigFile;
 use super::mel::HOP;
-use super::settings::Settings;
 use super::vocabulary::Vocabulary;
 use crate::budget::MIB;
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::{Options, Session};
+use crate::ort::session::{Session, SessionOptions};
 use crate::speech::model::{Cost, Model, Network, Profile};
-use crate::weights::{Checkpoint, file_size};
+use crate::weights::{Weights, file_size};
 
 /// A transducer's first graph or a CTC model's only one, in order of preference. The stock int8 comes last
 /// because it has one scale for a whole tensor of activations, which costs accuracy.
@@ -41,7 +41,7 @@ pub(crate) struct Stock {
 impl Stock {
     /// Whether `path` is such a folder, with no weights that we could convert, or the encoder's file in one.
     pub fn is_layout(path: &Path) -> bool {
-        !Checkpoint::is_folder(path) && encoder(path).is_some()
+        !Weights::is_folder(path) && encoder(path).is_some()
     }
 
     /// Opens a folder's float graphs, or its int8 ones if it has no others. Naming the encoder's file
@@ -57,9 +57,9 @@ impl Stock {
         })?;
         let config = dir.join("config.json");
         let settings = if config.exists() {
-            Settings::from_json(&config)?
+            ConfigFile::from_json(&config)?
         } else {
-            Settings::new(dir.display(), Value::Null)
+            ConfigFile::new(dir.display(), Value::Null)
         };
         if !matches!(
             settings.text("model_type"),
@@ -139,8 +139,8 @@ impl Model for Stock {
         Ok(())
     }
 
-    fn load(&self, recipe: Recipe, _: &Path, options: Options) -> Result<Box<dyn Network>> {
-        Ok(Box::new(Loaded::new(&self.variant(recipe.scheme)?, options)?))
+    fn load(&self, recipe: Recipe, _: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {
+        Ok(Box::new(StockNetwork::new(&self.variant(recipe.scheme)?, options)?))
     }
 }
 
@@ -173,7 +173,7 @@ impl Graph {
         self.bytes + self.bytes / 8 + 32 * MIB
     }
 
-    fn load(&self, options: &Options) -> Result<Session> {
+    fn load(&self, options: &SessionOptions) -> Result<Session> {
         Session::load(&self.path, options).map_err(|error| match &self.data {
             // The runtime follows links that lead to one folder, as the hub cache's do, and no others.
             Some(data) if error.to_string().contains("escapes model directory") => {

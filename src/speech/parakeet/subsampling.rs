@@ -9,8 +9,8 @@ use super::config::Config;
 use crate::error::{ErrorKind, Result};
 use crate::nn::graph::{Element, Graph, Linear};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::{self, Input, Session};
-use crate::weights::Checkpoint;
+use crate::ort::session::{Input, Session, SessionOptions};
+use crate::weights::Weights;
 
 /// Mel frames in one output frame.
 pub(super) const FACTOR: usize = 8;
@@ -22,7 +22,7 @@ pub(super) fn tile(recipe: Recipe) -> usize {
 }
 
 /// `[1, 1, frames, mels] -> [1, frames / 8, hidden]`.
-pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let g = Graph::new(folder.join(FILE), recipe);
     let (channels, hidden) = (config.encoder.subsampling_channels, config.encoder.hidden);
     let conv = |x, index: usize, shape: &[usize], groups, stride| {
@@ -54,7 +54,7 @@ pub(super) struct Subsampling {
 }
 
 impl Subsampling {
-    pub fn load(config: &Config, recipe: Recipe, folder: &Path, options: &session::Options) -> Result<Self> {
+    pub fn load(config: &Config, recipe: Recipe, folder: &Path, options: &SessionOptions) -> Result<Self> {
         Ok(Self { session: Session::load(&folder.join(FILE), options)?, recipe, mels: config.front_end.mels })
     }
 

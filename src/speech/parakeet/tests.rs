@@ -5,12 +5,12 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::greedy::Transducer;
-use super::network::Loaded;
+use super::network::ParakeetNetwork;
 use super::*;
 use crate::audio::{SAMPLE_RATE, read_all};
 use crate::nn::graph::inspect;
-use crate::nn::recipe::{Range, Scheme};
-use crate::ort::session::{Input, Options, Session};
+use crate::nn::recipe::{Scheme, WeightRange};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::engine::check::difference;
 use crate::speech::fixtures::{Case, altered, converted, divergence, expected, fixture};
 use crate::speech::model::Encoded;
@@ -20,14 +20,14 @@ use crate::testing::{distance, noise, repository};
 const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
 const WIDTH: usize = 64;
 
-fn load(path: &Path, recipe: Recipe) -> (Loaded, TempDir) {
+fn load(path: &Path, recipe: Recipe) -> (ParakeetNetwork, TempDir) {
     let model = Parakeet::open(path).unwrap();
     let folder = converted(&model, recipe);
-    (Loaded::new(model.0, recipe, folder.path(), Options::cpu(2)).unwrap(), folder)
+    (ParakeetNetwork::new(model.0, recipe, folder.path(), SessionOptions::cpu(2)).unwrap(), folder)
 }
 
 /// Runs all the cases in one call.
-fn encode(network: &Loaded, cases: &[Case]) -> Vec<Encoded> {
+fn encode(network: &ParakeetNetwork, cases: &[Case]) -> Vec<Encoded> {
     let audio: Vec<_> = cases.iter().map(Case::audio).collect();
     network.encode(&audio.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap()
 }
@@ -98,9 +98,11 @@ fn a_nemo_archive_gives_nemos_tokens() {
 #[test]
 fn windows_of_any_length_up_to_the_longest_slice_run() {
     let audio = noise(1, 120 * SAMPLE_RATE + 1);
-    for recipe in
-        [Recipe::cpu(Scheme::Blocks), Recipe::cpu(Scheme::Rotated(Range::Paired)), Recipe::cuda(Scheme::Half)]
-    {
+    for recipe in [
+        Recipe::cpu(Scheme::Blocks),
+        Recipe::cpu(Scheme::Rotated(WeightRange::Paired)),
+        Recipe::cuda(Scheme::Half),
+    ] {
         let (network, _folder) = load(&fixture("parakeet-tdt"), recipe);
         let windows = [0, 319, 320, 1281, 120 * SAMPLE_RATE].map(|length| &audio[..length]);
         let encoded = network.encode(&windows).unwrap();
@@ -161,7 +163,7 @@ fn half_peak(outlier: f32) -> f32 {
     let valid: Vec<_> = (0..250).map(|frame| f32::from(frame < 200)).collect();
     let inputs =
         [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
-    let [peak] = Session::load(&path, &Options::cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
+    let [peak] = Session::load(&path, &SessionOptions::cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
     peak.data[0]
 }
 
@@ -212,7 +214,7 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
             .success()
     );
     let audio = read_all(&repository("samples/hearing.mp3")).unwrap();
-    let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())];
+    let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())];
     let networks = schemes.map(|scheme| load(&path, Recipe::cpu(scheme)));
     let encoded =
         networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());

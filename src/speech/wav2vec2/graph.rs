@@ -8,14 +8,14 @@ use crate::nn::graph::{Element, Graph, Linear, Value};
 use crate::nn::kernels::Activation;
 use crate::nn::quantize::transposed;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::weights::Checkpoint;
+use crate::weights::Weights;
 
 pub(super) const FILE: &str = "model.onnx";
 /// The convolutions' norms use PyTorch's default, not the configured one.
 const CONV_EPSILON: f32 = 1e-5;
 
 /// `samples [1, samples, 1] -> hidden [1, frames, hidden], head [1, frames, vocab]`.
-pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, folder: &Path) -> Result<()> {
+pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let model = Builder { g: Graph::new(folder.join(FILE), recipe), config, weights };
     let (g, hidden) = (&model.g, config.hidden_size);
     let (mut x, mut channels) = (g.input("samples", Element::F32), 1);
@@ -47,7 +47,7 @@ pub(super) fn convert(config: &Config, weights: &Checkpoint, recipe: Recipe, fol
 struct Builder<'a> {
     g: Graph,
     config: &'a Config,
-    weights: &'a Checkpoint,
+    weights: &'a Weights,
 }
 
 impl Builder<'_> {

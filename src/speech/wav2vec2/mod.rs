@@ -14,9 +14,9 @@ use super::model::{Cost, Encoded, Model, Network, Profile};
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::{self, Input, Session};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::transcript::Word;
-use crate::weights::{Checkpoint, read_json};
+use crate::weights::{Weights, read_json};
 
 /// It was trained on utterances of about this length, and grows worse on longer ones.
 const SLICE: f64 = 20.0;
@@ -28,7 +28,7 @@ pub(crate) struct Wav2Vec2 {
     config: Config,
     normalizes: bool,
     letters: HashMap<usize, String>,
-    weights: Checkpoint,
+    weights: Weights,
 }
 
 impl Wav2Vec2 {
@@ -42,7 +42,7 @@ impl Wav2Vec2 {
             config: Config::read(folder)?,
             normalizes: config::normalizes(folder)?,
             letters: config::letters(folder)?,
-            weights: Checkpoint::open_folder(folder)?,
+            weights: Weights::open_folder(folder)?,
         })
     }
 }
@@ -78,8 +78,8 @@ impl Model for Wav2Vec2 {
         graph::convert(&self.config, &self.weights, recipe, folder)
     }
 
-    fn load(&self, _: Recipe, folder: &Path, options: session::Options) -> Result<Box<dyn Network>> {
-        Ok(Box::new(Loaded {
+    fn load(&self, _: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {
+        Ok(Box::new(Wav2Vec2Network {
             session: Session::load(&folder.join(graph::FILE), &options)?.shrinking(&options),
             config: self.config.clone(),
             normalizes: self.normalizes,
@@ -88,14 +88,14 @@ impl Model for Wav2Vec2 {
     }
 }
 
-struct Loaded {
+struct Wav2Vec2Network {
     session: Session,
     config: Config,
     normalizes: bool,
     letters: HashMap<usize, String>,
 }
 
-impl Loaded {
+impl Wav2Vec2Network {
     fn encode_one(&self, window: &[f32]) -> Result<Encoded> {
         let frames = self.config.lengths(window.len()).last().unwrap_or(0);
         if frames == 0 {
@@ -138,7 +138,7 @@ impl Loaded {
     }
 }
 
-impl Network for Loaded {
+impl Network for Wav2Vec2Network {
     fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
         windows.iter().map(|window| self.encode_one(window)).collect()
     }

@@ -1,8 +1,8 @@
 use super::*;
 use crate::audio::read_all;
 use crate::nn::graph::inspect;
-use crate::nn::recipe::Range;
-use crate::ort::session::Options;
+use crate::nn::recipe::WeightRange;
+use crate::ort::session::SessionOptions;
 use crate::speech::engine::check::{self, difference};
 use crate::speech::fixtures::{Case, converted, divergence, expected, fixture, loaded};
 use crate::store::WAV2VEC2;
@@ -50,7 +50,7 @@ fn cuda_keeps_f16_values_far_from_overflow_on_real_weights() {
     let samples: Vec<_> =
         check::clip().unwrap()[..5 * SAMPLE_RATE].iter().map(|sample| sample * 10.0).collect();
     let input = ("samples", Input::F32(&[1, samples.len(), 1], &samples));
-    let [peak] = Session::load(&path, &Options::cpu(2)).unwrap().run(&[input], ["peak"]).unwrap();
+    let [peak] = Session::load(&path, &SessionOptions::cpu(2)).unwrap().run(&[input], ["peak"]).unwrap();
     assert!((1.0..30_000.0).contains(&peak.data[0]), "{peak:?}");
 }
 
@@ -61,7 +61,7 @@ fn int8_is_about_as_close_to_float_as_blocks_are_on_real_weights() {
     let chapters = ["1688-142285", "3528-168669", "4350-9170", "7018-75789", "8461-281231"];
     let audio = chapters.map(|name| read_all(&shared(&format!("corpus/librispeech/{name}.mp3"))).unwrap());
     let windows = audio.each_ref().map(|audio| &audio[60 * SAMPLE_RATE..80 * SAMPLE_RATE]);
-    let [float, blocks, int8] = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(Range::of_this_cpu())]
+    let [float, blocks, int8] = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())]
         .map(|scheme| loaded(&model, Recipe::cpu(scheme)).0.encode(&windows).unwrap());
     let frames =
         |windows: &[Encoded]| windows.iter().flat_map(|window| window.head.clone()).collect::<Vec<_>>();

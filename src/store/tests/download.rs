@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Fault, Server, content, header, range_start, sha256, visible};
 use crate::error::ErrorKind;
 use crate::report::{Quiet, Report};
-use crate::store::download::{Client, STALL, TRIES, download};
+use crate::store::download::{Downloader, STALL, TRIES, download};
 
 #[test]
 fn faults_are_survived_and_no_byte_is_asked_for_twice() {
@@ -44,7 +44,7 @@ fn a_silent_connection_is_dropped_and_progress_ends_at_the_total() {
     let (server, folder, progress) = (Server::new(), tempfile::tempdir().unwrap(), Progress::default());
     let (url, dest) = (server.serve("/file", &content()), folder.path().join("file"));
     server.inject([Fault::Stall(3000)]);
-    Client::new(None, Duration::from_secs(1)).download(&url, &dest, None, &progress).unwrap();
+    Downloader::new(None, Duration::from_secs(1)).download(&url, &dest, None, &progress).unwrap();
     assert_eq!(fs::read(&dest).unwrap(), content());
     let calls = progress.0.into_inner().unwrap();
     assert!(calls.is_sorted() && calls.contains(&(3000, Some(10_000))), "{calls:?}");
@@ -109,7 +109,7 @@ fn a_failure_is_bounded_names_its_cause_and_leaves_no_file() {
 fn the_token_does_not_follow_a_redirect_to_another_host() {
     let (hub, mirror, folder) = (Server::new(), Server::new(), tempfile::tempdir().unwrap());
     hub.inject([Fault::Redirect(mirror.serve("/file", &content()).replace("127.0.0.1", "localhost"))]);
-    let client = Client::new(Some("token".into()), STALL);
+    let client = Downloader::new(Some("token".into()), STALL);
     client.download(&hub.serve("/file", b""), &folder.path().join("file"), None, &Quiet).unwrap();
     assert_eq!(header(&hub.requests()[0], "authorization"), Some("Bearer token"));
     assert_eq!(header(&mirror.requests()[0], "authorization"), None);

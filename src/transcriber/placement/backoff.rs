@@ -10,7 +10,7 @@ const LONGEST: u32 = 64;
 /// Leaves at the first sign of a shortage. Comes back once there has been room for a whole wait, which doubles
 /// with each short stay, so that it soon outlasts a bursty neighbour's pauses.
 #[derive(Debug)]
-pub(super) struct Aside {
+pub(super) struct Backoff {
     first_wait: Duration,
     wait: Duration,
     /// When there was last no room. `None` while we are on the device.
@@ -18,7 +18,7 @@ pub(super) struct Aside {
     returned: Option<Instant>,
 }
 
-impl Aside {
+impl Backoff {
     pub fn new(wait: Duration) -> Self {
         Self { first_wait: wait, wait, crowded: None, returned: None }
     }
@@ -50,11 +50,11 @@ mod tests {
 
     /// The seconds of a day at which it leaves or returns, with a wait of 30 s.
     fn moves(is_crowded: impl Fn(u64) -> bool) -> Vec<u64> {
-        let (start, mut aside) = (Instant::now(), Aside::new(Duration::from_secs(30)));
+        let (start, mut backoff) = (Instant::now(), Backoff::new(Duration::from_secs(30)));
         let moved = |&second: &u64| {
-            let before = aside.is_away();
-            aside.observe(start + Duration::from_secs(second), !is_crowded(second));
-            aside.is_away() != before
+            let before = backoff.is_away();
+            backoff.observe(start + Duration::from_secs(second), !is_crowded(second));
+            backoff.is_away() != before
         };
         (0..86_400).filter(moved).collect()
     }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
-use self::slot::Place;
+use self::slot::DeviceSlot;
 use super::identity::{settings_key, weights_key};
 use crate::budget::Ledger;
 use crate::device::{Allowance, Device, DeviceChoice, default_threads, gpu};
@@ -19,9 +19,9 @@ use crate::interrupt;
 use crate::lock::locked;
 use crate::ort::library::{self, Runtime};
 use crate::pipeline::Plan;
+use crate::recognizer::Halving;
 use crate::recognizer::Origin;
-use crate::recognizer::Splitting;
-use crate::recognizer::fifo::Line;
+use crate::recognizer::fifo::FifoLock;
 use crate::recognizer::{Limits, Recognizer};
 use crate::report::Report;
 use crate::speech::detector::Silero;
@@ -59,15 +59,15 @@ impl Tenancy {
     }
 }
 
-pub(crate) struct Seat {
+pub(crate) struct Placement {
     /// In order of preference. There is at least one.
-    pub places: Vec<Place>,
+    pub slots: Vec<DeviceSlot>,
     pub store: Store,
     options: Options,
     idle: Option<Duration>,
     model: OnceLock<Prepared>,
     /// Jobs take turns, a slice each, so a short one never waits for the whole of a long one.
-    line: Line,
+    fifo: FifoLock,
 }
 
 /// What a job needs beside the weights.
@@ -82,7 +82,7 @@ pub(crate) struct Prepared {
     path: PathBuf,
 }
 
-impl Seat {
+impl Placement {
     /// Loads the runtime library and no model.
     pub fn new(options: Options, tenancy: Tenancy, report: Arc<dyn Report>) -> Result<Arc<Self>> {
         let store = Store::open(report.clone())?;
@@ -98,32 +98,32 @@ impl Seat {
                 devices.push(Device::Cpu);
             }
         }
-        let place = |device: Device| (tenancy.ledger(&device), Runtime { device, ..first.clone() });
-        Ok(Self::on(devices.into_iter().map(place).collect(), options, tenancy, store))
+        let slot = |device: Device| (tenancy.ledger(&device), Runtime { device, ..first.clone() });
+        Ok(Self::on(devices.into_iter().map(slot).collect(), options, tenancy, store))
     }
 
     pub(super) fn on(
-        places: Vec<(Ledger, Runtime)>,
+        slots: Vec<(Ledger, Runtime)>,
         options: Options,
         tenancy: Tenancy,
         store: Store,
     ) -> Arc<Self> {
-        let place = |(ledger, runtime)| Place::new(runtime, ledger, tenancy.return_after);
-        let places = places.into_iter().map(place).collect();
-        let (model, line) = Default::default();
-        let seat = Arc::new(Self { places, store, options, idle: tenancy.idle, model, line });
-        let watched = Arc::downgrade(&seat);
+        let slot = |(ledger, runtime)| DeviceSlot::new(runtime, ledger, tenancy.return_after);
+        let slots = slots.into_iter().map(slot).collect();
+        let (model, fifo) = Default::default();
+        let placement = Arc::new(Self { slots, store, options, idle: tenancy.idle, model, fifo });
+        let watched = Arc::downgrade(&placement);
         thread::spawn(move || {
-            while let Some(seat) = Weak::upgrade(&watched) {
-                for place in &seat.places {
-                    place.look();
-                    place.tidy(seat.idle);
+            while let Some(placement) = Weak::upgrade(&watched) {
+                for slot in &placement.slots {
+                    slot.poll_memory();
+                    slot.evict_idle(placement.idle);
                 }
-                drop(seat);
+                drop(placement);
                 thread::sleep(TICK);
             }
         });
-        seat
+        placement
     }
 
     /// The model that was asked for.
@@ -136,19 +136,19 @@ impl Seat {
     }
 
     /// The place that the next slice would run in.
-    pub fn place(&self) -> Option<&Place> {
-        self.places.iter().find(|place| place.is_open())
+    pub fn slot(&self) -> Option<&DeviceSlot> {
+        self.slots.iter().find(|slot| slot.is_open())
     }
 
     /// The windows to run at once. A CPU gains little from a batch, and would keep other jobs waiting for it.
     pub fn batch(&self) -> usize {
-        let gpu = self.place().filter(|place| place.runtime.device != Device::Cpu);
+        let gpu = self.slot().filter(|slot| slot.runtime.device != Device::Cpu);
         gpu.and_then(|gpu| Some(locked(&gpu.engine).as_ref()?.limits().batch)).unwrap_or(1)
     }
 
     /// Whether the model has left every device and may not come back yet.
     pub fn is_stranded(&self) -> bool {
-        self.places.iter().all(|place| !place.is_open() && !place.is_loaded())
+        self.slots.iter().all(|slot| !slot.is_open() && !slot.is_loaded())
     }
 
     /// Fetches the model if that has not been done. If it is to `run_here`, this also converts it, checks it and fits
@@ -157,7 +157,7 @@ impl Seat {
         if let Some(prepared) = self.model.get() {
             return Ok(prepared);
         }
-        let _front = self.line.front()?;
+        let _guard = self.fifo.lock()?;
         if let Some(prepared) = self.model.get() {
             return Ok(prepared);
         }
@@ -174,12 +174,12 @@ impl Seat {
             settings_key: settings_key(&path, self.options.precision, &plan)?,
             path,
         };
-        if let Some(place) = self.place().filter(|_| run_here) {
-            match self.engine(place, &prepared) {
+        if let Some(slot) = self.slot().filter(|_| run_here) {
+            match self.engine(slot, &prepared) {
                 // A neighbour may leave, so slices are halved while it is there and not shortened for good.
                 Ok(engine) if engine.is_squeezed() => {}
                 Ok(engine) => prepared.plan = plan.within(engine.slice_for(plan.slice)),
-                Err(error) if error.kind() == ErrorKind::Memory && place.tenant.is_crowded() => {
+                Err(error) if error.kind() == ErrorKind::Memory && slot.tenant.is_crowded() => {
                     tracing::warn!("jobs will wait for room: {error}");
                 }
                 Err(error) => return Err(error),
@@ -189,8 +189,8 @@ impl Seat {
     }
 
     /// Unloads the model until its first use, unless it is never to be unloaded.
-    pub fn rest(&self) {
-        self.places.iter().filter(|_| self.idle.is_some()).for_each(|place| place.tenant.evict());
+    pub fn unload(&self) {
+        self.slots.iter().filter(|_| self.idle.is_some()).for_each(|slot| slot.tenant.evict());
     }
 
     /// A recognizer for one job, which notes in `origin` where it last ran.
@@ -199,67 +199,67 @@ impl Seat {
         model: &'a Prepared,
         report: &'a dyn Report,
         origin: &'a Mutex<Origin>,
-    ) -> Seated<'a> {
-        Seated { seat: self, model, report, origin }
+    ) -> Placed<'a> {
+        Placed { placement: self, model, report, origin }
     }
 
-    fn engine(&self, place: &Place, model: &Prepared) -> Result<Arc<Engine>> {
-        if let Some(engine) = locked(&place.engine).clone() {
+    fn engine(&self, slot: &DeviceSlot, model: &Prepared) -> Result<Arc<Engine>> {
+        if let Some(engine) = locked(&slot.engine).clone() {
             return Ok(engine);
         }
         let host = Host {
             model: model::open(&model.path)?,
             name: model.name.clone(),
-            runtime: place.runtime.clone(),
+            runtime: slot.runtime.clone(),
             store: self.store.clone(),
-            tenant: place.tenant.clone(),
+            tenant: slot.tenant.clone(),
             threads: self.threads(),
         };
-        place.needs(Engine::likely_least_memory(&host, self.options.precision));
+        slot.needs(Engine::likely_least_memory(&host, self.options.precision));
         let engine = Arc::new(Engine::load(host, self.options.precision, model.plan.slice)?);
-        Ok(locked(&place.engine).insert(engine).clone())
+        Ok(locked(&slot.engine).insert(engine).clone())
     }
 }
 
-pub(crate) struct Seated<'a> {
-    seat: &'a Seat,
+pub(crate) struct Placed<'a> {
+    placement: &'a Placement,
     model: &'a Prepared,
     report: &'a dyn Report,
     origin: &'a Mutex<Origin>,
 }
 
-impl Recognizer for Seated<'_> {
+impl Recognizer for Placed<'_> {
     fn limits(&self) -> Limits {
-        Limits { frame: self.model.frame, batch: self.seat.batch() }
+        Limits { frame: self.model.frame, batch: self.placement.batch() }
     }
 
     /// Waits for as long as no device has room.
     fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let _front = self.seat.line.front()?;
+        let _guard = self.placement.fifo.lock()?;
         let mut failures = 0;
         loop {
             interrupt::check()?;
-            let Some(place) = self.seat.place() else {
+            let Some(slot) = self.placement.slot() else {
                 thread::sleep(TICK);
                 continue;
             };
-            let heard = self.seat.engine(place, self.model).and_then(|engine| {
-                let words = Splitting::new(&*engine, self.report).recognize(windows)?;
+            let heard = self.placement.engine(slot, self.model).and_then(|engine| {
+                let words = Halving::new(&*engine, self.report).recognize(windows)?;
                 *locked(self.origin) =
-                    Origin { device: place.name(), precision: engine.precision().to_owned() };
+                    Origin { device: slot.name(), precision: engine.precision().to_owned() };
                 Ok(words)
             });
             let error = match heard {
                 Err(error) if error.kind() == ErrorKind::Memory => error,
                 heard => return heard,
             };
-            place.look();
-            let never_started = locked(&place.engine).is_none() && place.tenant.is_crowded();
-            failures += usize::from(place.is_open() && !never_started);
+            slot.poll_memory();
+            let never_started = locked(&slot.engine).is_none() && slot.tenant.is_crowded();
+            failures += usize::from(slot.is_open() && !never_started);
             if failures == TRIES {
                 return Err(error);
             }
-            place.observe(false);
+            slot.observe(false);
         }
     }
 }

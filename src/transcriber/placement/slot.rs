@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::backoff::Aside;
+use super::backoff::Backoff;
 use crate::budget::{Ledger, Tenant};
 use crate::lock::locked;
 use crate::ort::library::Runtime;
 use crate::speech::engine::Engine;
 
-pub(crate) struct Place {
+pub(crate) struct DeviceSlot {
     pub runtime: Runtime,
     pub ledger: Ledger,
     pub(super) tenant: Tenant,
@@ -18,16 +18,16 @@ pub(crate) struct Place {
     pub(super) engine: Mutex<Option<Arc<Engine>>>,
     /// The bytes that it needs at the least, as far as is known before it is made.
     need: AtomicU64,
-    aside: Mutex<Aside>,
+    backoff: Mutex<Backoff>,
     /// When an operator asked for the device, and for how long.
     asked: Mutex<Option<(Instant, Duration)>>,
 }
 
-impl Place {
+impl DeviceSlot {
     pub(super) fn new(runtime: Runtime, ledger: Ledger, wait: Duration) -> Self {
-        let (tenant, aside) = (ledger.tenant("speech", u64::MAX), Mutex::new(Aside::new(wait)));
+        let (tenant, backoff) = (ledger.tenant("speech", u64::MAX), Mutex::new(Backoff::new(wait)));
         let (engine, need, asked) = Default::default();
-        Self { runtime, ledger, tenant, engine, need, aside, asked }
+        Self { runtime, ledger, tenant, engine, need, backoff, asked }
     }
 
     pub fn name(&self) -> String {
@@ -54,7 +54,7 @@ impl Place {
 
     /// Whether the speech model may run here.
     pub fn is_open(&self) -> bool {
-        !self.is_given_up() && !locked(&self.aside).is_away()
+        !self.is_given_up() && !locked(&self.backoff).is_away()
     }
 
     /// A need that no neighbour's leaving would meet is an error at the next use, and nothing to wait for.
@@ -63,16 +63,16 @@ impl Place {
     }
 
     /// Notes whether other processes leave room for the shortest slice, which is so until the model is known.
-    pub(super) fn look(&self) {
+    pub(super) fn poll_memory(&self) {
         let need = locked(&self.engine).as_ref().map(|engine| engine.least_memory());
         self.observe(self.tenant.room() >= need.unwrap_or(self.need.load(Ordering::Relaxed)));
     }
 
     pub(super) fn observe(&self, has_room: bool) {
-        let mut aside = locked(&self.aside);
-        let was_away = aside.is_away();
-        aside.observe(Instant::now(), has_room);
-        match (was_away, aside.is_away()) {
+        let mut backoff = locked(&self.backoff);
+        let was_away = backoff.is_away();
+        backoff.observe(Instant::now(), has_room);
+        match (was_away, backoff.is_away()) {
             (false, true) => tracing::warn!("stepping aside: there is no room on {}", self.name()),
             (true, false) => tracing::info!("there is room on {} again", self.name()),
             _ => {}
@@ -80,7 +80,7 @@ impl Place {
     }
 
     /// Unloads what has been idle for `idle`, or is in someone's way and not in use.
-    pub(super) fn tidy(&self, idle: Option<Duration>) {
+    pub(super) fn evict_idle(&self, idle: Option<Duration>) {
         if !self.is_open() {
             self.tenant.evict();
         }

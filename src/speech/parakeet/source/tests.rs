@@ -10,8 +10,8 @@ use crate::speech::parakeet::mel::FrontEnd;
 use crate::testing::shared;
 use crate::weights::read_json;
 
-fn open(path: &str) -> Source {
-    Source::open(&fixture(path)).unwrap()
+fn open(path: &str) -> ParakeetFiles {
+    ParakeetFiles::open(&fixture(path)).unwrap()
 }
 
 /// Sets a dotted key.
@@ -21,11 +21,11 @@ fn set(root: &mut Value, key: &str, value: Value) {
 
 /// The TDT archive's configuration with one value changed.
 fn nemo_with(key: &str, value: Value) -> Result<Config> {
-    let settings = Settings::from_yaml("", &Archive::open(&fixture("nemo/tdt.nemo"))?.config)?;
+    let settings = ConfigFile::from_yaml("", &Archive::open(&fixture("nemo/tdt.nemo"))?.config)?;
     let sections = ["preprocessor", "encoder", "decoder", "joint", "decoding"];
     let mut root = sections.iter().map(|&name| (name, settings.get(name).unwrap().clone())).collect();
     set(&mut root, key, value);
-    Ok(nemo::read(&Settings::new("tdt.nemo", root))?.0)
+    Ok(nemo::read(&ConfigFile::new("tdt.nemo", root))?.0)
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn each_head_is_recognised() {
         ("nemo/hybrid.nemo", transducer(&[0, 1, 2, 3, 4]), "joint.head.weight", &[70, 24]),
     ];
     for (path, head, last_layer, shape) in cases {
-        let Source { config, weights, .. } = open(path);
+        let ParakeetFiles { config, weights, .. } = open(path);
         assert_eq!((config.head, config.vocab, config.blank), (head, 65, 64), "{path}");
         assert_eq!(config.front_end, FrontEnd::standard(80), "{path}");
         assert!(
@@ -74,12 +74,12 @@ fn an_archive_is_found_by_content_or_alone_in_a_folder() {
     let dir = tempdir().unwrap();
     let add = |name| fs::copy(fixture("nemo/ctc.nemo"), dir.path().join(name)).unwrap();
     add("download");
-    assert_eq!(Source::open(&dir.path().join("download")).unwrap().config.head, Head::Ctc);
+    assert_eq!(ParakeetFiles::open(&dir.path().join("download")).unwrap().config.head, Head::Ctc);
     add("a.nemo");
     add("._a.nemo");
-    assert_eq!(Source::open(dir.path()).unwrap().config.head, Head::Ctc);
+    assert_eq!(ParakeetFiles::open(dir.path()).unwrap().config.head, Head::Ctc);
     add("b.nemo");
-    assert!(Source::open(dir.path()).unwrap_err().to_string().contains("holds 2 .nemo files"));
+    assert!(ParakeetFiles::open(dir.path()).unwrap_err().to_string().contains("holds 2 .nemo files"));
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_folder_loads_as_an_editor_or_a_trainer_leaves_it() {
     let edited = format!("\u{feff}{}", fs::read_to_string(&config).unwrap().replace('\n', "\r\n"));
     fs::write(config, edited).unwrap();
     fs::remove_file(dir.path().join("processor_config.json")).unwrap();
-    assert_eq!(Source::open(dir.path()).unwrap().config, open("parakeet-tdt").config);
+    assert_eq!(ParakeetFiles::open(dir.path()).unwrap().config, open("parakeet-tdt").config);
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_folder_that_the_graph_cannot_run_is_refused_by_name() {
         let mut root = read_json(&dir.path().join(file)).unwrap();
         set(&mut root, key, value);
         fs::write(dir.path().join(file), root.to_string()).unwrap();
-        let error = Source::open(dir.path()).unwrap_err();
+        let error = ParakeetFiles::open(dir.path()).unwrap_err();
         assert!(error.kind() == ErrorKind::Model && error.to_string().contains(why), "{key}: {error}");
     }
 }

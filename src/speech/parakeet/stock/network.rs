@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Stock;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ort::session::{Input, Options, Session};
+use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::parakeet::config::{COUNT, MELS, WIDTH};
@@ -15,7 +15,7 @@ use crate::speech::token::Token;
 use crate::transcript::Word;
 use crate::weights::Tensor;
 
-pub(super) struct Loaded {
+pub(super) struct StockNetwork {
     stock: Stock,
     mel: Mel,
     encoder: Session,
@@ -23,8 +23,8 @@ pub(super) struct Loaded {
     decoder: Option<(DecoderJoint, Rules)>,
 }
 
-impl Loaded {
-    pub fn new(stock: &Stock, options: Options) -> Result<Loaded> {
+impl StockNetwork {
+    pub fn new(stock: &Stock, options: SessionOptions) -> Result<StockNetwork> {
         let (small, large) =
             options.split(stock.decoder_joint.as_ref().map_or(0, |graph| 2 * graph.resident()));
         let decoder = match &stock.decoder_joint {
@@ -43,7 +43,7 @@ impl Loaded {
             _ => return Err(foreign(&stock.encoder.path)),
         };
         let mel = Mel::new(&FrontEnd::standard(mels));
-        Ok(Loaded { stock: Stock { mels, ..stock.clone() }, mel, encoder, decoder })
+        Ok(StockNetwork { stock: Stock { mels, ..stock.clone() }, mel, encoder, decoder })
     }
 
     /// The export shows only what the decoder reads, so `hidden` stays empty.
@@ -94,7 +94,7 @@ impl Loaded {
     }
 }
 
-impl Network for Loaded {
+impl Network for StockNetwork {
     fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
         windows.iter().map(|samples| self.encode_window(samples)).collect()
     }

@@ -4,10 +4,10 @@ use super::*;
 use crate::speech::fixtures::{Case, copy, fixture};
 use crate::testing::runtime;
 
-fn load(path: &Path) -> Result<Loaded> {
+fn load(path: &Path) -> Result<StockNetwork> {
     runtime();
     assert!(Stock::is_layout(path));
-    Loaded::new(&Stock::open(path)?, Options::cpu(1))
+    StockNetwork::new(&Stock::open(path)?, SessionOptions::cpu(1))
 }
 
 fn assert_as_onnx_asr(path: &Path, expected: &str) {

@@ -4,11 +4,11 @@ use std::str::FromStr;
 
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::nn::recipe::{Range, Recipe, Scheme};
+use crate::nn::recipe::{Recipe, Scheme, WeightRange};
 use crate::report::Report;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Precision {
+pub(crate) enum Dtype {
     #[default]
     Auto,
     F32,
@@ -19,7 +19,7 @@ pub(crate) enum Precision {
     Int8Blocks,
 }
 
-impl FromStr for Precision {
+impl FromStr for Dtype {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -38,12 +38,12 @@ impl FromStr for Precision {
     }
 }
 
-impl Precision {
+impl Dtype {
     pub(super) fn recipe(self, device: &Device, report: &dyn Report) -> Result<Recipe> {
         let Device::Cuda(gpu) = device else {
             let scheme = match self {
                 Self::Auto | Self::Int16 => Scheme::Int16,
-                Self::Int8 => Scheme::Rotated(Range::of_this_cpu()),
+                Self::Int8 => Scheme::Rotated(WeightRange::of_this_cpu()),
                 Self::Int8Blocks => Scheme::Blocks,
                 Self::F32 => Scheme::Float,
                 Self::F16 | Self::Bf16 => {

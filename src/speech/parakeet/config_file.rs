@@ -14,25 +14,25 @@ use crate::weights::read_json;
 
 const MAX_DEPTH: usize = 32;
 
-pub(super) struct Settings {
+pub(super) struct ConfigFile {
     file: String,
     root: Value,
 }
 
-impl Settings {
-    pub fn new(file: impl Display, root: Value) -> Settings {
-        Settings { file: file.to_string(), root }
+impl ConfigFile {
+    pub fn new(file: impl Display, root: Value) -> ConfigFile {
+        ConfigFile { file: file.to_string(), root }
     }
 
-    pub fn from_json(path: &Path) -> Result<Settings> {
-        Ok(Settings::new(path.display(), read_json(path)?))
+    pub fn from_json(path: &Path) -> Result<ConfigFile> {
+        Ok(ConfigFile::new(path.display(), read_json(path)?))
     }
 
     /// Reads the first document of `text`, which came from `file`.
-    pub fn from_yaml(file: impl Display, text: &str) -> Result<Settings> {
+    pub fn from_yaml(file: impl Display, text: &str) -> Result<ConfigFile> {
         let root =
             yaml(text).context(ErrorKind::Model, format_args!("{file}: cannot read its configuration"))?;
-        Ok(Settings::new(file, root))
+        Ok(ConfigFile::new(file, root))
     }
 
     /// An error that blames this file.
