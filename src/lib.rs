@@ -4,6 +4,7 @@ mod audio;
 mod budget;
 mod cli;
 mod device;
+mod digest;
 mod error;
 mod eval;
 mod fleet;
