@@ -3,13 +3,15 @@
 use std::time::Instant;
 
 use super::policy::Account;
-use super::{Need, Part, Tenant};
+use super::{Ledger, Need, Part};
 use crate::interrupt::Interrupt;
 
-/// The right to load the tenant's model and to run it. Nothing of the tenant's is shed meanwhile.
+/// The right to one turn: to load the tenant's model and to run it. Nothing of the tenant's is shed meanwhile.
 #[must_use = "the turn ends when this is dropped"]
 pub(crate) struct Permit {
-    tenant: Tenant,
+    ledger: Ledger,
+    /// The tenant's account.
+    index: usize,
     working: u64,
     /// Bytes that are set aside for a model that is not loaded yet.
     model: u64,
@@ -19,13 +21,21 @@ pub(crate) struct Permit {
 /// A part that outlasts its turn. Declare it after what it pays for, so that it is dropped last.
 #[must_use = "the memory is given back when the lease is dropped"]
 pub(crate) struct Lease {
-    tenant: Tenant,
+    ledger: Ledger,
+    /// The tenant's account.
+    index: usize,
     part: Part,
     bytes: u64,
 }
 
 impl Permit {
-    pub(super) fn begin(tenant: Tenant, account: &mut Account, need: Need, working: u64) -> Self {
+    pub(super) fn begin(
+        ledger: Ledger,
+        index: usize,
+        account: &mut Account,
+        need: Need,
+        working: u64,
+    ) -> Self {
         let (model, floor) = if account.model > 0 { (0, account.floor) } else { (need.model, 0) };
         let interrupt = Interrupt::default();
         account.model += model;
@@ -33,7 +43,7 @@ impl Permit {
         account.floor = floor.max(need.least);
         account.busy = true;
         account.interrupt = need.interruptible.then(|| interrupt.clone());
-        Self { tenant, working, model, interrupt }
+        Self { ledger, index, working, model, interrupt }
     }
 
     /// The bytes that a run may take: from the need's least to its most.
@@ -48,22 +58,27 @@ impl Permit {
 
     /// The lease for the model that this turn loads.
     pub fn keep_model(&mut self) -> Lease {
-        Lease { tenant: self.tenant.clone(), part: Part::Model, bytes: std::mem::take(&mut self.model) }
+        Lease {
+            ledger: self.ledger.clone(),
+            index: self.index,
+            part: Part::Model,
+            bytes: std::mem::take(&mut self.model),
+        }
     }
 
     /// Turns `bytes` of the working memory into a lease for a cache, if there are that many.
     pub fn keep_cache(&mut self, bytes: u64) -> Option<Lease> {
         self.working = self.working.checked_sub(bytes)?;
-        let account = &mut self.tenant.ledger.accounts()[self.tenant.index];
+        let account = &mut self.ledger.accounts()[self.index];
         account.work -= bytes;
         account.cache += bytes;
-        Some(Lease { tenant: self.tenant.clone(), part: Part::Cache, bytes })
+        Some(Lease { ledger: self.ledger.clone(), index: self.index, part: Part::Cache, bytes })
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        give_back(&self.tenant, |account| {
+        give_back(&self.ledger, self.index, |account| {
             account.model -= self.model;
             account.work = 0;
             account.busy = false;
@@ -75,17 +90,17 @@ impl Drop for Permit {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        give_back(&self.tenant, |account| match self.part {
+        give_back(&self.ledger, self.index, |account| match self.part {
             Part::Model => account.model -= self.bytes,
             Part::Cache => account.cache -= self.bytes,
         });
     }
 }
 
-fn give_back(tenant: &Tenant, change: impl FnOnce(&mut Account)) {
+fn give_back(ledger: &Ledger, index: usize, change: impl FnOnce(&mut Account)) {
     trim_heap();
-    change(&mut tenant.ledger.accounts()[tenant.index]);
-    tenant.ledger.0.changed.notify_all();
+    change(&mut ledger.accounts()[index]);
+    ledger.0.changed.notify_all();
 }
 
 /// Hands freed memory back to the system. glibc would keep it, apart for each thread.

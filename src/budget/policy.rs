@@ -1,4 +1,7 @@
 //! Who gets what when memory is short: smaller batches, then an idle model's room, then shorter slices, then a wait.
+//!
+//! The policy is a pure function of the ledger's accounts. It names one [`Step`] at a time; the tenant takes that
+//! step and asks again, until it is granted a permit or refused.
 
 use std::collections::VecDeque;
 use std::sync::Weak;
@@ -18,7 +21,7 @@ pub(super) struct Account {
     pub model: u64,
     pub cache: u64,
     pub work: u64,
-    /// The most that any turn has needed at least since the model was loaded.
+    /// The largest [`Need::least`] of any turn since the model was loaded: what its next call is likely to need.
     pub floor: u64,
     /// During a turn, and while it sheds.
     pub busy: bool,
@@ -80,55 +83,133 @@ impl Account {
         if self.interactive && self.model > 0 && !self.is_idle(ACTIVE) { self.floor } else { 0 }
     }
 
+    /// Whether it has a waiter that arrived earlier than the holder of `ticket`.
     fn came_before(&self, ticket: u64) -> bool {
         self.waiting.front().is_some_and(|&first| first < ticket)
     }
 }
 
-/// The next step for `ticket` of tenant `index`, when tenants may hold `cap` bytes between them.
-pub(super) fn step(accounts: &[Account], index: usize, ticket: u64, need: Need, cap: u64) -> Step {
-    let me = &accounts[index];
-    if me.busy || me.came_before(ticket) {
-        return Step::Wait;
-    }
-    let others = || accounts.iter().enumerate().filter(|&(other, _)| other != index);
-    let own = me.cache + if me.model > 0 { me.model } else { need.model };
-    // The working memory that is left beside what `taken` counts of each other tenant, if it is of any use.
-    let beside = |taken: fn(&Account) -> u64| {
-        let left = cap.checked_sub(others().map(|(_, other)| taken(other)).sum())?;
-        left.min(me.cap).checked_sub(own).filter(|&left| left >= need.least)
-    };
-    let own_cache = (me.cache > 0).then_some(Step::Shed(index, Part::Cache));
-    let shed = |part: Part, may: fn(&Account) -> bool| {
-        others().find(|(_, other)| !other.busy && may(other)).map(|(other, _)| Step::Shed(other, part))
-    };
+/// One waiter's claim on the ledger as it stands.
+pub(super) struct Claim<'a> {
+    pub accounts: &'a [Account],
+    /// The waiter's own account.
+    pub index: usize,
+    /// Its place in the order of arrival, among the waiters of all tenants.
+    pub ticket: u64,
+    pub need: Need,
+    /// The bytes that all tenants may hold between them.
+    pub cap: u64,
+}
 
-    let Some(alone) = beside(|_| 0) else { return own_cache.unwrap_or(Step::Refuse) };
-    if others().any(|(_, other)| other.blocked && other.came_before(ticket)) {
-        return Step::Wait;
+impl Claim<'_> {
+    /// Goes through the stages in order. The first that has something to say decides.
+    pub fn next_step(&self) -> Step {
+        self.wait_behind_own_calls()
+            .or_else(|| self.refuse_what_never_fits())
+            .or_else(|| self.wait_behind_a_blocked_tenant())
+            .or_else(|| self.reclaim_what_is_spare())
+            .or_else(|| self.let_running_work_pass())
+            .or_else(|| self.grant_what_is_free())
+            .unwrap_or_else(|| self.take_turns())
     }
-    let enough = need.enough.min(alone);
-    let steady = beside(|other| other.model + other.cache + other.kept_clear());
-    if steady.is_none_or(|steady| steady < enough) {
-        let spare = shed(Part::Model, |other| other.model > 0 && other.is_idle(ACTIVE));
-        if let Some(step) = shed(Part::Cache, |other| other.cache > 0).or(spare) {
-            return step;
-        }
+
+    /// Stage 1. A tenant has one turn at a time, in order of arrival.
+    fn wait_behind_own_calls(&self) -> Option<Step> {
+        (self.own().busy || self.own().came_before(self.ticket)).then_some(Step::Wait)
     }
-    match (beside(Account::held), steady) {
-        // A tenant that works through a queue lets a large call pass before it settles for shorter slices.
-        (now, Some(steady)) if !me.interactive && now.is_none_or(|now| now < enough.min(steady)) => {
-            Step::Wait
+
+    /// Stage 2. No wait helps a need that would not fit with every other tenant gone.
+    fn refuse_what_never_fits(&self) -> Option<Step> {
+        self.room_alone().is_none().then(|| self.shed_own_cache().unwrap_or(Step::Refuse))
+    }
+
+    /// Stage 3. Memory that comes free belongs to whoever was blocked first, or small calls could starve a large one.
+    fn wait_behind_a_blocked_tenant(&self) -> Option<Step> {
+        self.others().any(|other| other.blocked && other.came_before(self.ticket)).then_some(Step::Wait)
+    }
+
+    /// Stage 4. Before results are allowed to change, others give up what costs them least: their caches, and
+    /// then models that are idle.
+    fn reclaim_what_is_spare(&self) -> Option<Step> {
+        if self.room_at_rest().is_some_and(|room| room >= self.enough()) {
+            return None;
         }
-        (Some(now), steady) => {
-            let is_waited_for = others().any(|(_, other)| !other.waiting.is_empty());
-            let share = if me.interactive && is_waited_for { enough } else { need.most };
-            Step::Grant(share.min(now).min(steady.unwrap_or(need.least)))
+        self.shed_another(Part::Cache, |other| other.cache > 0)
+            .or_else(|| self.shed_another(Part::Model, |other| other.model > 0 && other.is_idle(ACTIVE)))
+    }
+
+    /// Stage 5. Nobody is waiting for a queue's answer, so it sits out another's run sooner than shorten its slices.
+    fn let_running_work_pass(&self) -> Option<Step> {
+        let worth_waiting_for = self.room_at_rest()?.min(self.enough());
+        let has_less = self.room_now().is_none_or(|room| room < worth_waiting_for);
+        (has_less && !self.own().interactive).then_some(Step::Wait)
+    }
+
+    /// Stage 6. As much as is wanted and free, short of what is kept clear for others. Where even the least cuts
+    /// into that, it gets the least. An interactive tenant forgoes its batches while another tenant waits.
+    fn grant_what_is_free(&self) -> Option<Step> {
+        let is_waited_for = self.others().any(|other| !other.waiting.is_empty());
+        let wanted = if self.own().interactive && is_waited_for { self.enough() } else { self.need.most };
+        let fair_share = self.room_at_rest().unwrap_or(self.need.least);
+        Some(Step::Grant(wanted.min(self.room_now()?).min(fair_share)))
+    }
+
+    /// Stage 7. Not even the least is free. The earliest waiter goes first and drops its own cache. It evicts a
+    /// model that is still in use only if the end of the running work would not make room.
+    fn take_turns(&self) -> Step {
+        if self.others().any(|other| other.came_before(self.ticket) && !other.busy) {
+            return Step::Wait;
         }
-        (None, _) if others().any(|(_, other)| other.came_before(ticket) && !other.busy) => Step::Wait,
-        (None, Some(_)) => own_cache.unwrap_or(Step::Block),
-        (None, None) => {
-            own_cache.or_else(|| shed(Part::Model, |other| other.model > 0)).unwrap_or(Step::Block)
-        }
+        let must_evict = self.room_at_rest().is_none();
+        self.shed_own_cache()
+            .or_else(|| self.shed_another(Part::Model, |other| must_evict && other.model > 0))
+            .unwrap_or(Step::Block)
+    }
+
+    /// The working memory that it would have with every other tenant evicted.
+    fn room_alone(&self) -> Option<u64> {
+        self.room_beside(|_| 0)
+    }
+
+    /// The working memory that it will have once the others' present runs have ended.
+    fn room_at_rest(&self) -> Option<u64> {
+        self.room_beside(|other| other.model + other.cache + other.kept_clear())
+    }
+
+    /// The working memory that it could take at this moment.
+    fn room_now(&self) -> Option<u64> {
+        self.room_beside(Account::held)
+    }
+
+    /// What is left for a run when each other tenant has `taken` its part. `None` if that is less than the least.
+    fn room_beside(&self, taken: fn(&Account) -> u64) -> Option<u64> {
+        let own = self.own();
+        let model = if own.model > 0 { own.model } else { self.need.model };
+        let left = self.cap.checked_sub(self.others().map(taken).sum())?;
+        left.min(own.cap).checked_sub(model + own.cache).filter(|&room| room >= self.need.least)
+    }
+
+    /// [`Need::enough`], as far as the cap can ever give it.
+    fn enough(&self) -> u64 {
+        self.need.enough.min(self.room_alone().unwrap_or(0))
+    }
+
+    fn shed_own_cache(&self) -> Option<Step> {
+        (self.own().cache > 0).then_some(Step::Shed(self.index, Part::Cache))
+    }
+
+    /// Picks the first other tenant that is between turns and `may` lose `part`.
+    fn shed_another(&self, part: Part, may: impl Fn(&Account) -> bool) -> Option<Step> {
+        let mut accounts = self.accounts.iter().enumerate();
+        let (index, _) = accounts.find(|&(index, other)| index != self.index && !other.busy && may(other))?;
+        Some(Step::Shed(index, part))
+    }
+
+    fn own(&self) -> &Account {
+        &self.accounts[self.index]
+    }
+
+    fn others(&self) -> impl Iterator<Item = &Account> {
+        self.accounts[..self.index].iter().chain(&self.accounts[self.index + 1..])
     }
 }

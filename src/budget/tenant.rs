@@ -4,7 +4,7 @@ use std::sync::Weak;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::policy::{self, Step};
+use super::policy::{Claim, Step};
 use super::{Ledger, MIB, Need, Permit, Shed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{self, Interrupt};
@@ -18,6 +18,14 @@ const PATIENCE: Duration = Duration::from_millis(100);
 pub(crate) struct Tenant {
     pub(super) ledger: Ledger,
     pub(super) index: usize,
+}
+
+/// How a wait for a turn ended.
+enum Admission {
+    /// With this much working memory.
+    Granted(u64),
+    Refused,
+    Interrupted(Error),
 }
 
 impl Tenant {
@@ -69,14 +77,14 @@ impl Tenant {
         let mut accounts = ledger.accounts();
         let ticket = TICKETS.fetch_add(1, Ordering::Relaxed);
         accounts[*index].waiting.push_back(ticket);
-        let granted = loop {
+        let admission = loop {
             if let Err(error) = interrupt::check() {
-                break Err(Some(error));
+                break Admission::Interrupted(error);
             }
             let cap = ledger.cap_now(&accounts).saturating_sub(self.overhead());
-            match policy::step(&accounts, *index, ticket, need, cap) {
-                Step::Grant(working) => break Ok(working),
-                Step::Refuse => break Err(None),
+            match (Claim { accounts: &accounts, index: *index, ticket, need, cap }).next_step() {
+                Step::Grant(working) => break Admission::Granted(working),
+                Step::Refuse => break Admission::Refused,
                 Step::Shed(other, part) => {
                     let before = accounts[other].held();
                     accounts[*index].blocked = true;
@@ -98,10 +106,15 @@ impl Tenant {
         let account = &mut accounts[*index];
         account.blocked &= account.waiting.front() != Some(&ticket);
         account.waiting.retain(|&other| other != ticket);
-        let permit = granted.map(|working| Permit::begin(self.clone(), account, need, working));
-        drop(accounts);
         ledger.0.changed.notify_all();
-        permit.map_err(|error| error.unwrap_or_else(|| self.refusal(what, need.model + need.least)))
+        match admission {
+            Admission::Granted(working) => Ok(Permit::begin(ledger.clone(), *index, account, need, working)),
+            Admission::Interrupted(error) => Err(error),
+            Admission::Refused => {
+                drop(accounts);
+                Err(self.refusal(what, need.model + need.least))
+            }
+        }
     }
 
     /// Why `what` cannot have `bytes`, with both figures.

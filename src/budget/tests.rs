@@ -103,6 +103,54 @@ fn a_cache_goes_before_a_model_does() {
     assert_eq!((speech.granted(SLICE), semif.is_loaded(), lent(&ledger)), (20, true, 70));
 }
 
+/// The pair, and a second tenant that works through a queue, with a model of 20.
+fn trio(cap: u64) -> (Ledger, [Arc<Lodger>; 3]) {
+    let (ledger, speech, semif) = pair(cap);
+    let third = Lodger::new(ledger.tenant("third", u64::MAX), 20);
+    (ledger, [speech, semif, third])
+}
+
+#[test]
+fn among_three_the_idle_model_goes_first_and_no_more_go_than_must() {
+    // The cap, whether SemIf and the third are idle, speech's working memory, and whether each stays.
+    for (cap, idle, working, stay) in [
+        (120, [false, false], 20, [true, true]),
+        (110, [false, false], 10, [true, true]),
+        (110, [false, true], 30, [true, false]),
+        (105, [true, false], 45, [false, true]),
+        (105, [true, true], 45, [false, true]),
+        (94, [false, false], 34, [false, true]),
+        (64, [false, false], 24, [false, false]),
+    ] {
+        let (_, [speech, semif, third]) = trio(cap);
+        for (other, is_idle) in [&semif, &third].into_iter().zip(idle) {
+            other.granted(CALL);
+            if is_idle {
+                other.go_idle();
+            }
+        }
+        let granted = speech.granted(SLICE);
+        assert_eq!((granted, [semif.is_loaded(), third.is_loaded()]), (working, stay), "{cap} {idle:?}");
+    }
+}
+
+#[test]
+fn among_three_a_small_call_does_not_pass_one_that_is_blocked() {
+    let (_, [speech, semif, third]) = trio(110);
+    let (slice, order) = (speech.turn([20; 3]).unwrap(), Mutex::new(Vec::new()));
+    let call = |lodger: &Lodger, name, bytes| lodger.turn([bytes; 3]).map(|_held| locked(&order).push(name));
+    thread::scope(|scope| {
+        scope.spawn(|| call(&semif, "large", 60).unwrap());
+        semif.until_waiting(1);
+        // It would fit beside the slice, but then the large call might never find its room.
+        scope.spawn(|| call(&third, "small", 5).unwrap());
+        third.until_waiting(1);
+        assert!(locked(&order).is_empty());
+        drop(slice);
+    });
+    assert_eq!(*locked(&order), ["large", "small"]);
+}
+
 #[test]
 fn a_decision_runs_during_a_slice() {
     let (_, speech, semif) = pair(90);
@@ -185,12 +233,12 @@ proptest! {
     #[test]
     fn every_turn_that_fits_alone_comes_and_the_cap_holds(
         cap in 60..130_u64,
-        threads in prop::collection::vec(prop::collection::vec((1..20_u64, 0..30_u64, 0..10_u64), 1..30), 2..6),
+        threads in prop::collection::vec(prop::collection::vec((1..20_u64, 0..30_u64, 0..10_u64), 1..30), 2..8),
     ) {
-        let (ledger, speech, semif) = pair(cap);
+        let (ledger, lodgers) = trio(cap);
         thread::scope(|scope| {
             for (number, turns) in threads.iter().enumerate() {
-                let (ledger, lodger) = (&ledger, [&speech, &semif][number % 2]);
+                let (ledger, lodger) = (&ledger, &lodgers[number % 3]);
                 scope.spawn(move || {
                     for &(least, more, cache) in turns {
                         let mut permit = lodger.turn([least, least + more / 2, least + more]).unwrap();
