@@ -22,6 +22,7 @@ mod speech;
 mod store;
 #[cfg(test)]
 mod testing;
+mod text;
 mod transcriber;
 mod transcript;
 mod weights;

@@ -42,9 +42,11 @@ fn a_transcript_is_scored_as_text_json_and_a_page() {
 #[test]
 fn mistakes_get_one_line() {
     let folder = folder();
+    fs::write(folder.path().join("talk.wav"), b"RIFF\x24\0\0\0WAVE").unwrap();
     for (arguments, status, cause) in [
         ("eval gone.srt talk.txt", 1, "cannot read gone.srt"),
         ("eval talk.srt gone.txt", 1, "cannot read gone.txt"),
+        ("eval talk.txt talk.wav", 1, "the recording comes first"),
         ("eval talk.srt talk.txt --html talk.txt", 2, "talk.txt is an input"),
         ("eval talk.srt talk.txt --html .", 2, "must name a file"),
         ("eval talk.srt talk.txt --html no/page.html", 1, "no such folder"),

@@ -1,6 +1,6 @@
 //! Timed stretches of text: subtitles (SRT, WebVTT) and tables.
 
-use super::text;
+use super::document;
 
 /// A subtitle or a row.
 #[derive(Debug, Clone, PartialEq)]
@@ -65,7 +65,7 @@ fn seconds(clock: &str) -> Option<f64> {
 
 /// Drops `<i>`, `<v Name>`, `<00:01.000>` and `{\an8}`, and resolves character references.
 fn without_markup(line: &str) -> String {
-    let mut plain = text::without(line, |_, rest| {
+    let mut plain = document::without(line, |_, rest| {
         let close = match rest.as_bytes() {
             [b'<', next, ..] if next.is_ascii_alphanumeric() || *next == b'/' => b'>',
             [b'{', b'\\', ..] => b'}',

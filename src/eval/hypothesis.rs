@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::cue::{self, Cue};
-use super::text;
+use super::document;
 use crate::error::{Context, ErrorKind, Result};
+use crate::text;
 use crate::transcript::{Transcript, Word};
 
 /// About 30 hours of speech.
@@ -33,15 +34,15 @@ struct Timed {
 pub(crate) fn read_transcript(path: &Path) -> Result<Option<Transcript>> {
     // A pipe can be read only once, so it is left to the audio decoder.
     let piped = path == Path::new("-") || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
-    if piped || text::characters(&text::head(path, 8192)?).is_none() {
+    if piped || !text::is_text(&text::head(path, 8192)?) {
         return Ok(None);
     }
-    parse(&text::read(path)?).map(Some).context(ErrorKind::Input, path.display())
+    parse(&document::read(path)?).map(Some).context(ErrorKind::Input, path.display())
 }
 
 fn parse(bytes: &[u8]) -> Result<Transcript> {
-    let text = text::decode(bytes)?;
-    let mut transcript = if let Some(json) = text::json(&text) {
+    let text = document::decode(bytes)?;
+    let mut transcript = if let Some(json) = document::json(&text) {
         from_json(serde_json::from_str(json).context(ErrorKind::Input, "its JSON is damaged")?)?
     } else if let Some(cues) = cue::subtitles(&text) {
         from_cues(&cues)

@@ -5,6 +5,7 @@ pub(crate) mod benchmark;
 pub(crate) mod corpus;
 mod cue;
 mod damage;
+mod document;
 mod hypothesis;
 mod normalise;
 mod page;
@@ -12,7 +13,6 @@ mod reference;
 mod score;
 mod span;
 mod summary;
-mod text;
 mod timing;
 
 pub(crate) use align::Edit;

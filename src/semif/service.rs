@@ -12,6 +12,7 @@ use crate::budget::Tenant;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::ort::library::Runtime;
 use crate::store::Store;
+use crate::text;
 
 /// Bytes of ids that orderings may add to a reply, which no lease covers.
 const MOST_REPEATED: usize = 1 << 20;
@@ -61,7 +62,8 @@ impl Service {
 
     /// `{id, state, question, options, orderings?, workload?}`
     pub fn decide(&self, body: &[u8]) -> Result<String> {
-        let request = parse(body)?;
+        let body = decode(body)?;
+        let request = Object::parse(&body)?;
         let (row, calibrate) = (Row::read(&request)?, self.calibration(&request)?);
         self.admit(std::slice::from_ref(&row.decision))?;
         let mut timed = self.scorer.direct(&row)?;
@@ -71,7 +73,8 @@ impl Service {
 
     /// `{state, decisions: [{id, question, options, orderings?}], workload?}`
     pub fn decide_shared(&self, body: &[u8]) -> Result<String> {
-        let request = parse(body)?;
+        let body = decode(body)?;
+        let request = Object::parse(&body)?;
         let (state, calibrate) = (State::read(&request)?, self.calibration(&request)?);
         let decisions = (1..).zip(request.array("decisions")?).map(|(number, raw)| {
             let decision = Object::of(raw, "it").and_then(|object| Decision::read(&object));
@@ -113,9 +116,8 @@ impl Service {
     }
 }
 
-fn parse(body: &[u8]) -> Result<Object<'_>> {
-    let text = std::str::from_utf8(body).map_err(|_| invalid("the body is not UTF-8"))?;
-    Object::parse(text.trim_start_matches('\u{feff}'))
+fn decode(body: &[u8]) -> Result<String> {
+    text::decode(body).context(ErrorKind::Input, "the body")
 }
 
 impl Scorer {
@@ -125,7 +127,7 @@ impl Scorer {
         let decisions = [Decision::yes_or_no("a", "Open?"), Decision::yes_or_no("b", "Is it shut?")];
         let failed = |error: Error| {
             let kind = if error.kind() == ErrorKind::Input { ErrorKind::Setting } else { error.kind() };
-            kind.error(format_args!("the decision model's warm-up failed: {error}"))
+            kind.because("the decision model's warm-up failed", error)
         };
         let ordinary =
             self.score(&State::of_text("The door is open"), &decisions, Mode::WarmUp).map_err(failed)?;

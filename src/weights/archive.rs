@@ -9,6 +9,7 @@ use flate2::read::MultiGzDecoder;
 use super::file::{Fingerprint, ModelFile, TRUNCATED};
 use super::{Index, Weights, torch};
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::text;
 
 const CONFIG: &str = "model_config.yaml";
 const WEIGHTS: &str = "model_weights.ckpt";
@@ -100,8 +101,7 @@ fn read_config(file: &ModelFile, mut member: tar::Entry<impl Read>) -> Result<St
     }
     let mut bytes = vec![0; member.size() as usize];
     member.read_exact(&mut bytes).map_err(|cause| damaged(file, &cause))?;
-    let text = std::str::from_utf8(&bytes).map_err(|_| file.fault(format_args!("{CONFIG} is not UTF-8")))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    text::decode(&bytes).context(ErrorKind::Model, format_args!("{}: {CONFIG}", file.path.display()))
 }
 
 /// Copies the weights to a file with no name, which is gone once it is closed.

@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::archive::Archive;
 use self::layout::Stored;
 use crate::error::{Context, ErrorKind, Result};
+use crate::text;
 
 /// Row-major values.
 #[derive(Debug, Clone, PartialEq)]
@@ -117,7 +118,7 @@ pub(crate) fn file_size(path: &Path) -> Result<u64> {
     Ok(file::ModelFile::open(path)?.len)
 }
 
-/// One of the text files beside a model's weights, without the byte order mark that some editors add.
+/// One of the text files beside a model's weights.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     const LIMIT: u64 = 256 << 20;
     let file = file::ModelFile::open(path)?;
@@ -126,9 +127,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     }
     let mut bytes = vec![0; file.len as usize];
     file.read_at(0, &mut bytes).map_err(|cause| file.fault(cause))?;
-    let text =
-        std::str::from_utf8(&bytes).map_err(|_| file.fault("it is not UTF-8 text; save it as such"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    text::decode(&bytes).context(ErrorKind::Model, path.display())
 }
 
 /// One of the JSON files beside a model's weights.

@@ -75,7 +75,7 @@ def test_bad_input_is_refused_before_the_model_is_looked_for(tmp_path):
         (b"\n\n", [], "has no rows"),
         (good + b'{"id": "x"}', [], "line 10: `question` is missing"),
         (b'{\n  "id": "x"\n}', [], "on a line of its own"),
-        (b'{"id": "caf\xe9"}', [], "not UTF-8"),
+        (b"RIFF\0\0\0\0", [], "not text"),
         (good, ["--mode", "shared"], "row 4 has another"),
         (good, ["--orderings", "all"], "line 8"),
         (good, [], "there is no model at ./absent"),

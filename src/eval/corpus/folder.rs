@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::Manifest;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
-use crate::eval::text;
 use crate::report::Report;
 use crate::store::{download, sha256_of};
+use crate::text;
 
 /// Where the checksums that the manifest lacks are kept once known.
 const RECORD: &str = "checksums.json";
@@ -51,7 +51,7 @@ impl<'a> Folder<'a> {
         let path = root.join(RECORD);
         let mut record = Record { version: RECORD_VERSION, sha256: BTreeMap::new() };
         if path.exists() {
-            let read = serde_json::from_str::<Record>(&text::decode(&text::read(&path)?)?).ok();
+            let read = serde_json::from_str::<Record>(&text::read(&path, 64)?).ok();
             record = read.filter(|read| read.version == RECORD_VERSION).ok_or_else(|| {
                 ErrorKind::Input
                     .error(format!("{} is damaged or of another version; delete it", path.display()))

@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::error::{Context, ErrorKind, Result};
-use crate::eval::text;
+use crate::text;
 
 const VERSION: u32 = 1;
+const MOST_MIB: u64 = 64;
 
 /// `ground-truth/manifest.json`, or a user's own.
 #[derive(Debug, Clone, Deserialize)]
@@ -49,7 +50,9 @@ impl Manifest {
     pub fn load(path: Option<&Path>) -> Result<Self> {
         match path {
             None => Self::parse(include_bytes!("../../../ground-truth/manifest.json")),
-            Some(path) => Self::parse(&text::read(path)?).context(ErrorKind::Input, path.display()),
+            Some(path) => {
+                Self::parse(&text::read_bytes(path, MOST_MIB)?).context(ErrorKind::Input, path.display())
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Project Gutenberg's plain text.
 
-use crate::eval::text;
+use crate::eval::document;
 
 /// The book alone, without licence, credits or markup. None if `text` is not one of Project Gutenberg's.
 pub(super) fn book(text: &str) -> Option<String> {
@@ -25,7 +25,7 @@ pub(super) fn book(text: &str) -> Option<String> {
     if body.first().is_some_and(|line| credits.iter().any(|credit| squeezed(line).starts_with(credit))) {
         body = &body[body.iter().take_while(|line| !line.trim().is_empty()).count()..];
     }
-    Some(text::without(&body.join("\n"), |_, rest| markup(rest)))
+    Some(document::without(&body.join("\n"), |_, rest| markup(rest)))
 }
 
 fn squeezed(line: &str) -> String {

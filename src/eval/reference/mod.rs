@@ -9,7 +9,8 @@ mod tests;
 
 use std::path::Path;
 
-use super::{cue, text};
+use super::{cue, document};
+use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result};
 
 /// About 100 hours of speech, or the longest of novels.
@@ -34,12 +35,20 @@ impl Reference {
 
     /// Reads a reference, leaving out whatever its format holds that nobody said.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(&text::read(path)?).context(ErrorKind::Input, path.display())
+        let read = document::read(path)
+            .and_then(|bytes| Self::parse(&bytes).context(ErrorKind::Input, path.display()));
+        read.map_err(|error| match path.is_file() && is_recording(path) {
+            true => {
+                let order = "is a recording; the recording comes first and the reference second";
+                ErrorKind::Input.error(format_args!("{} {order}", path.display())).caused_by(error)
+            }
+            false => error,
+        })
     }
 
     fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = if bytes.starts_with(b"%PDF-") { pdf::text(bytes)? } else { text::decode(bytes)? };
-        let (text, partial, format) = if let Some(json) = text::json(&text) {
+        let text = if bytes.starts_with(b"%PDF-") { pdf::text(bytes)? } else { document::decode(bytes)? };
+        let (text, partial, format) = if let Some(json) = document::json(&text) {
             (oyez::speech(json)?, true, "Oyez transcript")
         } else if let Some(book) = gutenberg::book(&text) {
             (book, true, "Project Gutenberg text")
@@ -76,7 +85,7 @@ fn librispeech(text: &str) -> Option<String> {
 /// Drops remarks such as "(Laughter.)" and "[Music]". Citations such as "7421(a)" and "subsection (b)" are
 /// spoken, and stay.
 fn without_asides(text: &str, brackets: &[(char, char)]) -> String {
-    text::without(text, |before, rest| {
+    document::without(text, |before, rest| {
         let (_, close) = brackets.iter().find(|pair| rest.starts_with(pair.0))?;
         let (length, _) = rest.char_indices().take(200).find(|(_, c)| c == close)?;
         let inside = &rest[1..length];
