@@ -9,7 +9,7 @@ use clap::Args;
 use super::console::Console;
 use super::{EngineArgs, files, print};
 use crate::error::{ErrorKind, Result, cannot_write};
-use crate::eval::{self, Reference, Summary};
+use crate::eval::{Reference, Summary};
 use crate::report::Report;
 use crate::transcript::{self, Format};
 
@@ -40,7 +40,7 @@ impl Eval {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         // Whatever else can be wrong is found before a recording is transcribed.
         self.check_page()?;
-        let written = eval::read_transcript(&self.input)?;
+        let written = transcript::read::read_transcript(&self.input)?;
         let mut reference = Reference::read(&self.reference)?;
         reference.partial = (reference.partial || self.partial) && !self.whole;
         let (transcript, speech) = match written {

@@ -3,10 +3,7 @@
 mod align;
 pub(crate) mod benchmark;
 pub(crate) mod corpus;
-mod cue;
 mod damage;
-mod document;
-mod hypothesis;
 mod normalise;
 mod page;
 mod reference;
@@ -17,7 +14,6 @@ mod timing;
 
 pub(crate) use align::Edit;
 pub(crate) use damage::Damage;
-pub(crate) use hypothesis::read_transcript;
 pub(crate) use reference::Reference;
 pub(crate) use score::{Counts, Score, score, word_errors};
 pub(crate) use summary::Summary;

@@ -2,6 +2,8 @@
 
 mod clock;
 mod format;
+#[cfg(feature = "program")]
+pub(crate) mod read;
 mod save;
 mod segment;
 mod subtitle;

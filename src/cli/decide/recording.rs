@@ -11,7 +11,6 @@ use super::output::Output;
 use crate::audio::Recording;
 use crate::cli::console::Console;
 use crate::error::{ErrorKind, Result};
-use crate::eval::read_transcript;
 use crate::recognizer::Journal;
 use crate::report::Report;
 use crate::semif::answer::{About, to_json};
@@ -21,6 +20,7 @@ use crate::semif::{Orderings, lines};
 use crate::store::Store;
 use crate::transcriber::settings_key;
 use crate::transcriber::{Options, Transcriber};
+use crate::transcript::read::read_transcript;
 use crate::transcript::{Transcript, clock};
 
 #[derive(Args)]

@@ -1,6 +1,6 @@
 //! Project Gutenberg's plain text.
 
-use crate::eval::document;
+use crate::transcript::read::document;
 
 /// The book alone, without licence, credits or markup. None if `text` is not one of Project Gutenberg's.
 pub(super) fn book(text: &str) -> Option<String> {

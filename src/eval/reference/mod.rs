@@ -9,9 +9,9 @@ mod tests;
 
 use std::path::Path;
 
-use super::{cue, document};
 use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result};
+use crate::transcript::read::{cue, document};
 
 /// About 100 hours of speech, or the longest of novels.
 const MOST_WORDS: usize = 1_000_000;

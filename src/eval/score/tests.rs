@@ -153,7 +153,7 @@ fn real_recordings_are_found_in_their_published_texts() {
     for (recording, published) in cases {
         let corpus = crate::testing::shared("corpus");
         let mut transcript =
-            crate::eval::read_transcript(&corpus.join(format!("{recording}.utterances.tsv")))
+            crate::transcript::read::read_transcript(&corpus.join(format!("{recording}.utterances.tsv")))
                 .unwrap()
                 .unwrap();
         let reference = Reference::read(&corpus.join(published)).unwrap();

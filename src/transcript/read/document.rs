@@ -8,12 +8,12 @@ use crate::text;
 const MOST_MIB: u64 = 64;
 
 /// The bytes of a file that should be a document.
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     text::read_bytes(path, MOST_MIB)
 }
 
 /// The text of a file, with every line ending in `\n`.
-pub(super) fn decode(bytes: &[u8]) -> Result<String> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     let refuse = |what: &str| Err(ErrorKind::Input.error(what));
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return refuse("it is an office document or an archive; save it as plain text");
@@ -33,7 +33,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String> {
 
 /// The JSON in `text`, without any Markdown fence or comment lines around it. None for prose, even if that
 /// begins with a bracket.
-pub(super) fn json(text: &str) -> Option<&str> {
+pub(crate) fn json(text: &str) -> Option<&str> {
     let mut json = text.trim();
     while ["```", "//", "#"].iter().any(|mark| json.starts_with(mark)) {
         json = json.split_once('\n')?.1.trim_start();
@@ -45,7 +45,7 @@ pub(super) fn json(text: &str) -> Option<&str> {
 
 /// `text` without the stretches that `unwanted` names. It is given what is kept so far and what is left, and
 /// answers with the length in bytes of a stretch that begins there.
-pub(super) fn without(text: &str, unwanted: impl Fn(&str, &str) -> Option<usize>) -> String {
+pub(crate) fn without(text: &str, unwanted: impl Fn(&str, &str) -> Option<usize>) -> String {
     let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(next) = rest.chars().next() {
         let length = unwanted(&kept, rest).unwrap_or_else(|| {

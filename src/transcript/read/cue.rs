@@ -4,19 +4,19 @@ use super::document;
 
 /// A subtitle or a row.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Cue {
+pub(crate) struct Cue {
     /// Its start and end in seconds, unless a table gives none that can be read.
     pub time: Option<(f64, f64)>,
     pub text: String,
 }
 
 /// The cues' text, one a line.
-pub(super) fn join(cues: &[Cue]) -> String {
+pub(crate) fn join(cues: &[Cue]) -> String {
     cues.iter().map(|cue| cue.text.as_str()).collect::<Vec<_>>().join("\n")
 }
 
 /// The cues of an SRT or WebVTT file, without markup. None if `text` is neither.
-pub(super) fn subtitles(text: &str) -> Option<Vec<Cue>> {
+pub(crate) fn subtitles(text: &str) -> Option<Vec<Cue>> {
     let web = text.trim_start().starts_with("WEBVTT");
     let lines: Vec<&str> = text.lines().collect();
     let timings: Vec<_> =
@@ -93,7 +93,7 @@ fn without_markup(line: &str) -> String {
 
 /// The rows of a table whose header, within its first lines, names a `text` column and a start time. None if
 /// `text` is no such table.
-pub(super) fn table(text: &str) -> Option<Vec<Cue>> {
+pub(crate) fn table(text: &str) -> Option<Vec<Cue>> {
     let mut offset = 0;
     for line in text.split_inclusive('\n').take(20) {
         offset += line.len();

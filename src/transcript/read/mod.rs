@@ -1,12 +1,14 @@
 //! Transcripts to be scored, as this program and others write them.
 
+pub(crate) mod cue;
+pub(crate) mod document;
+
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::cue::{self, Cue};
-use super::document;
+use self::cue::Cue;
 use crate::error::{Context, ErrorKind, Result};
 use crate::text;
 use crate::transcript::{Transcript, Word};
