@@ -1,4 +1,4 @@
-//! Times as people read them.
+//! Times as people read them, and as files hold them.
 
 /// `m:ss`, or `h:mm:ss` from an hour on.
 pub(crate) fn clock(seconds: f64) -> String {
@@ -7,6 +7,16 @@ pub(crate) fn clock(seconds: f64) -> String {
         (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
         (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
     }
+}
+
+/// Whole milliseconds. What is negative or not a number gives 0.
+pub(super) fn millis(seconds: f64) -> u64 {
+    (seconds * 1000.0).round() as u64
+}
+
+/// For serde: seconds to three decimals, so that 0.24 is not written 0.24000000000000002.
+pub(super) fn rounded<S: serde::Serializer>(seconds: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(millis(*seconds) as f64 / 1000.0)
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::clock::millis;
+use super::word::one_line;
 use super::{Transcript, subtitle};
 use crate::error::{Error, ErrorKind};
 
@@ -93,22 +95,6 @@ impl Transcript {
             Format::Scriberr => json(&scriberr(self)),
         }
     }
-}
-
-/// The text with each run of white space and control characters as one space.
-pub(super) fn one_line(text: &str) -> String {
-    let parts = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|part| !part.is_empty());
-    parts.collect::<Vec<_>>().join(" ")
-}
-
-/// Whole milliseconds. What is negative or not a number gives 0.
-pub(super) fn millis(seconds: f64) -> u64 {
-    (seconds * 1000.0).round() as u64
-}
-
-/// For serde: seconds to three decimals, so that 0.24 is not written 0.24000000000000002.
-pub(super) fn rounded<S: serde::Serializer>(seconds: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(millis(*seconds) as f64 / 1000.0)
 }
 
 #[derive(Serialize)]

@@ -9,10 +9,13 @@ mod segment;
 mod subtitle;
 #[cfg(test)]
 mod tests;
+mod word;
 
 pub(crate) use clock::clock;
 pub use format::Format;
 pub(crate) use save::replace;
+pub use segment::Segment;
+pub use word::Word;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +36,7 @@ pub struct Transcript {
     #[serde(default)]
     pub precision: String,
     /// The length of the decoded audio.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub duration: f64,
     /// In spoken order. Their times never run backwards.
     pub words: Vec<Word>,
@@ -50,39 +53,9 @@ pub struct Transcript {
 impl Transcript {
     /// A transcript of these words, with its text and segments filled in.
     pub(crate) fn from_words(words: Vec<Word>, duration: f64) -> Transcript {
-        let (text, segments) = (segment::join(&words), segment::segments(&words));
+        let (text, segments) = (word::join(&words), segment::segments(&words));
         Transcript { text, duration, words, segments, ..Transcript::default() }
     }
-}
-
-/// A word with its punctuation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Word {
-    /// As the model spelled it.
-    pub word: String,
-    /// When it begins.
-    #[serde(serialize_with = "format::rounded")]
-    pub start: f64,
-    /// When it ends.
-    #[serde(serialize_with = "format::rounded")]
-    pub end: f64,
-    /// The model's probability for its least certain token, from 0 to 1.
-    pub confidence: f32,
-}
-
-/// A sentence, or a run of words between pauses where the model writes no punctuation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Segment {
-    /// The start of its first word.
-    #[serde(serialize_with = "format::rounded")]
-    pub start: f64,
-    /// The end of its last word.
-    #[serde(serialize_with = "format::rounded")]
-    pub end: f64,
-    /// Its words, joined by spaces.
-    pub text: String,
 }
 
 /// The point where one slice's words stop and the next one's begin.
@@ -90,13 +63,13 @@ pub struct Segment {
 #[non_exhaustive]
 pub struct Cut {
     /// The moment of the handover.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub time: f64,
     /// Where the later slice begins.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub overlap_start: f64,
     /// Where the earlier slice ends.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub overlap_end: f64,
     /// How the moment was chosen.
     pub how: Handover,
@@ -123,10 +96,10 @@ pub enum Handover {
 #[non_exhaustive]
 pub struct Retry {
     /// Where the stretch begins.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub start: f64,
     /// Where it ends.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub end: f64,
     /// How many windows were tried.
     pub attempts: usize,
@@ -139,9 +112,9 @@ pub struct Retry {
 #[non_exhaustive]
 pub struct Gap {
     /// Where it begins.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub start: f64,
     /// Where it ends.
-    #[serde(serialize_with = "format::rounded")]
+    #[serde(serialize_with = "clock::rounded")]
     pub end: f64,
 }

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Segment, Word};
+use serde::{Deserialize, Serialize};
+
+use super::clock::rounded;
+use super::word::{Word, join};
 
 /// A pause of this many seconds ends a segment where the model writes no punctuation.
 const PAUSE: f64 = 0.6;
@@ -29,6 +32,20 @@ const OPENERS: &[&str] = &[
     "And", "So", "In", "If", "What", "When", "Now",
 ];
 
+/// A sentence, or a run of words between pauses where the model writes no punctuation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Segment {
+    /// The start of its first word.
+    #[serde(serialize_with = "rounded")]
+    pub start: f64,
+    /// The end of its last word.
+    #[serde(serialize_with = "rounded")]
+    pub end: f64,
+    /// Its words, joined by spaces.
+    pub text: String,
+}
+
 /// Groups words into sentences. Every word lies in exactly one.
 pub(super) fn segments(words: &[Word]) -> Vec<Segment> {
     let segment = |range: Range<usize>| {
@@ -36,11 +53,6 @@ pub(super) fn segments(words: &[Word]) -> Vec<Segment> {
         Segment { start: words[0].start, end: words[words.len() - 1].end, text: join(words) }
     };
     sentences(words).into_iter().map(segment).collect()
-}
-
-/// The words, with a space between each two.
-pub(super) fn join(words: &[Word]) -> String {
-    words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ")
 }
 
 /// The words of each segment, as indices.

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::format::{millis, one_line};
-use super::segment::{ends_clause, is_title, join, sentences};
-use super::{Transcript, Word};
+use super::Transcript;
+use super::clock::millis;
+use super::segment::{ends_clause, is_title, sentences};
+use super::word::{Word, join, one_line};
 
 /// Characters in a line. A cue has one line or two.
 const LINE: usize = 42;

@@ -1,7 +1,7 @@
 //! Figures and currency signs, as they are said in English.
 
-use super::Token;
 use super::number::{self, SMALL};
+use super::token::Token;
 
 /// Each sign, its unit and its hundredth, singular and plural.
 const CURRENCIES: &[(&str, [&str; 2], [&str; 2])] = &[

@@ -4,18 +4,12 @@ mod figure;
 mod number;
 #[cfg(test)]
 mod tests;
+mod token;
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// A normalised word.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Token {
-    /// Lower case, without figures or punctuation but for inner apostrophes.
-    pub text: String,
-    /// Which of the words as written it came from.
-    pub source: usize,
-}
+use self::token::Token;
 
 /// Written forms and what is said for them.
 const ABBREVIATIONS: &[(&str, &str)] = &[

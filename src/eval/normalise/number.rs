@@ -1,6 +1,6 @@
 //! One spelling for each number that English can say in several ways.
 
-use super::Token;
+use super::token::Token;
 
 pub(super) const SMALL: [&str; 20] = [
     "zero",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::escape;
+use super::markup::escape;
 use crate::eval::align::Edit;
 use crate::eval::score::Step;
 use crate::eval::summary::{Summary, plural};

@@ -1,8 +1,10 @@
 //! A score as one web page that needs no script and no other file.
 
 mod diff;
+mod markup;
 mod timeline;
 
+use self::markup::escape;
 use super::summary::{Summary, plural, share, shortened};
 use crate::transcript::clock;
 
@@ -83,10 +85,6 @@ impl Summary<'_> {
             rows => format!("<h2>Lost words</h2>\n<table>\n{rows}</table>\n"),
         }
     }
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 #[cfg(test)]

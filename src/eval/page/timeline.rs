@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::diff::Paragraphs;
-use super::escape;
+use super::markup::escape;
 use crate::eval::summary::{Summary, plural};
-use crate::transcript::Handover;
-use crate::transcript::clock;
+use crate::transcript::{Handover, clock};
 
 /// Bars in the lane of errors.
 const BARS: usize = 180;

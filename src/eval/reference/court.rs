@@ -1,5 +1,7 @@
 //! The Supreme Court's transcripts: pages of 25 numbered lines, between a title page and a word index.
 
+use super::aside::without_asides;
+
 const LINES_ON_A_PAGE: usize = 25;
 
 /// How the name before a colon begins when it is a speaker's.
@@ -32,7 +34,7 @@ pub(super) fn speech(text: &str) -> Option<String> {
             speech.extend([said.unwrap_or(line), "\n"]);
         }
     }
-    (turns > 0).then(|| super::without_asides(&speech, &[('(', ')'), ('[', ']')]))
+    (turns > 0).then(|| without_asides(&speech, &[('(', ')'), ('[', ']')]))
 }
 
 /// A line's number and the rest of it.

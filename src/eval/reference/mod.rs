@@ -1,5 +1,6 @@
 //! References, read as they are published. The format is told from the content.
 
+mod aside;
 mod court;
 mod gutenberg;
 mod oyez;
@@ -9,6 +10,7 @@ mod tests;
 
 use std::path::Path;
 
+use self::aside::without_asides;
 use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result};
 use crate::transcript::read::{cue, document};
@@ -80,16 +82,4 @@ fn librispeech(text: &str) -> Option<String> {
     }
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     Some(lines.map(utterance).collect::<Option<Vec<_>>>()?.join("\n")).filter(|words| !words.is_empty())
-}
-
-/// Drops remarks such as "(Laughter.)" and "[Music]". Citations such as "7421(a)" and "subsection (b)" are
-/// spoken, and stay.
-fn without_asides(text: &str, brackets: &[(char, char)]) -> String {
-    document::without(text, |before, rest| {
-        let (_, close) = brackets.iter().find(|pair| rest.starts_with(pair.0))?;
-        let (length, _) = rest.char_indices().take(200).find(|(_, c)| c == close)?;
-        let inside = &rest[1..length];
-        let cited = inside.len() < 5 || before.ends_with(char::is_alphanumeric);
-        (!cited && !inside.contains(['(', '['])).then_some(length + 1)
-    })
 }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::aside::without_asides;
 use crate::error::{Context, ErrorKind, Result};
 
 #[derive(Deserialize)]
@@ -38,5 +39,5 @@ pub(super) fn speech(json: &str) -> Result<String> {
     })?;
     let turns = transcript.sections.into_iter().flat_map(|section| section.turns);
     let blocks: Vec<String> = turns.flat_map(|turn| turn.text_blocks).map(|block| block.text).collect();
-    Ok(super::without_asides(&blocks.join("\n"), &[('(', ')'), ('[', ']')]))
+    Ok(without_asides(&blocks.join("\n"), &[('(', ')'), ('[', ']')]))
 }

@@ -1,0 +1,32 @@
+//! Words, and the text that they make.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::rounded;
+
+/// A word with its punctuation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Word {
+    /// As the model spelled it.
+    pub word: String,
+    /// When it begins.
+    #[serde(serialize_with = "rounded")]
+    pub start: f64,
+    /// When it ends.
+    #[serde(serialize_with = "rounded")]
+    pub end: f64,
+    /// The model's probability for its least certain token, from 0 to 1.
+    pub confidence: f32,
+}
+
+/// The words, with a space between each two.
+pub(super) fn join(words: &[Word]) -> String {
+    words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// The text with each run of white space and control characters as one space.
+pub(super) fn one_line(text: &str) -> String {
+    let parts = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(" ")
+}
