@@ -1,6 +1,6 @@
 //! Float weights to 8-bit ones. A matrix is `[outputs, inputs]`, row-major.
 
-use super::kernels::{self, Rotation};
+use super::kernels::{Rotation, int8};
 use super::recipe::WeightRange;
 
 /// The number of weights that share a scale in [`blocks`].
@@ -10,7 +10,7 @@ pub(super) const BLOCK: usize = 32;
 pub(super) fn blocks(weight: &[f32], inputs: usize) -> (Vec<u8>, Vec<f32>) {
     let (mut bytes, mut scales) = (Vec::with_capacity(weight.len()), Vec::new());
     for block in weight.chunks(inputs).flat_map(|row| row.chunks(BLOCK)) {
-        let scale = kernels::largest(block) / 127.0;
+        let scale = int8::largest(block) / 127.0;
         bytes.extend(steps(block, scale).map(|step| step as u8 ^ 128));
         bytes.resize(bytes.len().next_multiple_of(BLOCK), 128);
         scales.push(scale);
@@ -18,14 +18,14 @@ pub(super) fn blocks(weight: &[f32], inputs: usize) -> (Vec<u8>, Vec<f32>) {
     (bytes, scales)
 }
 
-/// Each row rotated as the `Quantize` kernel rotates activations, which leaves their product unchanged, and a
+/// Each row rotated as the `Quantize` operator rotates activations, which leaves their product unchanged, and a
 /// scale for each row.
 pub(super) fn rotated(mut weight: Vec<f32>, inputs: usize, range: WeightRange) -> (Vec<i8>, Vec<f32>) {
     let rotation = Rotation::new(inputs);
     let (mut bytes, mut scales) = (Vec::with_capacity(weight.len()), Vec::new());
     for row in weight.chunks_mut(inputs) {
         rotation.apply(row);
-        let mut scale = kernels::largest(row) / 127.0;
+        let mut scale = int8::largest(row) / 127.0;
         if range == WeightRange::Paired {
             // Rounding can add up to 1 to a pair's sum, so anything under 128 stays within 128.
             let pair = row.chunks_exact(2).fold(0.0, |most, pair| (pair[0] + pair[1]).abs().max(most));
@@ -38,8 +38,8 @@ pub(super) fn rotated(mut weight: Vec<f32>, inputs: usize, range: WeightRange) -
 }
 
 fn steps(values: &[f32], scale: f32) -> impl Iterator<Item = i8> {
-    let inverse = kernels::inverse(scale);
-    values.iter().map(move |value| kernels::round(value * inverse) as i8)
+    let inverse = int8::inverse(scale);
+    values.iter().map(move |value| int8::round(value * inverse) as i8)
 }
 
 /// `[rows, columns] -> [columns, rows]`, in tiles that stay in the cache.

@@ -13,7 +13,7 @@ use super::library;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
-use crate::nn::kernels;
+use crate::nn::custom_ops;
 use crate::weights::Tensor;
 
 /// Where and how a graph runs.
@@ -168,7 +168,7 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         // Each session has its own threads, which must not spin while another session works.
         .with_config_entry("session.force_spinning_stop", "1")?;
     let Some(gpu) = options.gpu else {
-        return Ok(builder.with_operators(kernels::domain()?)?);
+        return Ok(builder.with_operators(custom_ops::domain()?)?);
     };
     let cuda = CUDA::default()
         .with_device_id(gpu.ordinal as i32)

@@ -1,7 +1,7 @@
 //! Self-attention that never holds the scores of more than one head.
 
 use super::{Attribute, Element, Graph, Value};
-use crate::nn::kernels;
+use crate::nn::custom_ops;
 use crate::nn::recipe::Scheme;
 
 /// Transformer-XL's relative positions, projected ahead of time.
@@ -50,7 +50,7 @@ impl Graph {
                 ]);
             }
             let heads = Attribute::of_int("heads", heads as i64);
-            return self.node(kernels::DOMAIN, "Attention", &inputs, &[heads], [Element::F32])[0];
+            return self.node(custom_ops::DOMAIN, "Attention", &inputs, &[heads], [Element::F32])[0];
         }
         let size = width / heads;
         let padding = padding.map(|padding| self.cast(padding, qkv.element));
@@ -83,8 +83,11 @@ impl Graph {
         }
     }
 
-    /// `[batch, frames, size] -> [batch, frames, frames]`. Each query meets every distance. Reading the rows of
-    /// that product one element short shifts each by one more than the last, which turns distances into keys.
+    /// `[batch, frames, size] -> [batch, frames, frames]`. This is Transformer-XL's rel-shift.
+    ///
+    /// Multiplying the queries by the table gives a score for each query and distance, where one is needed for each
+    /// query and key. So each row must move one column further than the row above. Flattening the product and
+    /// cutting it into rows that are one element shorter does just that.
     fn position_scores(&self, query: Value, table: Value, skew: &Skew) -> Value {
         let by_distance = self.matmul(query, self.slice(table, 1, skew.columns.0, skew.columns.1));
         let flat = self.slice(self.reshape(by_distance, &[0, -1]), 1, skew.diagonal.0, skew.diagonal.1);

@@ -1,7 +1,7 @@
 //! The parts of a causal language model. A batch is several sequences that continue one past. All is f32.
 
 use super::{Attribute, Element, Graph, MICROSOFT, Value};
-use crate::nn::kernels;
+use crate::nn::custom_ops;
 
 /// How a mixer's channels divide into heads.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,8 +34,11 @@ impl Graph {
         self.node(MICROSOFT, "RotaryEmbedding", &inputs, &attributes, [Element::F32])[0]
     }
 
-    /// What to add to the scores, `[1, queries, keys]`: a query sees a key unless either of the key's two ranks,
-    /// `[2, 1, keys]`, is above its own, `[2, queries, 1]`.
+    /// The attention mask to add to the scores, `[1, queries, keys]`.
+    ///
+    /// Each token has two ranks: `[2, queries, 1]` for the queries, and `[2, 1, keys]` for the keys. A key is hidden
+    /// from a query if either of its ranks is above the query's. So the mask is made on the device, from inputs that
+    /// grow only as the number of tokens does.
     pub fn rank_mask(&self, queries: Value, keys: Value) -> Value {
         let excess = self.mean(self.relu(self.sub(keys, queries)), 0);
         self.mul(excess, self.vector(excess, &[-1e9]))
@@ -54,7 +57,7 @@ impl Graph {
         let Some(mask) = mask else {
             let (inputs, size) = ([queries, keys, values, past[0], past[1]], heads.size as i64);
             let size = [Attribute::of_int("size", size)];
-            return self.node(kernels::DOMAIN, "CausalAttention", &inputs, &size, [Element::F32])[0];
+            return self.node(custom_ops::DOMAIN, "CausalAttention", &inputs, &size, [Element::F32])[0];
         };
         let (size, group) = (heads.size, heads.queries / heads.values);
         let after =

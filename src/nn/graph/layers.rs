@@ -2,7 +2,8 @@
 
 use super::{Attribute, Element, Graph, Linear, MICROSOFT, Value};
 use crate::error::Result;
-use crate::nn::kernels::{self, Activation};
+use crate::nn::custom_ops;
+use crate::nn::kernels::Activation;
 use crate::nn::quantize::transposed;
 use crate::weights::Weights;
 
@@ -74,7 +75,7 @@ impl Graph {
         }
         let weight = self.floats(Element::F32, &[kernel, channels], &transposed(&layer.weight, kernel));
         self.node(
-            kernels::DOMAIN,
+            custom_ops::DOMAIN,
             "DepthwiseSilu",
             &[x, weight, self.vector(x, &layer.bias)],
             &[],

@@ -2,7 +2,8 @@
 
 use super::{Attribute, Element, Graph, MICROSOFT, Value};
 use crate::error::Result;
-use crate::nn::kernels::{self, Activation};
+use crate::nn::custom_ops;
+use crate::nn::kernels::{Activation, int8, int16};
 use crate::nn::quantize::{self, BLOCK, transposed};
 use crate::nn::recipe::{Scheme, WeightRange};
 use crate::weights::Weights;
@@ -79,7 +80,7 @@ impl Graph {
                 self.matmul(x, self.floats(x.element, &[inputs, outputs], &transposed(&layer.weight, inputs)))
             }
         };
-        // Such a layer keeps 16 bits only for its product.
+        // A bf16 layer, or one with SwiGLU, has 16 bits only for its product. Its bias and activation are f32.
         let widens = scheme == Scheme::BFloat || layer.activation == Activation::SwiGlu;
         let product = if widens { self.cast(product, Element::F32) } else { product };
         let biased = layer.bias.iter().any(|&bias| bias != 0.0);
@@ -89,7 +90,7 @@ impl Graph {
 
     fn int16(&self, x: Value, layer: Linear) -> Value {
         let is_gated = layer.activation == Activation::SwiGlu;
-        let (panels, scales) = kernels::pack_int16(&layer.weight, layer.inputs(), is_gated);
+        let (panels, scales) = int16::pack(&layer.weight, layer.inputs(), is_gated);
         let panels = self.constant(Element::I16, &[panels.len()], bytemuck::cast_slice(&panels));
         let inputs = [x, panels, self.vector(x, &scales), self.vector(x, &layer.bias)];
         let (inside, after) = if is_gated {
@@ -98,7 +99,7 @@ impl Graph {
             (Activation::None, layer.activation)
         };
         let inside = [Attribute::of_int("activation", inside as i64)];
-        self.activate(self.node(kernels::DOMAIN, "Linear16", &inputs, &inside, [Element::F32])[0], after)
+        self.activate(self.node(custom_ops::DOMAIN, "Linear16", &inputs, &inside, [Element::F32])[0], after)
     }
 
     fn blocks(&self, x: Value, layer: &Linear) -> Value {
@@ -119,12 +120,12 @@ impl Graph {
         let (bytes, scales) = quantize::rotated(layer.weight, inputs, range);
         let weight =
             self.constant(Element::I8, &[inputs, outputs], bytemuck::cast_slice(&transposed(&bytes, inputs)));
-        let zero = self.constant(Element::U8, &[], &[kernels::ZERO]);
+        let zero = self.constant(Element::U8, &[], &[int8::ZERO]);
         let [bytes, row_scales] =
-            self.node(kernels::DOMAIN, "Quantize", &[x], &[], [Element::U8, Element::F32]);
+            self.node(custom_ops::DOMAIN, "Quantize", &[x], &[], [Element::U8, Element::F32]);
         let [sums] = self.node("", "MatMulInteger", &[bytes, weight, zero], &[], [Element::I32]);
         let inputs = [sums, row_scales, self.vector(x, &scales), self.vector(x, &layer.bias)];
         let activation = Attribute::of_int("activation", layer.activation as i64);
-        self.node(kernels::DOMAIN, "Dequantize", &inputs, &[activation], [Element::F32])[0]
+        self.node(custom_ops::DOMAIN, "Dequantize", &inputs, &[activation], [Element::F32])[0]
     }
 }

@@ -25,7 +25,7 @@ pub(crate) use self::attention::Positions;
 pub(crate) use self::decoder::Heads;
 pub(crate) use self::linear::Linear;
 pub(crate) use self::proto::Attribute;
-use super::kernels;
+use super::custom_ops;
 use super::recipe::Recipe;
 use crate::error::{Result, cannot_write};
 
@@ -68,7 +68,7 @@ impl Value {
 pub(crate) struct Graph {
     recipe: Recipe,
     path: PathBuf,
-    /// In a cell so that calls nest as formulas do.
+    /// In a cell, so that methods take `&self` and calls can nest, as in `g.add(x, g.mul(a, b))`.
     state: RefCell<State>,
 }
 
@@ -136,7 +136,7 @@ impl Graph {
         let State { graph, weights, .. } = self.state.into_inner();
         weights.and_then(|file| file.sync_all()).map_err(cannot_write(&weights_path(&self.path)))?;
         let mut opsets = vec![proto::Opset { domain: String::new(), version: OPSET }];
-        for domain in [MICROSOFT, kernels::DOMAIN] {
+        for domain in [MICROSOFT, custom_ops::DOMAIN] {
             if graph.nodes.iter().any(|node| node.domain == domain) {
                 opsets.push(proto::Opset { domain: domain.into(), version: 1 });
             }

@@ -12,7 +12,22 @@ pub(crate) enum Activation {
     SwiGlu = 4,
 }
 
-/// Adding this leaves a small number's nearest integer in the low bits of the sum.
+impl Activation {
+    /// The one that a graph stores as `number`.
+    pub fn numbered(number: i64) -> Option<Self> {
+        [Self::None, Self::Silu, Self::Gelu, Self::Glu, Self::SwiGlu]
+            .into_iter()
+            .find(|&known| known as i64 == number)
+    }
+
+    /// How many values it makes of a row of `width`.
+    pub fn outputs(self, width: usize) -> usize {
+        if matches!(self, Self::Glu | Self::SwiGlu) { width / 2 } else { width }
+    }
+}
+
+/// 1.5 × 2²³. Floats of this size are one apart, so adding it to a small number rounds that number, and leaves the
+/// nearest integer in the low bits of the sum. Unlike `round` and `as`, this is one vector instruction on any CPU.
 pub(super) const ROUNDER: f32 = 12_582_912.0;
 
 /// Within a millionth of `eˣ`, relatively. It saturates outside ±80, which keeps results clear of subnormals.

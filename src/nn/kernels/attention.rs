@@ -1,28 +1,16 @@
 //! Self-attention, with or without relative positions, a block of queries at a time.
 //!
-//! Keys, values and positions are packed into panels once. Each block's scores then stay in the cache from the
-//! first product, through the softmax, to the last.
+//! Packing comes first: each head's keys, values and positions are copied once into panels, in the order in which
+//! the product reads them. Each block's scores then stay in the cache from the first product, through the softmax,
+//! to the last.
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use ort::operator::ComputeContext;
-use ort::value::TensorElementType::{Float16, Float32};
 use pulp::{Simd, WithSimd};
 
 use super::activation::exp;
 use super::product::{ROWS, accumulate, columns};
-use super::{Kernel, in_parallel, input, output, require, width};
-
-/// `[1, frames, 3 × width] -> [1, frames, width]`, optionally with the bias and table of
-/// [`Positions`](crate::nn::graph::Positions).
-pub(super) const ATTENTION: Kernel = Kernel {
-    name: "Attention",
-    attribute: Some("heads"),
-    inputs: &[Float32, Float32, Float16],
-    required: 1,
-    outputs: &[Float32],
-    compute: |context, heads, scratch| pulp::Arch::new().dispatch(Call(context, heads as usize, scratch)),
-};
+use super::threads::{Threads, in_parallel};
 
 /// Queries in one block.
 const QUERIES: usize = 6 * ROWS;
@@ -32,28 +20,43 @@ const KEYS: usize = 256;
 /// Floats in a cache line.
 const LINE: usize = 16;
 
-struct Call<'a>(&'a ComputeContext, usize, &'a mut Vec<f32>);
+/// The inputs of self-attention over one sequence.
+pub(crate) struct Attention<'a> {
+    /// `[frames, 3 × width]`: queries, which are already scaled, keys and values.
+    pub qkv: &'a [f32],
+    /// Transformer-XL's relative positions: a bias for the queries, `[width]`, and a table, `[width, 2 × reach]`,
+    /// whose column `c` is for a key `c - (reach - 1)` frames after its query. `reach` is at least `frames`.
+    pub positions: Option<(&'a [f32], &'a [f16])>,
+    pub width: usize,
+    pub heads: usize,
+}
 
-impl WithSimd for Call<'_> {
-    type Output = ort::Result<()>;
+impl Attention<'_> {
+    /// Fills `out`, `[frames, width]`. `scratch` holds the panels, and may be kept for the next call.
+    pub fn run<P: Threads>(
+        self,
+        threads: &P,
+        scratch: &mut Vec<f32>,
+        out: &mut [f32],
+    ) -> Result<(), P::Error> {
+        pulp::Arch::new().dispatch(Call { inputs: self, threads, scratch, out })
+    }
+}
+
+/// The arguments of [`Attention::run`], on their way to the form for this CPU's vectors.
+struct Call<'a, P> {
+    inputs: Attention<'a>,
+    threads: &'a P,
+    scratch: &'a mut Vec<f32>,
+    out: &'a mut [f32],
+}
+
+impl<P: Threads> WithSimd for Call<'_, P> {
+    type Output = Result<(), P::Error>;
 
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self(context, heads, scratch) = self;
-        let qkv = input(context, 0)?;
-        let (shape, qkv) = qkv.try_extract_tensor::<f32>()?;
-        let width = width(shape)? / 3;
-        require(
-            shape[0] == 1 && (1..=width).contains(&heads) && width.is_multiple_of(heads) && !qkv.is_empty(),
-        )?;
+        let Self { inputs: Attention { qkv, positions, width, heads }, threads, scratch, out } = self;
         let frames = qkv.len() / (3 * width);
-        let inputs =
-            if context.num_inputs()? > 1 { Some((input(context, 1)?, input(context, 2)?)) } else { None };
-        let mut positions = None;
-        if let Some((bias, table)) = &inputs {
-            let (bias, table) = (bias.try_extract_tensor::<f32>()?.1, table.try_extract_tensor::<f16>()?.1);
-            require(bias.len() == width && table.len() >= width * 2 * frames)?;
-            positions = Some((bias, table));
-        }
         let job = HeadWork { simd, qkv, positions, frames, width, size: width / heads };
 
         let per_head = job.packed_sizes().iter().sum();
@@ -61,17 +64,16 @@ impl WithSimd for Call<'_> {
         scratch.resize(scratch.len().max(heads * per_head + LINE), 0.0);
         let skip = scratch.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
         let packed = &mut scratch[skip..][..heads * per_head];
-        in_parallel(context, packed.chunks_mut(per_head), |head, packed| job.pack(head, packed))?;
+        in_parallel(threads, packed.chunks_mut(per_head), |head, packed| job.pack(head, packed))?;
 
         // One task for each head and block, a head's blocks together so that its panels stay in the cache.
-        let mut out = output(context, 0, shape, width)?;
         let blocks = frames.div_ceil(QUERIES);
         let mut tasks: Vec<Vec<&mut [f32]>> =
             (0..heads * blocks).map(|_| Vec::with_capacity(QUERIES)).collect();
-        for (index, row) in out.try_extract_tensor_mut::<f32>()?.1.chunks_mut(job.size).enumerate() {
+        for (index, row) in out.chunks_mut(job.size).enumerate() {
             tasks[index % heads * blocks + index / heads / QUERIES].push(row);
         }
-        in_parallel(context, tasks, |task, rows| {
+        in_parallel(threads, tasks, |task, rows| {
             let (head, first) = (task / blocks, task % blocks * QUERIES);
             simd.vectorize(
                 #[inline(always)]
@@ -148,7 +150,8 @@ impl<S: Simd> HeadWork<'_, S> {
             query.copy_from_slice(self.row(0, head, frame));
         }
 
-        // Each row of scores has a margin on both sides, where position terms for no key land unread.
+        // Position terms are added a whole panel at a time, so some fall before a row's first key or after its last.
+        // Each row of scores has a margin on both sides to take them, which is never read.
         let margin = (QUERIES + columns).next_multiple_of(columns);
         let step = self.frames.next_multiple_of(columns) + margin;
         let mut scores = vec![0.0; margin + rows * step + margin];
@@ -161,7 +164,9 @@ impl<S: Simd> HeadWork<'_, S> {
                     *value += bias;
                 }
             }
-            // Distance `d` is key `d - own` of the block's first query, and one key later for each query after.
+            // This is the rel-shift. The panels' columns are distances, and the scores' columns are keys. Distance
+            // `d` belongs to key `d - own` for the block's first query, and to one key later for each query after
+            // it. Writing the product's rows `step + 1` apart makes that shift, with no copy.
             let own = self.frames - 1 - first;
             let needed = (own + 1 - out.len()) / columns..(own + self.frames).div_ceil(columns);
             for index in needed {

@@ -1,26 +1,14 @@
-//! Causal attention of several sequences that continue one past, which is never copied.
+//! Causal attention of several sequences that continue one past: a KV cache that they share, and never copy.
 //!
-//! Each query has a vector lane to itself, and meets its keys in blocks that start at fixed positions. So its
-//! result is the same to the last bit however a text is split into passes and batches.
+//! The softmax is computed online, as in FlashAttention, over one block of keys at a time. Each query has a vector
+//! lane to itself, and the blocks start at fixed positions. So a query's result is the same to the last bit however
+//! a text is split into passes and batches.
 
-use ort::operator::ComputeContext;
-use ort::value::TensorElementType::Float32;
 use pulp::{Simd, WithSimd};
 
 use super::activation::ROUNDER;
 use super::product::{ROWS, columns};
-use super::{Kernel, in_parallel, input, output, require, width};
-
-/// Queries `[batch, tokens, heads × size]`; keys and values `[batch, tokens, key heads × size]`; then the past's
-/// keys and values, `[past, key heads × size]`. The output is shaped as the queries are.
-pub(super) const CAUSAL_ATTENTION: Kernel = Kernel {
-    name: "CausalAttention",
-    attribute: Some("size"),
-    inputs: &[Float32; 5],
-    required: 5,
-    outputs: &[Float32],
-    compute: |context, size, _| pulp::Arch::new().dispatch(Call(context, size as usize)),
-};
+use super::threads::{Threads, in_parallel};
 
 /// The most queries in one task, which share the cost of gathering each block of keys.
 const QUERIES: usize = 192;
@@ -32,36 +20,56 @@ const HIDDEN: f32 = -1e30;
 /// One value for each query of a panel.
 type Lanes<S> = [<S as Simd>::f32s; 2];
 
-struct Call<'a>(&'a ComputeContext, usize);
+/// The inputs of grouped-query attention.
+pub(crate) struct CausalAttention<'a> {
+    /// `[sequences, tokens, heads × group × size]`.
+    pub queries: &'a [f32],
+    /// The sequences' keys and values, each `[sequences, tokens, heads × size]`.
+    pub own: [&'a [f32]; 2],
+    /// The past's keys and values, each `[past tokens, heads × size]`.
+    pub past: [&'a [f32]; 2],
+    pub tokens: usize,
+    /// Channels in one head.
+    pub size: usize,
+    /// Query heads for each key head.
+    pub group: usize,
+    /// Key heads.
+    pub heads: usize,
+}
 
-impl WithSimd for Call<'_> {
-    type Output = ort::Result<()>;
+impl CausalAttention<'_> {
+    /// Fills `out`, which is shaped as the queries are.
+    pub fn run<P: Threads>(self, threads: &P, out: &mut [f32]) -> Result<(), P::Error> {
+        pulp::Arch::new().dispatch(Call { inputs: self, threads, out })
+    }
+}
+
+/// The arguments of [`CausalAttention::run`], on their way to the form for this CPU's vectors.
+struct Call<'a, P> {
+    inputs: CausalAttention<'a>,
+    threads: &'a P,
+    out: &'a mut [f32],
+}
+
+impl<P: Threads> WithSimd for Call<'_, P> {
+    type Output = Result<(), P::Error>;
 
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self(context, size) = self;
-        let inputs = (0..5).map(|index| input(context, index)).collect::<ort::Result<Vec<_>>>()?;
-        let tensor = |index: usize| inputs[index].try_extract_tensor::<f32>();
-        let ((shape, queries), (key_shape, keys), values) = (tensor(0)?, tensor(1)?, tensor(2)?.1);
-        let past = [tensor(3)?.1, tensor(4)?.1];
-        let (all, shared) = (width(shape)?, width(key_shape)?);
-        require(shape.len() == 3 && !queries.is_empty() && shared.is_multiple_of(size))?;
-        require(all.is_multiple_of(shared) && keys.len() * (all / shared) == queries.len())?;
-        require(values.len() == keys.len() && past[0].len() == past[1].len())?;
-        require(past[0].len().is_multiple_of(shared))?;
-        let (tokens, group, heads) = (shape[1] as usize, all / shared, shared / size);
-        let job = CausalWork { simd, queries, own: [keys, values], past, tokens, size, group, heads };
+        let Self { inputs: CausalAttention { queries, own, past, tokens, size, group, heads }, threads, out } =
+            self;
+        let sequences = queries.len() / (tokens * heads * group * size);
+        let job = CausalWork { simd, queries, own, past, tokens, size, group, heads };
 
         // A task has some of one sequence's queries for one key head, token by token.
         let blocks = (tokens * group).div_ceil(QUERIES);
-        let mut out = output(context, 0, shape, all)?;
         let mut tasks: Vec<Vec<&mut [f32]>> =
-            (0..shape[0] as usize * heads * blocks).map(|_| Vec::with_capacity(QUERIES)).collect();
-        for (index, row) in out.try_extract_tensor_mut::<f32>()?.1.chunks_mut(size).enumerate() {
+            (0..sequences * heads * blocks).map(|_| Vec::with_capacity(QUERIES)).collect();
+        for (index, row) in out.chunks_mut(size).enumerate() {
             let (token, head) = (index / group / heads, index / group % heads);
             let query = token % tokens * group + index % group;
             tasks[(token / tokens * heads + head) * blocks + query / QUERIES].push(row);
         }
-        in_parallel(context, tasks, |task, rows| {
+        in_parallel(threads, tasks, |task, rows| {
             simd.vectorize(
                 #[inline(always)]
                 || job.attend(task / blocks / heads, task / blocks % heads, task % blocks * QUERIES, rows),
@@ -70,29 +78,30 @@ impl WithSimd for Call<'_> {
     }
 }
 
+/// The fields of [`CausalAttention`], with the vectors that this CPU has.
 struct CausalWork<'a, S> {
     simd: S,
     queries: &'a [f32],
-    /// Keys and values, as is `past`.
     own: [&'a [f32]; 2],
     past: [&'a [f32]; 2],
     tokens: usize,
     size: usize,
-    /// Query heads for each key head.
     group: usize,
-    /// Key heads.
     heads: usize,
 }
 
 /// Two vectors of queries, and their softmax so far.
 struct Panel<S: Simd> {
-    /// By channel, as is `sums`.
+    /// One entry for each channel.
     queries: Vec<Lanes<S>>,
+    /// The weighted sum of the values so far, also by channel.
     sums: Vec<Lanes<S>>,
     positions: Lanes<S>,
     /// The positions of the first query and of the last.
     span: (usize, usize),
+    /// The highest score so far, against which `sums` and `total` are weighted.
     most: Lanes<S>,
+    /// The sum of the weights so far.
     total: Lanes<S>,
 }
 
@@ -131,7 +140,7 @@ impl<S: Simd> CausalWork<'_, S> {
                 }
             }
             for panel in panels.iter_mut().filter(|panel| panel.span.1 >= start) {
-                self.meet(panel, &block, start, &mut scores);
+                self.add_block(panel, &block, start, &mut scores);
             }
         }
         for (panel, out) in panels.iter().zip(out.chunks_mut(Self::COLUMNS)) {
@@ -146,7 +155,7 @@ impl<S: Simd> CausalWork<'_, S> {
         }
     }
 
-    /// Queries `start..end`, scaled so that scores are powers of two.
+    /// Queries `start..end`. They are also scaled by log₂ e, so that the softmax can use [`exp2`].
     #[inline(always)]
     fn panel(&self, sequence: usize, head: usize, start: usize, end: usize) -> Panel<S> {
         let position = |query: usize| self.past_tokens() + query / self.group;
@@ -175,7 +184,13 @@ impl<S: Simd> CausalWork<'_, S> {
 
     /// Adds the block of keys and values from position `start` on to a panel's softmax.
     #[inline(always)]
-    fn meet(&self, panel: &mut Panel<S>, block: &[Vec<f32>; 2], start: usize, scores: &mut [Lanes<S>; KEYS]) {
+    fn add_block(
+        &self,
+        panel: &mut Panel<S>,
+        block: &[Vec<f32>; 2],
+        start: usize,
+        scores: &mut [Lanes<S>; KEYS],
+    ) {
         let (simd, size) = (self.simd, self.size);
         let count = KEYS.min(panel.span.1 + 1 - start);
         for (tile, scores) in scores.as_chunks_mut().0.iter_mut().take(count.div_ceil(ROWS)).enumerate() {

@@ -1,35 +1,15 @@
 //! From floats to bytes before an 8-bit product, and from its sums back to floats.
 
-use ort::operator::ComputeContext;
-use ort::value::TensorElementType::{Float32, Int32, Uint8};
-
 use super::activation::{Activation, ROUNDER, gelu, sigmoid, silu};
-use super::{BAND, Kernel, Rotation, band, in_parallel, input, output, require, vectorized, width};
+use super::rotation::Rotation;
+use super::threads::{Threads, in_parallel};
+use super::{BAND, band, vectorized};
 
 /// The byte that stands for zero.
 pub(crate) const ZERO: u8 = 128;
 
-/// `[.., width] -> [.., width], [.., 1]`: each row rotated and rounded to bytes, and its scale.
-pub(super) const QUANTIZE: Kernel = Kernel {
-    name: "Quantize",
-    attribute: None,
-    inputs: &[Float32],
-    required: 1,
-    outputs: &[Uint8, Float32],
-    compute: quantize,
-};
-
-/// `activation(sums × row scales × column scales + bias)`.
-pub(super) const DEQUANTIZE: Kernel = Kernel {
-    name: "Dequantize",
-    attribute: Some("activation"),
-    inputs: &[Int32, Float32, Float32, Float32],
-    required: 4,
-    outputs: &[Float32],
-    compute: dequantize,
-};
-
-/// The greatest size in `values`; NaN if one is. Floats without their signs are ordered as their bits are.
+/// The greatest absolute value, or NaN if there is one. Floats without their signs are ordered as their bits are,
+/// with NaN last, so the bits are compared.
 #[inline(always)]
 pub(crate) fn largest(values: &[f32]) -> f32 {
     let mut most = 0;
@@ -39,7 +19,7 @@ pub(crate) fn largest(values: &[f32]) -> f32 {
     f32::from_bits(most)
 }
 
-/// What to multiply by to count steps of `scale`. A row of zeros has no steps.
+/// `1 / scale`, or 0 for a row of zeros, whose scale is 0.
 #[inline(always)]
 pub(crate) fn inverse(scale: f32) -> f32 {
     if scale < f32::MIN_POSITIVE { 0.0 } else { 1.0 / scale }
@@ -51,16 +31,17 @@ pub(crate) fn round(value: f32) -> u8 {
     (value + ROUNDER).to_bits() as u8
 }
 
-fn quantize(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let x = input(context, 0)?;
-    let (shape, x) = x.try_extract_tensor::<f32>()?;
-    let width = width(shape)?;
-    let (mut bytes, mut scales) = (output(context, 0, shape, width)?, output(context, 1, shape, 1)?);
-    let (bytes, scales) =
-        (bytes.try_extract_tensor_mut::<u8>()?.1, scales.try_extract_tensor_mut::<f32>()?.1);
+/// Rotates each row of `x`, `[rows, width]`, and rounds it to `bytes` around [`ZERO`], with one of `scales` a row.
+pub(crate) fn quantize<P: Threads>(
+    threads: &P,
+    x: &[f32],
+    width: usize,
+    bytes: &mut [u8],
+    scales: &mut [f32],
+) -> Result<(), P::Error> {
     let rotation = Rotation::new(width);
     in_parallel(
-        context,
+        threads,
         bytes.chunks_mut(BAND * width).zip(scales.chunks_mut(BAND)),
         |index, (bytes, scales)| {
             let rows = x[band(index, scales.len(), width)].chunks_exact(width);
@@ -80,25 +61,19 @@ fn quantize(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<(
     )
 }
 
-fn dequantize(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let activation =
-        [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu, Activation::SwiGlu]
-            .into_iter()
-            .find(|&known| known as i64 == activation)
-            .ok_or_else(|| ort::Error::new(format!("activation {activation} is unknown")))?;
-    let [sums, row_scales, scales, bias] =
-        [input(context, 0)?, input(context, 1)?, input(context, 2)?, input(context, 3)?];
-    let (shape, sums) = sums.try_extract_tensor::<i32>()?;
-    let row_scales = row_scales.try_extract_tensor::<f32>()?.1;
-    let (scales, bias) = (scales.try_extract_tensor::<f32>()?.1, bias.try_extract_tensor::<f32>()?.1);
-    let width = width(shape)?;
-    let kept = if matches!(activation, Activation::Glu | Activation::SwiGlu) { width / 2 } else { width };
-    require(
-        kept > 0 && scales.len() == width && bias.len() == width && row_scales.len() * width == sums.len(),
-    )?;
-    let mut out = output(context, 0, shape, kept)?;
-    let bands = out.try_extract_tensor_mut::<f32>()?.1.chunks_mut(BAND * kept).zip(row_scales.chunks(BAND));
-    in_parallel(context, bands, |index, (out, row_scales)| {
+/// `activation(sums × row_scales × scales + bias)`. `sums` is `[rows, width]`; `scales` and `bias` are by column.
+pub(crate) fn dequantize<P: Threads>(
+    threads: &P,
+    sums: &[i32],
+    row_scales: &[f32],
+    scales: &[f32],
+    bias: &[f32],
+    activation: Activation,
+    out: &mut [f32],
+) -> Result<(), P::Error> {
+    let (width, kept) = (bias.len(), activation.outputs(bias.len()));
+    let bands = out.chunks_mut(BAND * kept).zip(row_scales.chunks(BAND));
+    in_parallel(threads, bands, |index, (out, row_scales)| {
         let rows = sums[band(index, row_scales.len(), width)].chunks_exact(width);
         vectorized!({
             for ((sums, out), &row_scale) in rows.zip(out.chunks_exact_mut(kept)).zip(row_scales) {

@@ -1,4 +1,4 @@
-//! The matrix product inside the attention kernel: a few rows by one packed panel, held in registers.
+//! The GEMM micro-kernel inside attention: the product of a few rows and one packed panel, held in registers.
 
 use pulp::Simd;
 

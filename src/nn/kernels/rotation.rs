@@ -104,7 +104,7 @@ mod tests {
     fn spreads_an_outlier_and_does_not_gather_a_mean() {
         let largest = |mut row: Vec<f32>| {
             Rotation::new(row.len()).apply(&mut row);
-            crate::nn::kernels::largest(&row)
+            crate::nn::kernels::int8::largest(&row)
         };
         let mut outlier = vec![0.0; 1024];
         outlier[77] = 100.0;
