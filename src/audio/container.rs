@@ -1,7 +1,8 @@
 //! Recognises a file by its first bytes.
 //!
 //! Symphonia's own probe searches a megabyte for anything like a frame, so it takes an AVI or a broadcast
-//! stream for a damaged MP3. It is trusted only with what is recognised here, or under suspicion.
+//! stream for a damaged MP3. So it gets only the files that are recognised here, and unknown ones, which
+//! must then pass a stricter trial of their first packets.
 
 use std::io::{self, Read, Seek, SeekFrom};
 

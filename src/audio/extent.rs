@@ -1,8 +1,11 @@
-//! Where a file means to end, by the sizes in its headers. Decoders stop early or at a second file without
-//! a word.
+//! Where a file should end, by the sizes in its headers.
+//!
+//! A decoder reports nothing when a file was cut short, or when it stops at a second file that was joined on. Holding
+//! the stated size against the real one finds both, so that the user can be warned.
 
 use std::io;
 
+use super::bytes::{big_endian, little_endian};
 use super::container::{Container, Untagged};
 use super::{matroska, mp4};
 
@@ -24,23 +27,23 @@ impl Extent {
         let mut head = file.bytes_at(0, 4096)?;
         head.resize(4096, 0);
         let end = match (container, &head[..4]) {
-            (Container::Mp4, _) => return mp4::extent(file),
-            (Container::Flac, _) => return flac(file),
+            (Container::Mp4, _) => return of_mp4(file),
+            (Container::Flac, _) => return of_flac(file),
             (Container::Matroska, _) => matroska::stated_end(file)?,
-            (_, b"caff") => return caf(file),
+            (_, b"caff") => return of_caf(file),
             (_, b"RIFF") => riff_end(file)?,
-            (_, b"RF64" | b"BW64") => Some(little(&head[20..28]).saturating_add(8)),
-            (_, b"FORM" | b"RIFX") => stated(big(&head[4..8])).map(|size| size + 8),
+            (_, b"RF64" | b"BW64") => Some(little_endian(&head[20..28]).saturating_add(8)),
+            (_, b"FORM" | b"RIFX") => stated(big_endian(&head[4..8])).map(|size| size + 8),
             // Wave64 follows a 16-byte signature with the size of all of it.
-            (_, b"riff") => Some(little(&head[16..24])).filter(|&size| size < i64::MAX as u64),
+            (_, b"riff") => Some(little_endian(&head[16..24])).filter(|&size| size < i64::MAX as u64),
             // Sun AU states the sizes of its header and its data.
-            (_, b".snd") => stated(big(&head[8..12])).map(|size| size + big(&head[4..8])),
+            (_, b".snd") => stated(big_endian(&head[8..12])).map(|size| size + big_endian(&head[4..8])),
             // ASF's file properties hold its size at byte 40, which is void if bit 0 of byte 88 is set.
             (_, b"\x30\x26\xb2\x75") => head
                 .windows(89)
                 .find(|object| object.starts_with(b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11"))
                 .filter(|object| object[88] & 1 == 0)
-                .map(|object| little(&object[40..48])),
+                .map(|object| little_endian(&object[40..48])),
             _ => None,
         };
         Ok(match end.filter(|&end| end > 0) {
@@ -74,13 +77,35 @@ fn riff_end(file: &mut Untagged) -> io::Result<Option<u64>> {
         if header.len() < 12 || (end > 0 && !header.ends_with(b"AVIX")) {
             break;
         }
-        let Some(size) = stated(little(&header[4..8])) else { return Ok(None) };
+        let Some(size) = stated(little_endian(&header[4..8])) else { return Ok(None) };
         end += 8 + size;
     }
     Ok(Some(end))
 }
 
-fn caf(file: &mut Untagged) -> io::Result<Extent> {
+/// An MP4 states no size for the whole, so its top-level boxes are walked.
+fn of_mp4(file: &mut Untagged) -> io::Result<Extent> {
+    let (mut at, mut has_index, mut has_samples) = (0, false, false);
+    while let Some((kind, body)) = mp4::box_at(file, at, file.size())? {
+        // A second file starts with a second index, with a type after both parts, or with another signature.
+        let is_second = match &kind {
+            b"moov" => has_index,
+            b"mdat" | b"wide" => false,
+            _ => has_index && has_samples && file.recording_at(at)?,
+        };
+        if is_second {
+            return Ok(Extent::Joined(at));
+        } else if body.end > file.size() && matches!(&kind, b"mdat" | b"moof") {
+            return Ok(Extent::Truncated);
+        }
+        has_index |= &kind == b"moov";
+        has_samples |= &kind == b"mdat";
+        at = body.end;
+    }
+    Ok(Extent::Whole)
+}
+
+fn of_caf(file: &mut Untagged) -> io::Result<Extent> {
     Ok(match caf_chunks(file)?.last().copied() {
         None | Some((_, u64::MAX)) => Extent::Whole,
         Some((at, size)) if size > file.size() - at - 12 => Extent::Truncated,
@@ -97,7 +122,7 @@ fn caf_chunks(file: &mut Untagged) -> io::Result<Vec<(u64, u64)>> {
         if header.len() < 12 {
             break;
         }
-        let size = big(&header[4..]);
+        let size = big_endian(&header[4..]);
         chunks.push((at, size));
         at = (at + 12).saturating_add(size);
     }
@@ -105,7 +130,7 @@ fn caf_chunks(file: &mut Untagged) -> io::Result<Vec<(u64, u64)>> {
 }
 
 /// FLAC states no size, so a second file is searched for: the signature, then a first block of 34 bytes.
-fn flac(file: &mut Untagged) -> io::Result<Extent> {
+fn of_flac(file: &mut Untagged) -> io::Result<Extent> {
     const STEP: u64 = 1 << 20;
     for at in (1..file.size()).step_by(STEP as usize) {
         let is_start = |bytes: &[u8]| matches!(bytes, [b'f', b'L', b'a', b'C', 0 | 0x80, 0, 0, 34]);
@@ -114,12 +139,4 @@ fn flac(file: &mut Untagged) -> io::Result<Extent> {
         }
     }
     Ok(Extent::Whole)
-}
-
-pub(super) fn big(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |sum, &byte| (sum << 8) | u64::from(byte))
-}
-
-pub(super) fn little(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |sum, &byte| (sum << 8) | u64::from(byte))
 }

@@ -72,6 +72,14 @@ pub(super) enum Failure {
     Failed(String),
 }
 
+/// How ffmpeg ended.
+pub(super) enum Exit {
+    Clean,
+    /// It got past some damage. The text is its first complaint.
+    Recovered(String),
+    Failed(String),
+}
+
 impl Ffmpeg {
     /// Starts `program` on the file and waits for its first output.
     pub(super) fn start(program: &OsStr, file: &File) -> Result<Ffmpeg, Failure> {
@@ -80,18 +88,22 @@ impl Ffmpeg {
             .and_then(|file| Untagged::open(Box::new(file)))
             .and_then(|(mut file, container)| Extent::of(&mut file, container))
             .map_err(|cause| Failure::Refused(cause.into()))?;
-        // The tracks are known only once it runs, and the first is nearly always the one.
+        // The tracks are known only from ffmpeg's log. So it is started on the first, which is nearly always the right
+        // one, and started again if the log shows that another is.
         let (mut ffmpeg, mut header) = Ffmpeg::spawn(program, file, "0:a:0?")?;
         let tracks: Vec<_> =
             ffmpeg.listing.tracks.iter().map(|(&index, &is_default)| (index, is_default)).collect();
         let choice = Choice::among(&tracks);
         if let Some(choice) = choice.filter(|choice| Some(choice.id) != ffmpeg.listing.first) {
-            // Both would share the file's position.
+            // The first process must end before the second starts, since they would share the file's position.
             drop(ffmpeg);
             (ffmpeg, header) = Ffmpeg::spawn(program, file, &format!("0:{}", choice.id))?;
         }
         let Some(channels) = header else {
-            let why = ffmpeg.finish().unwrap_or_else(Some).unwrap_or("it wrote no audio".into());
+            let why = match ffmpeg.finish() {
+                Exit::Clean => "it wrote no audio".into(),
+                Exit::Recovered(why) | Exit::Failed(why) => why,
+            };
             let silent = why.contains("does not contain any stream");
             return Err(if silent {
                 Failure::Refused(Undecodable::no_audio())
@@ -104,7 +116,7 @@ impl Ffmpeg {
         Ok(ffmpeg)
     }
 
-    /// Runs it on one stream. With the number of channels, if it writes audio.
+    /// Starts it on one stream, and also gives the number of channels, unless it ends without writing audio.
     fn spawn(program: &OsStr, file: &File, stream: &str) -> Result<(Ffmpeg, Option<usize>), Failure> {
         let failed = |cause: io::Error| Failure::Failed(format!("it could not be started: {cause}"));
         let mut file = file.try_clone().map_err(failed)?;
@@ -147,7 +159,7 @@ impl Ffmpeg {
         self.listing.duration
     }
 
-    /// The same, where it can be trusted.
+    /// The length that the file claims, in the formats that state it exactly.
     pub(super) fn promised(&self) -> Option<f64> {
         self.duration().filter(|_| self.listing.is_counted)
     }
@@ -158,7 +170,8 @@ impl Ffmpeg {
         if self.bytes.is_empty() {
             (&mut self.audio).take(4096 * frame as u64).read_to_end(&mut self.bytes)?;
         }
-        // The line is written by now, so the limit only guards against an ffmpeg that words it otherwise.
+        // ffmpeg logs the first frame's time before it writes any audio, so this does not wait. The time limit is
+        // only for a version of ffmpeg whose log we cannot read.
         if let Some(Ok(start)) = self.start.take().map(|start| start.recv_timeout(Duration::from_secs(5))) {
             self.silence = (late_start(start) * SAMPLE_RATE as f64).round() as usize;
         }
@@ -175,11 +188,17 @@ impl Ffmpeg {
         Ok(!block.samples.is_empty())
     }
 
-    /// After the last output: why ffmpeg failed, or else the first damage that it got past.
-    pub(super) fn finish(&mut self) -> Result<Option<String>, String> {
-        let status = self.child.wait().map_err(|cause| cause.to_string())?;
-        let complaint = self.log.take().and_then(|log| log.join().ok()).flatten();
-        if status.success() { Ok(complaint) } else { Err(complaint.unwrap_or_else(|| status.to_string())) }
+    /// Waits for it to end, after its last output.
+    pub(super) fn finish(&mut self) -> Exit {
+        let status = match self.child.wait() {
+            Ok(status) => status,
+            Err(cause) => return Exit::Failed(cause.to_string()),
+        };
+        match self.log.take().and_then(|log| log.join().ok()).flatten() {
+            None if status.success() => Exit::Clean,
+            Some(complaint) if status.success() => Exit::Recovered(complaint),
+            complaint => Exit::Failed(complaint.unwrap_or_else(|| status.to_string())),
+        }
     }
 }
 
@@ -228,7 +247,8 @@ fn follow_log(log: impl Read, sender: Sender<Listing>, start: Sender<f64>) -> Op
     let (mut complaint, mut listing) = (None, Some(Listing::default()));
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
-        // Both come before any audio is written. The level is missing after an unfinished line.
+        // Either line ends the listing, and comes before any audio is written. They are matched anywhere in the line,
+        // since ffmpeg leaves out the level after a line that it did not finish.
         if line.contains("Stream mapping:") || line.contains("Output #0") {
             listing.take().and_then(|listing| sender.send(listing).ok());
         } else if let Some(Ok(time)) = line.split_once("[info] ").map(|(_, rest)| rest.trim_end().parse()) {

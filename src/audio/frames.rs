@@ -5,14 +5,15 @@ use std::collections::VecDeque;
 use std::io;
 
 use super::aac;
+use super::bytes::{big_endian, little_endian};
 use super::container::{Untagged, id3_size};
-use super::extent::{big, little};
 
 /// Symphonia searches no further for the first frame.
 const LATEST_START: u64 = 1 << 20;
 
-/// Fewer stray bytes than these are padding or part of one frame: between frames, and at either end.
+/// Fewer stray bytes than this between two frames are padding, and no damage.
 const LEAST_GAP: u64 = 32;
+/// The same at either end of the file, where there may also be part of a frame.
 const LEAST_MARGIN: u64 = 16_384;
 
 /// What a walk over the frames' headers found.
@@ -49,9 +50,11 @@ impl Survey {
         let (mut stray, mut lost, mut first, mut shape) = (0, 0, None, None);
         while at < size && (count > 0 || at < LATEST_START) {
             let head = window.at(at)?;
-            if let Some((tag, claims_stray)) = tag(head) {
-                at += tag;
-                stray = if claims_stray { 0 } else { stray };
+            if let Some(tag) = Tag::of(head) {
+                match tag {
+                    Tag::Whole(size) => at += size,
+                    Tag::Footer(size) => (at, stray) = (at + size, 0),
+                }
                 continue;
             }
             match Frame::of(head) {
@@ -86,7 +89,7 @@ impl Survey {
 impl Frame {
     fn of(head: &[u8]) -> Option<Frame> {
         let [0xff, kind @ 0xe0..=0xff, ..] = *head else { return None };
-        let header = big(head.get(..6)?);
+        let header = big_endian(head.get(..6)?);
         let bits = |at: u32, count: u32| (header >> (48 - at - count)) as usize & ((1 << count) - 1);
         // ADTS is "layer 0".
         if kind & 0xf6 == 0xf0 {
@@ -114,17 +117,26 @@ impl Frame {
     }
 }
 
-/// The size of the tag in front, and whether it is the footer of one that took up the stray bytes before it.
-fn tag(head: &[u8]) -> Option<(u64, bool)> {
-    match head.first()? {
-        b'I' => id3_size(head).map(|size| (size, false)),
-        b'T' if head.starts_with(b"TAG") => Some((128, false)),
-        b'L' if head.starts_with(b"LYRICS200") || head.starts_with(b"LYRICSEND") => Some((9, true)),
-        // An APE tag's header, which bit 29 of the flags tells from its footer, gives the size of the rest.
-        b'A' if head.starts_with(b"APETAGEX") && head.len() >= 24 => {
-            Some(if head[23] & 0x20 == 0 { (32, true) } else { (32 + little(&head[12..16]), false) })
+/// Metadata among the frames, with its size in bytes.
+enum Tag {
+    Whole(u64),
+    /// The end of a tag that has no header. The stray bytes before it were its body, and no damage.
+    Footer(u64),
+}
+
+impl Tag {
+    fn of(head: &[u8]) -> Option<Tag> {
+        match head.first()? {
+            b'I' => id3_size(head).map(Tag::Whole),
+            b'T' if head.starts_with(b"TAG") => Some(Tag::Whole(128)),
+            b'L' if head.starts_with(b"LYRICS200") || head.starts_with(b"LYRICSEND") => Some(Tag::Footer(9)),
+            // An APE tag's header, which bit 29 of the flags tells from its footer, gives the size of the rest.
+            b'A' if head.starts_with(b"APETAGEX") && head.len() >= 24 => Some(match head[23] & 0x20 {
+                0 => Tag::Footer(32),
+                _ => Tag::Whole(32 + little_endian(&head[12..16])),
+            }),
+            _ => None,
         }
-        _ => None,
     }
 }
 
@@ -140,7 +152,7 @@ impl Window<'_> {
     fn at(&mut self, at: u64) -> io::Result<&[u8]> {
         let end = self.start + self.bytes.len() as u64;
         if at < self.start || (at + 32 > end && end < self.file.size()) {
-            // It keeps what a look ahead comes back to.
+            // The window starts a little earlier, since the walk comes back after looking ahead for a run.
             self.start = at.saturating_sub(1 << 15);
             self.bytes = self.file.bytes_at(self.start, 1 << 18)?;
         }

@@ -60,11 +60,11 @@ fn spool(mut pipe: impl Read, name: &str) -> Result<File> {
             .read_to_end(&mut bytes)
             .context(ErrorKind::Input, format_args!("cannot read {name}"))?;
         file.write_all(&bytes).context(ErrorKind::Storage, &no_room)?;
-        let hopeless = first
+        let is_not_audio = first
             && bytes.is_ascii()
             && !bytes.starts_with(b"ID3")
             && Container::of(&bytes) == Container::Unknown;
-        if hopeless || (bytes.len() as u64) < PATIENCE {
+        if is_not_audio || (bytes.len() as u64) < PATIENCE {
             return Ok(file);
         }
         first = false;

@@ -3,8 +3,8 @@
 use std::io;
 use std::ops::Range;
 
+use super::bytes::big_endian;
 use super::container::Untagged;
-use super::extent::big;
 
 const SEGMENT: u64 = 0x1853_8067;
 const TRACKS: u64 = 0x1654_ae6b;
@@ -31,7 +31,7 @@ pub(super) fn audio_tracks(file: &mut Untagged) -> io::Result<Vec<(u32, bool)>> 
     for entry in children(file, list, TRACK_ENTRY, MOST_ELEMENTS)? {
         let mut field = |id| -> io::Result<Option<u64>> {
             let Some(body) = children(file, entry.clone(), id, 1)?.pop() else { return Ok(None) };
-            Ok(Some(big(&file.bytes_at(body.start, (body.end - body.start).min(8))?)))
+            Ok(Some(big_endian(&file.bytes_at(body.start, (body.end - body.start).min(8))?)))
         };
         if let (Some(AUDIO), Some(number)) = (field(TRACK_TYPE)?, field(TRACK_NUMBER)?) {
             // A track is a default unless it says otherwise.
@@ -54,8 +54,12 @@ fn children(file: &mut Untagged, parent: Range<u64>, id: u64, most: usize) -> io
         let start = at + (its_id.len() + size.len()) as u64;
         // If all bits after the first set one are set too, the size is unknown.
         let unknown = (1u64 << (7 * size.len())) - 1;
-        at = if big(size) & unknown == unknown { u64::MAX } else { start + (big(size) & unknown) };
-        if big(its_id) == id {
+        at = if big_endian(size) & unknown == unknown {
+            u64::MAX
+        } else {
+            start + (big_endian(size) & unknown)
+        };
+        if big_endian(its_id) == id {
             found.push(start..at);
         }
     }

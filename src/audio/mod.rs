@@ -4,6 +4,7 @@
 //! `recording` sends those through `downmix` and `resample`.
 
 mod aac;
+mod bytes;
 mod codec;
 mod container;
 mod downmix;
@@ -25,8 +26,9 @@ mod timeline;
 mod tracks;
 mod wav;
 
+pub(crate) use guard::silence_decoder_panics;
 pub(crate) use recording::{Recording, decode_bytes, read_all};
-pub(crate) use sniff::is_recording;
+pub(crate) use sniff::{has_recording_extension, is_recording};
 
 use crate::error::Result;
 
@@ -80,7 +82,9 @@ impl Block {
 enum Undecodable {
     /// Nothing could decode it.
     Final(String),
-    /// It needs ffmpeg, being this: "AMR audio".
+    /// The system failed to read it.
+    Unreadable(std::io::Error),
+    /// Only ffmpeg decodes it. The text says what it is, such as "AMR audio".
     Foreign(String),
     /// The built-in decoders fail on it for this reason. ffmpeg may do better.
     Damaged(String),
@@ -115,7 +119,7 @@ impl From<std::io::Error> for Undecodable {
             // A size in the file led to a seek that the system refuses.
             std::io::ErrorKind::InvalidInput => Undecodable::Damaged("it states an impossible size".into()),
             _ if cause.raw_os_error().is_none() => Undecodable::Damaged(cause.to_string()),
-            _ => Undecodable::Final(format!("cannot be read: {cause}")),
+            _ => Undecodable::Unreadable(cause),
         }
     }
 }

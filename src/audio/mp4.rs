@@ -4,8 +4,8 @@ use std::io;
 use std::ops::Range;
 
 use super::Undecodable;
+use super::bytes::big_endian;
 use super::container::Untagged;
-use super::extent::Extent;
 
 /// No real file has this many boxes side by side before the last that is wanted here.
 const MOST_BOXES: usize = 1024;
@@ -63,28 +63,6 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Undecodable> {
         (_, true) => Err(Undecodable::no_audio()),
         _ => Ok(sounds),
     }
-}
-
-/// Goes by the boxes at the top.
-pub(super) fn extent(file: &mut Untagged) -> io::Result<Extent> {
-    let (mut at, mut has_index, mut has_samples) = (0, false, false);
-    while let Some((kind, body)) = box_at(file, at, file.size())? {
-        // A second file starts with a second index, with a type after both parts, or with another signature.
-        let is_second = match &kind {
-            b"moov" => has_index,
-            b"mdat" | b"wide" => false,
-            _ => has_index && has_samples && file.recording_at(at)?,
-        };
-        if is_second {
-            return Ok(Extent::Joined(at));
-        } else if body.end > file.size() && matches!(&kind, b"mdat" | b"moof") {
-            return Ok(Extent::Truncated);
-        }
-        has_index |= &kind == b"moov";
-        has_samples |= &kind == b"mdat";
-        at = body.end;
-    }
-    Ok(Extent::Whole)
 }
 
 /// If the file was cut short, makes its last box end with it, or symphonia would refuse it all.
@@ -147,10 +125,10 @@ fn after_dates(header: &[u8]) -> u64 {
 
 /// Big-endian, and 0 past the end.
 fn number(bytes: &[u8], at: usize, width: usize) -> u64 {
-    bytes.get(at..at + width).unwrap_or_default().iter().fold(0, |sum, &byte| (sum << 8) | u64::from(byte))
+    big_endian(bytes.get(at..at + width).unwrap_or_default())
 }
 
-/// The first bytes of the box at `path`, or none.
+/// The first 256 bytes of the box at `path`. A box that is missing reads as an empty one, whose numbers are all 0.
 fn body(file: &mut Untagged, parent: &Range<u64>, path: &[&[u8; 4]]) -> io::Result<Vec<u8>> {
     match find(file, parent.clone(), path)? {
         Some(found) => file.bytes_at(found.start, (found.end - found.start).min(256)),
@@ -181,7 +159,7 @@ fn children(file: &mut Untagged, parent: Range<u64>, kind: &[u8; 4]) -> io::Resu
 }
 
 /// The kind and the body of the box at `at`, in a parent that ends at `end`.
-fn box_at(file: &mut Untagged, at: u64, end: u64) -> io::Result<Option<([u8; 4], Range<u64>)>> {
+pub(super) fn box_at(file: &mut Untagged, at: u64, end: u64) -> io::Result<Option<([u8; 4], Range<u64>)>> {
     let header = if at < end { file.bytes_at(at, 16)? } else { Vec::new() };
     let [_, _, _, _, a, b, c, d, ..] = header[..] else { return Ok(None) };
     // Size 0 runs to the end. Size 1 is followed by the real size, in 8 bytes.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::downmix::Downmix;
 use super::extent::Extent;
-use super::ffmpeg::{Failure, Ffmpeg};
-use super::native::{End, Native};
+use super::ffmpeg::{Exit, Failure, Ffmpeg};
+use super::native::{Damage, End, Native};
 use super::resample::Resample;
 use super::tracks::Choice;
 use super::{Block, Samples, Undecodable, input};
@@ -22,7 +22,7 @@ pub(crate) struct Recording {
     report: Arc<dyn Report>,
     /// None after the end.
     decoder: Option<Decoder>,
-    /// The file and the program that can take over if the built-in decoder loses its way.
+    /// The file and the program that can take over if the built-in decoder fails in mid-file.
     rescue: Option<(File, OsString)>,
     duration: Option<f64>,
     block: Block,
@@ -35,7 +35,8 @@ pub(crate) struct Recording {
 
 enum Decoder {
     Native(Box<Native>),
-    /// With the number of frames to drop, because they have been given already.
+    /// The number is of frames to drop. When ffmpeg takes over in mid-file it starts from the beginning, and the
+    /// built-in decoder has given those frames already.
     Ffmpeg(Box<Ffmpeg>, usize),
 }
 
@@ -86,7 +87,9 @@ impl Recording {
                 }
             },
             Ok(native) => Decoder::Native(Box::new(native)),
-            Err(refusal @ Undecodable::Final(_)) => return Err(refused(&name, refusal, None)),
+            Err(refusal @ (Undecodable::Final(_) | Undecodable::Unreadable(_))) => {
+                return Err(refused(&name, refusal, None));
+            }
             Err(refusal) => match by_ffmpeg() {
                 Ok(decoder) => {
                     if let Undecodable::Damaged(why) = refusal {
@@ -154,7 +157,7 @@ impl Recording {
                             clock(gap.first)
                         ));
                     }
-                    if let Some((seconds, first)) = damage {
+                    if let Some(Damage { first, seconds }) = damage {
                         let first = clock(first);
                         self.warn(format!(
                             "is damaged: silence stands in for {seconds:.2} s of audio, first at {first}"
@@ -174,7 +177,7 @@ impl Recording {
                     *given -= frames;
                     return Ok(());
                 }
-                let outcome = ffmpeg.finish();
+                let exit = ffmpeg.finish();
                 let end = match ffmpeg.extent {
                     Extent::Joined(_) => End::Joined,
                     Extent::Truncated => End::Truncated,
@@ -184,16 +187,21 @@ impl Recording {
                     Extent::Whole => End::Whole,
                 };
                 self.decoder = None;
-                let failed = format!("ffmpeg failed at {} of {name}", clock(self.position));
-                match outcome.context(ErrorKind::Input, failed)? {
-                    Some(why) if self.position == 0.0 => {
+                match exit {
+                    Exit::Failed(why) => {
+                        let what = format!("ffmpeg failed at {} of {name}", clock(self.position));
+                        return Err(ErrorKind::Input.because(what, why));
+                    }
+                    Exit::Recovered(why) if self.position == 0.0 => {
                         return Err(refused(name, Undecodable::Damaged(why.clone()), Some(why)));
                     }
-                    Some(why) => {
+                    Exit::Recovered(why) => {
                         self.warn(format!("is damaged or cut short, so words may be missing (ffmpeg: {why})"))
                     }
-                    None if matches!(end, End::Truncated) => self.decoder = self.after(End::Truncated)?,
-                    None => {}
+                    Exit::Clean if matches!(end, End::Truncated) => {
+                        self.decoder = self.after(End::Truncated)?
+                    }
+                    Exit::Clean => {}
                 }
                 // ffmpeg reads on into the second file in some formats, and not in others.
                 if matches!(end, End::Joined) {
@@ -316,6 +324,9 @@ impl Converter {
 /// The message for a file that was not opened. `ffmpeg` is what that program said, if it was run.
 fn refused(name: &str, refusal: Undecodable, ffmpeg: Option<String>) -> Error {
     let why = match (refusal, ffmpeg) {
+        (Undecodable::Unreadable(cause), _) => {
+            return ErrorKind::Input.because(format_args!("{name} cannot be read"), cause);
+        }
         (Undecodable::Final(why), _) => why,
         (Undecodable::Foreign(what), None) => {
             format!("is {what}, which needs ffmpeg; install ffmpeg, or convert the file to WAV, FLAC or MP3")

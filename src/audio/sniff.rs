@@ -14,15 +14,22 @@ const OTHERS: &str = "avif cr3 heic heif crdownload download part partial tmp";
 
 /// Whether the file is meant to hold sound, by its name or else by its first bytes.
 pub(crate) fn is_recording(path: &Path) -> bool {
-    let is_among = |names: &str| {
-        path.extension().is_some_and(|own| names.split(' ').any(|name| own.eq_ignore_ascii_case(name)))
-    };
     // Opening a pipe would block.
-    if (path.exists() && !path.is_file()) || is_among(OTHERS) {
+    if (path.exists() && !path.is_file()) || has_extension(path, OTHERS) {
         return false;
     }
     let mut head = Vec::new();
-    is_among(RECORDINGS)
+    has_recording_extension(path)
         || (File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
             && (id3_size(&head).is_some() || Container::of(&head) != Container::Unknown))
+}
+
+/// Whether the file is named as audio or video is. It is not opened.
+pub(crate) fn has_recording_extension(path: &Path) -> bool {
+    has_extension(path, RECORDINGS)
+}
+
+fn has_extension(path: &Path, extensions: &str) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.split(' ').any(|extension| own.eq_ignore_ascii_case(extension)))
 }

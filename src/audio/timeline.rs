@@ -12,8 +12,10 @@ pub(super) struct Timeline {
     tolerance: f64,
     /// Still to be dropped from the front.
     skip: f64,
-    /// Where the next packet should start, going by the last one and by all so far.
+    /// Two forecasts of the next packet's timestamp: the last packet's plus its length, and the first packet's plus
+    /// all the audio and silence since.
     expected: Option<(f64, f64)>,
+    /// The audio so far, and the silence that has been put into its holes.
     heard: f64,
     filled: f64,
 }
@@ -26,7 +28,8 @@ impl Timeline {
     /// Notes a packet of `length` stamped `time`, and returns the length of the hole before it.
     pub(super) fn hole_before(&mut self, time: f64, length: f64) -> f64 {
         let (by_last, by_all) = self.expected.unwrap_or((time, time));
-        // Both must agree: the first alone is fooled by jitter, the second by a clock that drifts.
+        // A packet counts as late only by both forecasts. The first alone would take jitter for a hole, and the
+        // second alone would take a clock that drifts for one.
         let jump = (time - by_last).min(time - by_all);
         // A small file may not grow into days of silence.
         let believable = jump <= LONGEST_HOLE && self.filled + jump <= LONGEST_HOLE + 20.0 * self.heard;

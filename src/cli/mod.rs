@@ -82,6 +82,7 @@ fn print(text: &str) -> Result<()> {
 
 /// Runs the program on the process's arguments. It exits with 2 for an impossible setting, else 1 for a failure.
 pub fn main() -> ExitCode {
+    crate::audio::silence_decoder_panics();
     library::disable_telemetry();
     let cli = Cli::parse();
     let console = Arc::new(Console::default());

@@ -44,8 +44,9 @@ pub(super) struct Native {
     container: Container,
     reader: Box<dyn FormatReader>,
     track: Track,
-    /// Packets that were read ahead, and what comes after them, if that is known.
+    /// Packets that were read ahead.
     ahead: VecDeque<Packet>,
+    /// What the reader met after them, once it has stopped.
     end: Option<End>,
     /// How the file's headers show that it will end.
     ending: End,
@@ -54,6 +55,7 @@ pub(super) struct Native {
     /// Seconds of silence to give before `decoded`.
     silence: f64,
     decoded: Block,
+    /// Seconds that have been given out.
     given: f64,
     /// The length in seconds that the file claims.
     pub duration: Option<f64>,
@@ -63,8 +65,15 @@ pub(super) struct Native {
     pub survey: Survey,
     /// Whether it is HE-AAC, of which only the low frequencies are decoded.
     pub lacks_treble: bool,
-    /// Seconds of damaged audio that silence stood in for, and when the first was.
-    pub damage: Option<(f64, f64)>,
+    pub damage: Option<Damage>,
+}
+
+/// The damaged audio that silence has stood in for.
+#[derive(Clone, Copy)]
+pub(super) struct Damage {
+    /// When the first was, in seconds.
+    pub first: f64,
+    pub seconds: f64,
 }
 
 /// The track that is being decoded.
@@ -77,7 +86,7 @@ struct Track {
     timeline: Timeline,
     /// Frames that may still be dropped as the encoder's padding.
     padding: usize,
-    /// Of the last MPEG audio frame.
+    /// The [`mpeg_shape`] of the last frame, in MPEG audio.
     shape: Option<(u8, u8, bool)>,
     /// The rate that the lengths of its AAC packets last showed.
     stamped_rate: Option<u32>,
@@ -155,14 +164,20 @@ impl Native {
         // Ogg and FLAC leave holes only where a checksum failed. Elsewhere a muted microphone does.
         let lost = bad + if matches!(self.container, Container::Ogg | Container::Flac) { hole } else { 0.0 };
         if lost > 0.0 {
-            self.damage.get_or_insert((0.0, self.given)).0 += lost;
+            self.damage.get_or_insert(Damage { first: self.given, seconds: 0.0 }).seconds += lost;
         }
         self.silence += hole + bad;
         Ok(())
     }
 
+    /// Starts the next link of a chained Ogg, or else says how the file ended.
+    ///
+    /// There are three witnesses: what the reader met (`end`), what the sizes in the headers foretold (`ending`), and
+    /// whether the audio is as long as the file promised. A reader often takes a cut for a proper end, so the other
+    /// two can overrule it.
     fn after_last_packet(&mut self) -> Result<(), End> {
-        // A gap explains a shortfall too. Its length is a guess, as the bit rate may vary.
+        // Bytes that were skipped as damaged also shorten the audio, and have their own warning. How long they
+        // lasted is only estimated, as the bit rate may vary, so they are allowed for generously.
         let slack = 0.1 + self.survey.gap.map_or(0.0, |gap| 1.0 + 4.0 * gap.seconds);
         let short = self.track.promised.is_some_and(|promised| self.given < promised - slack);
         match self.end.replace(End::Whole).unwrap_or(End::Whole) {
@@ -191,7 +206,7 @@ impl Native {
 
     /// Reads until `count` of the track's packets are waiting, or the end is known.
     fn read_ahead(&mut self, count: usize) {
-        // These are passed on without a length, so running into the file's end is how they end.
+        // Symphonia is not told the length of these two, so running into the file's end is their proper end.
         let open_ended = matches!(self.container, Container::Wav | Container::Matroska);
         let mut failures = 0;
         while self.ahead.len() < count && self.end.is_none() {

@@ -13,6 +13,7 @@ use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::default::formats::*;
 
 use super::{End, Native, Track};
+use crate::audio::bytes::little_endian;
 use crate::audio::codec::{Codec, mpeg_shape};
 use crate::audio::container::{Container, Untagged};
 use crate::audio::extent::{self, Extent};
@@ -86,7 +87,7 @@ impl Native {
         let (source, ending, duration): (Box<dyn MediaSource>, _, _) = match container {
             Container::Wav => {
                 let wav = Wav::open(file)?;
-                // The size of its data says more than the size of the whole.
+                // Recorders often leave the size of the whole file wrong, so the size of the data decides.
                 let ending = match ending {
                     End::Joined => End::Joined,
                     _ if wav.truncated => End::Truncated,
@@ -181,13 +182,17 @@ impl Native {
             }
             _ => good > 0,
         };
+        if enough {
+            return Ok(());
+        } else if !self.ahead.is_empty() {
+            return Err(Undecodable::Damaged("its first packets do not decode".into()));
+        }
+        // There are no packets at all. That is no fault in a recording of no length, or in an empty link of a chain.
+        if let Some(End::Unreadable(cause)) = self.end.take_if(|end| matches!(end, End::Unreadable(_))) {
+            return Err(Undecodable::Unreadable(cause));
+        }
         match &self.end {
-            _ if enough => Ok(()),
-            _ if !self.ahead.is_empty() => {
-                Err(Undecodable::Damaged("its first packets do not decode".into()))
-            }
             Some(End::Broken(why)) => Err(Undecodable::Damaged(why.clone())),
-            Some(End::Unreadable(cause)) => Err(Undecodable::Final(format!("cannot be read: {cause}"))),
             Some(End::Whole) if self.container != Container::Frames && self.track.promised.is_none() => {
                 Ok(())
             }
@@ -252,7 +257,7 @@ fn ogg_tracks(mut head: &[u8]) -> Vec<(u32, bool)> {
     {
         let body = &head[27 + sizes.len()..];
         if [&b"\x01vorbis"[..], b"OpusHead", b"\x7fFLAC"].iter().any(|mark| body.starts_with(mark)) {
-            tracks.push((extent::little(&head[14..18]) as u32, false));
+            tracks.push((little_endian(&head[14..18]) as u32, false));
         }
         head = body.get(sizes.iter().map(|&size| usize::from(size)).sum::<usize>()..).unwrap_or_default();
     }

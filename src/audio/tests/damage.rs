@@ -1,5 +1,8 @@
 //! Our own files, cut and corrupted on purpose.
 
+use std::panic;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use proptest::prelude::*;
 
 use super::*;
@@ -84,6 +87,36 @@ fn only_real_holes_in_the_timestamps_are_filled() {
 #[test]
 fn a_decoder_that_panics_gives_an_error() {
     assert!(guarded::<()>(|| panic!("injected")).is_err());
+}
+
+/// The hook belongs to the process, so this runs again in one that has no other test.
+#[test]
+fn decoding_leaves_the_panic_hook_alone_unless_the_program_asks() {
+    const ALONE: &str = "TRANSCRIBE_TEST_ALONE";
+    if std::env::var_os(ALONE).is_none() {
+        let name = "audio::tests::damage::decoding_leaves_the_panic_hook_alone_unless_the_program_asks";
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        let said =
+            String::from_utf8(test.args(["--exact", name]).env(ALONE, "1").output().unwrap().stdout).unwrap();
+        return assert!(said.contains(" 1 passed"), "{said}");
+    }
+    static SEEN: AtomicUsize = AtomicUsize::new(0);
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        SEEN.fetch_add(1, Ordering::Relaxed);
+        print(info);
+    }));
+    let seen_after_a_decoders_panic = || {
+        assert!(guarded::<()>(|| panic!("injected")).is_err());
+        SEEN.load(Ordering::Relaxed)
+    };
+    hear(&bytes("stereo.mp3")).unwrap();
+    assert_eq!(seen_after_a_decoders_panic(), 1);
+
+    crate::audio::silence_decoder_panics();
+    assert_eq!(seen_after_a_decoders_panic(), 1);
+    assert!(panic::catch_unwind(|| panic!("not a decoder's")).is_err());
+    assert_eq!(SEEN.load(Ordering::Relaxed), 2);
 }
 
 proptest! {

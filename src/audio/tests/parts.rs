@@ -79,7 +79,7 @@ fn adts_frames_are_played_at_the_rate_in_their_own_header() {
     let (mut second, mut at) = (first.clone(), 0);
     while at < second.len() {
         second[at + 2] = (second[at + 2] & 0xc3) | (3 << 2);
-        at += (crate::audio::extent::big(&second[at + 3..at + 6]) as usize >> 5) & 0x1fff;
+        at += (crate::audio::bytes::big_endian(&second[at + 3..at + 6]) as usize >> 5) & 0x1fff;
     }
     let due = seconds(&hear(&first).unwrap().0) * (1.0 + 44.1 / 48.0);
     let (samples, said) = hear(&[first, second].concat()).unwrap();

@@ -5,17 +5,15 @@ mod manifest;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
 
 pub(crate) use self::folder::{Folder, State};
 pub(crate) use self::manifest::Manifest;
-use crate::error::{Context, ErrorKind, Result};
-
-const AUDIO: &[&str] = &[
-    "3gp", "aac", "aiff", "amr", "flac", "m4a", "m4b", "mka", "mkv", "mov", "mp3", "mp4", "oga", "ogg",
-    "opus", "wav", "webm", "wma",
-];
+use crate::audio::has_recording_extension;
+use crate::error::{ErrorKind, Result};
 
 /// What may replace a recording's extension to name its reference, best first.
 const REFERENCES: &[&str] = &["txt", "trans.txt", "utterances.tsv", "srt", "vtt", "pdf", "oyez.json"];
@@ -66,22 +64,17 @@ pub(crate) fn pairs_by(dir: &Path, manifest: &Manifest) -> Result<Vec<Pair>> {
 
 /// Every recording under `dir`, but for hidden ones. Links to folders are not followed, since they can loop.
 fn recordings(dir: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(dir).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let is_shown =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut found = Vec::new();
-    for entry in
-        entries.context(ErrorKind::Input, format_args!("cannot read the folder {}", dir.display()))?
-    {
-        let path = entry.path();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            found.extend(recordings(&path)?);
-        } else if path
-            .extension()
-            .is_some_and(|kind| AUDIO.iter().any(|audio| kind.eq_ignore_ascii_case(audio)))
-        {
-            found.push(path);
+    for entry in WalkDir::new(dir).into_iter().filter_entry(is_shown) {
+        let entry = entry.map_err(|error| {
+            let what = format!("cannot read the folder {}", error.path().unwrap_or(dir).display());
+            // The walk's own message leaves out the system's.
+            ErrorKind::Input.because(what, error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))
+        })?;
+        if entry.depth() > 0 && !entry.file_type().is_dir() && has_recording_extension(entry.path()) {
+            found.push(entry.into_path());
         }
     }
     Ok(found)
