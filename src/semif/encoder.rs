@@ -169,5 +169,5 @@ pub(super) fn common(a: &[u32], b: &[u32]) -> usize {
 }
 
 pub(super) fn sha256(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(text))
 }

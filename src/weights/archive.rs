@@ -2,12 +2,12 @@
 
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use flate2::read::MultiGzDecoder;
 
 use super::file::{Fingerprint, ModelFile, TRUNCATED};
-use super::{Index, Weights, torch};
+use super::{Contents, Index, Weights, torch};
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::text;
 
@@ -23,8 +23,16 @@ pub(crate) struct Archive {
     /// The text of `model_config.yaml`.
     pub config: String,
     file: Arc<ModelFile>,
-    /// The start and length of the weights. `None` in a gzipped archive, which cannot be read in place.
-    weights: Option<(u64, u64)>,
+    packing: Packing,
+}
+
+enum Packing {
+    /// The weights can be read in place, from these bytes of the file.
+    Plain {
+        start: u64,
+        len: u64,
+    },
+    Gzipped,
 }
 
 impl Archive {
@@ -33,7 +41,7 @@ impl Archive {
         let file = Arc::new(ModelFile::open(path)?);
         if file.has_at(0, b"\x1f\x8b") {
             let config = read_config(&file, find(&file, gunzip(&file).entries(), CONFIG)?)?;
-            return Ok(Archive { config, file, weights: None });
+            return Ok(Archive { config, file, packing: Packing::Gzipped });
         }
         if !file.has_at(257, b"ustar") {
             return Err(file.fault("it is not a .nemo archive; name one, or a model's folder"));
@@ -45,27 +53,24 @@ impl Archive {
         if start.saturating_add(len) > file.len {
             return Err(file.fault(format_args!("{WEIGHTS} lies past the end: {TRUNCATED}")));
         }
-        Ok(Archive { config, file, weights: Some((start, len)) })
+        Ok(Archive { config, file, packing: Packing::Plain { start, len } })
     }
 
     /// The weights, each under the name that `rename` gives it.
     ///
     /// A gzipped archive is unpacked to a temporary file when it is first asked about a tensor.
     pub fn into_weights(self, rename: fn(&str) -> String) -> Result<Weights> {
-        let Archive { config, file, weights } = self;
+        let Archive { config, file, packing } = self;
         let mut fingerprint = Fingerprint::default();
         fingerprint.add(&file, config.as_bytes());
         let (path, fingerprint) = (file.path.clone(), fingerprint.finish());
-        Ok(match weights {
-            Some((start, len)) => {
-                let index = torch::list(&file, start, len, rename)?;
-                Weights { path, fingerprint, index: Ok(index).into(), deferred: None }
+        let contents = match packing {
+            Packing::Plain { start, len } => Contents::Listed(torch::list(&file, start, len, rename)?),
+            Packing::Gzipped => {
+                Contents::Packed(LazyLock::new(Box::new(move || unpack(&file, rename).map_err(Arc::new))))
             }
-            None => {
-                let deferred = Box::new(move || unpack(&file, rename));
-                Weights { path, fingerprint, index: OnceLock::new(), deferred: Some(deferred) }
-            }
-        })
+        };
+        Ok(Weights { path, fingerprint, contents })
     }
 }
 
@@ -80,8 +85,8 @@ fn find<'a, R: Read>(
     members: io::Result<tar::Entries<'a, R>>,
     name: &str,
 ) -> Result<tar::Entry<'a, R>> {
-    for member in members.map_err(|cause| damaged(file, &cause))?.take(MAX_MEMBERS) {
-        let member = member.map_err(|cause| damaged(file, &cause))?;
+    for member in members.map_err(|cause| damaged(file, cause))?.take(MAX_MEMBERS) {
+        let member = member.map_err(|cause| damaged(file, cause))?;
         if member.path_bytes().rsplit(|&byte| byte == b'/').next() == Some(name.as_bytes()) {
             return Ok(member);
         }
@@ -89,10 +94,10 @@ fn find<'a, R: Read>(
     Err(file.fault(format_args!("it holds no {name}, so it is truncated or not a .nemo; fetch it again")))
 }
 
-fn damaged(file: &ModelFile, cause: &io::Error) -> Error {
+fn damaged(file: &ModelFile, cause: io::Error) -> Error {
     // The tar reader quotes the bytes that it could not understand.
-    let cause: String = cause.to_string().chars().filter(|c| !c.is_control()).take(100).collect();
-    file.fault(format_args!("the archive is damaged or truncated ({cause}); fetch it again"))
+    let said: String = cause.to_string().chars().filter(|c| !c.is_control()).take(100).collect();
+    file.fault(format_args!("the archive is damaged or truncated ({said}); fetch it again")).caused_by(cause)
 }
 
 fn read_config(file: &ModelFile, mut member: tar::Entry<impl Read>) -> Result<String> {
@@ -100,7 +105,7 @@ fn read_config(file: &ModelFile, mut member: tar::Entry<impl Read>) -> Result<St
         return Err(file.fault(format_args!("{CONFIG} is over the limit of {} MiB", MAX_CONFIG >> 20)));
     }
     let mut bytes = vec![0; member.size() as usize];
-    member.read_exact(&mut bytes).map_err(|cause| damaged(file, &cause))?;
+    member.read_exact(&mut bytes).map_err(|cause| damaged(file, cause))?;
     text::decode(&bytes).context(ErrorKind::Model, format_args!("{}: {CONFIG}", file.path.display()))
 }
 
@@ -121,10 +126,10 @@ fn unpack(file: &ModelFile, rename: fn(&str) -> String) -> Result<Index> {
     let mut buffer = vec![0; 1 << 20];
     for done in (0..len).step_by(buffer.len()) {
         let chunk = &mut buffer[..(len - done).min(1 << 20) as usize];
-        member.read_exact(chunk).map_err(|cause| damaged(file, &cause))?;
+        member.read_exact(chunk).map_err(|cause| damaged(file, cause))?;
         unpacked.write_all(chunk).context(ErrorKind::Storage, &unwritable)?;
     }
     // gzip's checksum comes last, and is checked only if it is reached.
-    io::copy(&mut tar.into_inner(), &mut io::sink()).map_err(|cause| damaged(file, &cause))?;
+    io::copy(&mut tar.into_inner(), &mut io::sink()).map_err(|cause| damaged(file, cause))?;
     torch::list(&Arc::new(ModelFile { path: file.path.clone(), file: unpacked, len }), 0, len, rename)
 }

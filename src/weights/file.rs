@@ -41,6 +41,11 @@ impl ModelFile {
         ErrorKind::Model.error(format_args!("{}: {why}", self.path.display()))
     }
 
+    /// An error that blames this file for a failure to read it.
+    pub fn unreadable(&self, cause: io::Error) -> Error {
+        ErrorKind::Model.because(self.path.display(), cause)
+    }
+
     /// Whether these bytes stand at `offset`.
     pub fn has_at(&self, offset: u64, magic: &[u8]) -> bool {
         let mut found = vec![0; magic.len()];
@@ -110,6 +115,6 @@ impl Fingerprint {
     }
 
     pub fn finish(self) -> String {
-        self.0.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&self.0.finalize()[..16])
     }
 }

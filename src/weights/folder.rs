@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::file::{Fingerprint, ModelFile, TRUNCATED};
 use super::layout::{Element, Start, Stored};
-use super::{Index, Weights, read_json};
+use super::{Contents, Index, Weights, read_json};
 use crate::error::{ErrorKind, Result};
 
 pub(super) const WHOLE: &str = "model.safetensors";
@@ -54,24 +54,26 @@ pub(super) fn open(dir: &Path) -> Result<Weights> {
         fingerprint.add(&file, &header);
         list(&file, &header, &mut index)?;
     }
-    Ok(Weights { path, fingerprint: fingerprint.finish(), index: Ok(index).into(), deferred: None })
+    Ok(Weights { path, fingerprint: fingerprint.finish(), contents: Contents::Listed(index) })
 }
 
 /// A file is the header's length in 8 bytes, the header as a JSON object, then the tensors' bytes.
 fn header(file: &ModelFile) -> Result<Vec<u8>> {
     let mut length = [0; 8];
-    file.read_at(0, &mut length).map_err(|cause| file.fault(cause))?;
+    file.read_at(0, &mut length).map_err(|cause| file.unreadable(cause))?;
     let length = u64::from_le_bytes(length);
     if length > MAX_HEADER || !file.has_at(8, b"{") {
         return Err(file.fault("it is not a safetensors file; fetch it again"));
     }
     let mut header = vec![0; length as usize];
-    file.read_at(8, &mut header).map_err(|cause| file.fault(cause))?;
+    file.read_at(8, &mut header).map_err(|cause| file.unreadable(cause))?;
     Ok(header)
 }
 
 fn list(file: &Arc<ModelFile>, header: &[u8], index: &mut Index) -> Result<()> {
-    let damaged = |cause| file.fault(format_args!("its header is damaged ({cause}); fetch it again"));
+    let damaged = |cause: serde_json::Error| {
+        file.fault(format_args!("its header is damaged ({cause}); fetch it again")).caused_by(cause)
+    };
     let mut entries: serde_json::Map<_, _> = serde_json::from_slice(header).map_err(damaged)?;
     entries.remove("__metadata__");
     let data = 8 + header.len() as u64;

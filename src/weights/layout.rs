@@ -47,11 +47,28 @@ pub(super) struct Stored {
     pub strides: Option<Vec<usize>>,
 }
 
+/// Why a tensor was not read. Each text follows the tensor's name in a message.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum TensorFault {
+    #[error("has more than 2^31 values")]
+    TooLarge,
+    #[error("is not a plain matrix")]
+    NotAMatrix,
+    #[error("has no row {0}; the tokenizer is not this model's")]
+    NoRow(u32),
+    #[error("is of type {0}; use a checkpoint in f32, f16 or bf16")]
+    NotFloats(String),
+    #[error("reaches past the bytes stored for it; fetch the model again")]
+    Overrun,
+    #[error("cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+}
+
 impl Stored {
-    /// The values in row-major order, or the rest of a sentence that begins with the tensor's name.
-    pub fn read(&self) -> Result<Vec<f32>, String> {
+    /// The values in row-major order.
+    pub fn read(&self) -> Result<Vec<f32>, TensorFault> {
         let count = self.shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size));
-        let count = count.filter(|&count| count <= MAX_VALUES).ok_or("has more than 2^31 values")?;
+        let count = count.filter(|&count| count <= MAX_VALUES).ok_or(TensorFault::TooLarge)?;
         if count == 0 {
             return Ok(Vec::new());
         }
@@ -75,14 +92,14 @@ impl Stored {
     }
 
     /// Some rows of a row-major matrix.
-    pub fn read_rows(&self, rows: &[u32]) -> Result<Vec<f32>, String> {
+    pub fn read_rows(&self, rows: &[u32]) -> Result<Vec<f32>, TensorFault> {
         let (&[height, width], None) = (&self.shape[..], &self.strides) else {
-            return Err("is not a plain matrix".into());
+            return Err(TensorFault::NotAMatrix);
         };
         let mut values = Vec::with_capacity(rows.len() * width);
         for &row in rows {
             if row as usize >= height {
-                return Err(format!("has no row {row}; the tokenizer is not this model's"));
+                return Err(TensorFault::NoRow(row));
             }
             values.extend(self.read_run(row as usize * width, width)?);
         }
@@ -100,26 +117,23 @@ impl Stored {
     }
 
     /// `count` consecutive elements from `skip` after the first value on.
-    fn read_run(&self, skip: usize, count: usize) -> Result<Vec<f32>, String> {
+    fn read_run(&self, skip: usize, count: usize) -> Result<Vec<f32>, TensorFault> {
         let offset = self.offset.saturating_add(skip);
         let (width, widen): (usize, Widen) = match &self.element {
             Element::F32 => (4, |bytes, out| widen(bytes, out, f32::from_le_bytes)),
             Element::F16 => (2, |bytes, out| widen(bytes, out, |pair| f16::from_le_bytes(pair).to_f32())),
             Element::Bf16 => (2, |bytes, out| widen(bytes, out, |pair| bf16::from_le_bytes(pair).to_f32())),
-            Element::Other(name) => {
-                return Err(format!("is of type {name}; use a checkpoint in f32, f16 or bf16"));
-            }
+            Element::Other(name) => return Err(TensorFault::NotFloats(name.clone())),
         };
         if (offset.saturating_add(count) as u64).saturating_mul(width as u64) > self.bytes {
-            return Err("reaches past the bytes stored for it; fetch the model again".into());
+            return Err(TensorFault::Overrun);
         }
-        let unreadable = |cause| format!("cannot be read: {cause}");
-        let mut position = self.first_byte().map_err(unreadable)? + (offset * width) as u64;
+        let mut position = self.first_byte()? + (offset * width) as u64;
         let mut values = Vec::with_capacity(count);
         let mut buffer = vec![0; CHUNK.min(count * width)];
         while values.len() < count {
             let chunk = &mut buffer[..CHUNK.min((count - values.len()) * width)];
-            self.file.read_at(position, chunk).map_err(unreadable)?;
+            self.file.read_at(position, chunk)?;
             widen(chunk, &mut values);
             position += chunk.len() as u64;
         }

@@ -11,13 +11,13 @@ mod torch;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::archive::Archive;
-use self::layout::Stored;
-use crate::error::{Context, ErrorKind, Result};
+use self::layout::{Stored, TensorFault};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::text;
 
 /// Row-major values.
@@ -35,10 +35,18 @@ pub(crate) struct Weights {
     /// What to blame for a missing tensor.
     path: PathBuf,
     fingerprint: String,
-    index: OnceLock<Result<Index>>,
-    /// Makes `index` for a compressed archive, which has to be unpacked first.
-    deferred: Option<Box<dyn Fn() -> Result<Index> + Send + Sync>>,
+    contents: Contents,
 }
+
+/// A table of contents.
+enum Contents {
+    Listed(Index),
+    /// Of a compressed archive, which is unpacked when it is first asked about a tensor. If that fails, every
+    /// question gets the same error.
+    Packed(LazyLock<Unpacked, Box<dyn FnOnce() -> Unpacked + Send>>),
+}
+
+type Unpacked = std::result::Result<Index, Arc<Error>>;
 
 impl Weights {
     /// Opens `model.safetensors` in `dir`, or the shards that `model.safetensors.index.json` lists.
@@ -76,7 +84,7 @@ impl Weights {
         &self,
         name: &str,
         shape: &[usize],
-        read: impl FnOnce(&Stored) -> std::result::Result<Vec<f32>, String>,
+        read: impl FnOnce(&Stored) -> std::result::Result<Vec<f32>, TensorFault>,
     ) -> Result<Vec<f32>> {
         let stored = self.stored(name)?;
         let fault = |why: &str| stored.file.fault(format_args!("tensor `{name}` {why}"));
@@ -86,7 +94,7 @@ impl Weights {
                 stored.shape
             )));
         }
-        let data = read(stored).map_err(|why| fault(&why))?;
+        let data = read(stored).map_err(|why| fault(&why.to_string()).caused_by(why))?;
         if !data.iter().fold(true, |finite, value| finite & value.is_finite()) {
             return Err(fault("holds NaN or infinity; fetch the model again"));
         }
@@ -99,8 +107,12 @@ impl Weights {
     }
 
     fn stored(&self, name: &str) -> Result<&Stored> {
-        let index = self.index.get_or_init(|| self.deferred.as_ref().map_or(Ok(Index::new()), |make| make()));
-        let index = index.as_ref().map_err(|error| error.kind().error(error))?;
+        let index = match &self.contents {
+            Contents::Listed(index) => index,
+            Contents::Packed(unpacked) => {
+                unpacked.as_ref().map_err(|error| error.kind().error(error).caused_by(Arc::clone(error)))?
+            }
+        };
         index.get(name).ok_or_else(|| {
             ErrorKind::Model.error(format_args!("{}: tensor `{name}` is missing", self.path.display()))
         })
@@ -109,7 +121,7 @@ impl Weights {
 
 impl std::fmt::Debug for Weights {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Checkpoint").field("path", &self.path).finish_non_exhaustive()
+        f.debug_struct("Weights").field("path", &self.path).finish_non_exhaustive()
     }
 }
 
