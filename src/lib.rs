@@ -1,5 +1,6 @@
 //! Whole, timed transcripts of long recordings.
 
+mod atomic;
 mod audio;
 mod budget;
 mod cli;

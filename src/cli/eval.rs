@@ -8,10 +8,11 @@ use clap::Args;
 
 use super::console::Console;
 use super::{EngineArgs, files, print};
+use crate::atomic;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::eval::{Reference, Summary};
 use crate::report::Report;
-use crate::transcript::{self, Format};
+use crate::transcript::Format;
 
 #[derive(Args)]
 pub(super) struct Eval {
@@ -62,7 +63,7 @@ impl Eval {
         print(&if self.json { format!("{:#}\n", summary.json()) } else { summary.text() })?;
         let Some(path) = &self.html else { return Ok(()) };
         let page = summary.html(&name(&self.input), &name(&self.reference));
-        transcript::replace(path, |file| file.write_all(page.as_bytes())).map_err(cannot_write(path))
+        atomic::replace(path, |file| file.write_all(page.as_bytes())).map_err(cannot_write(path))
     }
 
     /// The page's file must be writable, and neither of the inputs.

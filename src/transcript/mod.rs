@@ -13,7 +13,6 @@ mod word;
 
 pub(crate) use clock::clock;
 pub use format::Format;
-pub(crate) use save::replace;
 pub use segment::Segment;
 pub use word::Word;
 

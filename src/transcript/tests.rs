@@ -169,8 +169,9 @@ fn a_failed_write_keeps_the_old_file_and_leaves_no_other() {
     fs::write(&old, "old").unwrap();
     for path in [&old, &new] {
         // An injected full disk.
-        let outcome =
-            save::replace(path, |file| file.write_all(b"par").and(Err(io::ErrorKind::StorageFull.into())));
+        let outcome = crate::atomic::replace(path, |file| {
+            file.write_all(b"par").and(Err(io::ErrorKind::StorageFull.into()))
+        });
         assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::StorageFull);
     }
     for path in [folder.path(), &folder.path().join("missing/a.txt")] {

@@ -11,12 +11,13 @@ use serde_json::{Map, Value, json};
 
 use super::console::Console;
 use super::{EngineArgs, files, print};
+use crate::atomic::replace;
 use crate::audio::Recording;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::pipeline::Plan;
 use crate::report::Report;
 use crate::transcriber::{Options, Transcriber};
-use crate::transcript::{Format, Gap, clock, replace};
+use crate::transcript::{Format, Gap, clock};
 
 /// Scriberr keeps the model under this name in its environment's folder.
 const MODEL_FILE: &str = "parakeet-tdt-0.6b-v3.nemo";

@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Manifest;
+use crate::atomic;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::report::Report;
 use crate::store::{download, sha256_of};
@@ -83,12 +84,13 @@ impl<'a> Folder<'a> {
         for (name, file) in &self.manifest.files {
             if let Some(Err(error)) = file.url.as_ref().map(|url| self.fetch_one(name, url, report)) {
                 report.warning(&format!("{name}: {error}"));
-                failures.push(error.kind());
+                failures.push(error);
             }
         }
-        match failures.as_slice() {
-            [] => Ok(()),
-            [kind, ..] => Err(kind.error(format!("{} of the files could not be fetched", failures.len()))),
+        let summary = format!("{} of the files could not be fetched", failures.len());
+        match failures.into_iter().next() {
+            None => Ok(()),
+            Some(first) => Err(first.kind().error(summary).caused_by(first)),
         }
     }
 
@@ -123,8 +125,7 @@ impl<'a> Folder<'a> {
     }
 
     fn save_record(&self) -> std::io::Result<()> {
-        let part = self.root.join(format!("{RECORD}.{}.part", std::process::id()));
-        writeln!(fs::File::create(&part)?, "{}", serde_json::to_string_pretty(&self.record)?)?;
-        fs::rename(part, self.root.join(RECORD))
+        let text = serde_json::to_string_pretty(&self.record)?;
+        atomic::replace(&self.root.join(RECORD), |file| writeln!(file, "{text}"))
     }
 }
