@@ -9,6 +9,7 @@ mod digest;
 mod error;
 mod eval;
 mod fleet;
+mod http;
 mod interrupt;
 mod jobs;
 mod lock;

@@ -3,17 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
+use ureq::Body;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Response, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
 
-use super::entry::lock;
+use super::file_lock;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
+use crate::http::{self, Client};
 use crate::report::Report;
 
 /// Tries in a row that may bring no new byte.
@@ -28,32 +27,29 @@ const BUFFER: usize = 1 << 18;
 ///
 /// `dest` appears whole or not at all, and two processes may ask for it at once.
 pub(crate) fn download(url: &str, dest: &Path, sha256: Option<&str>, report: &dyn Report) -> Result<()> {
-    let _lock = lock(&beside(dest, "lock"), url, report).map_err(cannot_write(dest))?;
+    let _lock = file_lock::take(&beside(dest, "lock"), url, report).map_err(cannot_write(dest))?;
     Downloader::default().download(url, dest, sha256, report)
 }
 
-/// TLS that trusts the system's certificates.
-pub(crate) fn tls() -> TlsConfig {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(provider)
-        .build()
-}
-
-/// An HTTP client that uses the environment's proxy and the system's certificates.
+/// Fetches files, with a bearer token if it has one.
 #[derive(Clone)]
 pub(crate) struct Downloader {
-    agent: Agent,
+    client: Client,
     token: Option<String>,
 }
 
 /// Why one try ended.
 enum Failure {
     /// Another try may do better.
-    Passing(String),
+    Transient(Box<dyn std::error::Error + Send + Sync>),
     Final(Error),
+}
+
+/// Whether a download that ran to its end has the expected sha256. One with none to expect is intact.
+#[derive(PartialEq)]
+enum Checked {
+    Intact,
+    Corrupt,
 }
 
 impl Default for Downloader {
@@ -65,16 +61,11 @@ impl Default for Downloader {
 impl Downloader {
     /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
-        let config = Agent::config_builder()
-            .tls_config(tls())
-            .user_agent(concat!("transcribe/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
+        let config = http::config()
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_resolve(Some(Duration::from_secs(15)))
-            .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_per_read(Some(stall))
             .timeout_per_write(Some(stall));
-        Self { agent: config.build().new_agent(), token }
+        Self { client: Client::new(config), token }
     }
 
     /// A reply of at most 10 MiB.
@@ -84,51 +75,42 @@ impl Downloader {
 
     /// Like [`download`], for a caller that already has `dest` to itself.
     pub fn download(&self, url: &str, dest: &Path, sha256: Option<&str>, report: &dyn Report) -> Result<()> {
-        let intact = |path: &Path| {
-            sha256.is_none_or(|expected| sha256_of(path).is_ok_and(|sum| sum.eq_ignore_ascii_case(expected)))
-        };
-        if dest.is_file() && intact(dest) {
+        if dest.is_file() && check(dest, sha256) == Checked::Intact {
             return Ok(());
         }
         let part = beside(dest, "part");
         let file = File::options().create(true).write(true).truncate(false).open(&part);
         let file = file.map_err(cannot_write(dest))?;
         let done = file.metadata().map_err(cannot_write(dest))?.len();
-        let mut transfer = Transfer { client: self, url, dest, report, file, done, validator: None };
-        // Only a checksum can tell whether an earlier run's bytes belong to the same file.
-        let done = if sha256.is_some() { done } else { 0 };
-        let mut fetch = |from: u64| {
-            transfer.truncate(from)?;
-            retry(url, |reached| {
-                let outcome = transfer.advance();
-                *reached = transfer.done;
-                outcome
-            })?;
-            Ok(intact(&part))
+        let mut transfer = Transfer { downloader: self, url, dest, report, file, done, validator: None };
+        let mut fetch_from = |start: u64| transfer.complete_from(start).map(|()| check(&part, sha256));
+
+        // Only a checksum can tell whether an earlier run's bytes belong to the same file, so without one they are
+        // dropped. With one they are kept, and if the sum then differs they may be to blame: start again, once.
+        let start = if sha256.is_some() { done } else { 0 };
+        let outcome = match fetch_from(start) {
+            Ok(Checked::Corrupt) if start > 0 => fetch_from(0),
+            outcome => outcome,
         };
-        // A mismatch after resuming may be the fault of the earlier run's bytes, so start again once.
-        let outcome = fetch(done).and_then(|good| if good || done == 0 { Ok(good) } else { fetch(0) });
-        let worth_keeping = outcome.is_err() && sha256.is_some() && transfer.done > 0;
+        let can_resume = sha256.is_some() && transfer.done > 0;
         drop(transfer);
-        if !matches!(outcome, Ok(true)) && !worth_keeping {
-            let _ = fs::remove_file(&part);
-        }
-        if !outcome? {
-            let cause =
-                "its sha256 is not the expected one, so the file was changed on the server or on the way";
-            return Err(cannot_fetch(ErrorKind::Network, url, cause));
-        }
-        fs::rename(&part, dest).map_err(cannot_write(dest))
+        let error = match outcome {
+            Ok(Checked::Intact) => return fs::rename(&part, dest).map_err(cannot_write(dest)),
+            Err(error) if can_resume => return Err(error),
+            Err(error) => error,
+            Ok(Checked::Corrupt) => {
+                let cause =
+                    "its sha256 is not the expected one, so the file was changed on the server or on the way";
+                cannot_fetch(ErrorKind::Network, url, cause)
+            }
+        };
+        let _ = fs::remove_file(&part);
+        Err(error)
     }
 
     /// A reply with status 200 or, to a request for a range, 206 or 416.
     fn get(&self, url: &str, headers: &[(&str, String)]) -> std::result::Result<Response<Body>, Failure> {
-        let mut request = self.agent.get(url);
-        // To a proxy, these names would mean the proxy's own machine.
-        if url.parse::<Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")))
-        {
-            request = request.config().proxy(None).build();
-        }
+        let mut request = self.client.get(url);
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
@@ -140,26 +122,37 @@ impl Downloader {
         match response.status().as_u16() {
             200 => Ok(response),
             206 | 416 if !headers.is_empty() => Ok(response),
-            401 | 403 | 404 => Err(Failure::Final(cannot_fetch(ErrorKind::Refused, url, &answer))),
-            408 | 429 | 500.. => Err(Failure::Passing(answer)),
-            _ => Err(Failure::Final(cannot_fetch(ErrorKind::Network, url, &answer))),
+            401 | 403 | 404 => Err(Failure::Final(cannot_fetch(ErrorKind::Refused, url, answer))),
+            408 | 429 | 500.. => Err(Failure::Transient(answer.into())),
+            _ => Err(Failure::Final(cannot_fetch(ErrorKind::Network, url, answer))),
         }
     }
 }
 
 /// One file on its way to disk.
 struct Transfer<'a> {
-    client: &'a Downloader,
+    downloader: &'a Downloader,
     url: &'a str,
     dest: &'a Path,
     report: &'a dyn Report,
     file: File,
+    /// The bytes that `file` holds.
     done: u64,
     /// The strong ETag or the date of the version that `file` holds the start of.
     validator: Option<String>,
 }
 
 impl Transfer<'_> {
+    /// Keeps the file's first `start` bytes and fetches the rest, in as many tries as that takes.
+    fn complete_from(&mut self, start: u64) -> Result<()> {
+        self.truncate(start)?;
+        retry(self.url, |reached| {
+            let outcome = self.advance();
+            *reached = self.done;
+            outcome
+        })
+    }
+
     fn truncate(&mut self, length: u64) -> Result<()> {
         if length != self.done {
             self.file.set_len(length).map_err(cannot_write(self.dest))?;
@@ -175,7 +168,7 @@ impl Transfer<'_> {
             headers.push(("range", format!("bytes={}-", self.done)));
             headers.extend(self.validator.clone().map(|validator| ("if-range", validator)));
         }
-        let response = self.client.get(self.url, &headers)?;
+        let response = self.downloader.get(self.url, &headers)?;
         let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
         let total = match (response.status().as_u16(), header("content-range").and_then(content_range)) {
             // The whole file: the server ignores ranges, or the file has changed.
@@ -190,7 +183,7 @@ impl Transfer<'_> {
             (416, Some((None, Some(total)))) if total == self.done => return Ok(()),
             _ => {
                 self.truncate(0).map_err(Failure::Final)?;
-                return Err(Failure::Passing("the server sent another range than was asked for".to_owned()));
+                return Err(Failure::Transient("the server sent another range than was asked for".into()));
             }
         };
         let name = self.dest.file_name().unwrap_or_default().to_string_lossy();
@@ -200,7 +193,7 @@ impl Transfer<'_> {
             if total != Some(self.done) {
                 self.report.download(&name, self.done, total);
             }
-            let count = body.read(&mut buffer).map_err(|cause| Failure::Passing(cause.to_string()))?;
+            let count = body.read(&mut buffer).map_err(|cause| Failure::Transient(cause.into()))?;
             if count == 0 {
                 break;
             }
@@ -208,7 +201,7 @@ impl Transfer<'_> {
             self.done += count as u64;
         }
         if total.is_some_and(|total| self.done < total) {
-            return Err(Failure::Passing("the connection closed early".to_owned()));
+            return Err(Failure::Transient("the connection closed early".into()));
         }
         self.file.sync_all().map_err(unwritable)?;
         self.report.download(&name, self.done, Some(self.done));
@@ -216,7 +209,10 @@ impl Transfer<'_> {
     }
 }
 
-/// Repeats `attempt`, which records how far it got, until [`TRIES`] in a row get no further than any before.
+/// Repeats `attempt` until it succeeds, or until [`TRIES`] in a row make no progress.
+///
+/// Each attempt writes how many bytes it has reached into its argument. One that gets further than all before it is
+/// followed at once by the next and resets the count, so a long download outlasts any number of cuts.
 fn retry<T>(url: &str, mut attempt: impl FnMut(&mut u64) -> std::result::Result<T, Failure>) -> Result<T> {
     let (mut furthest, mut fruitless) = (0, 0);
     loop {
@@ -224,7 +220,7 @@ fn retry<T>(url: &str, mut attempt: impl FnMut(&mut u64) -> std::result::Result<
         let cause = match attempt(&mut reached) {
             Ok(value) => return Ok(value),
             Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Passing(cause)) => cause,
+            Err(Failure::Transient(cause)) => cause,
         };
         if reached > furthest {
             (furthest, fruitless) = (reached, 0);
@@ -232,40 +228,46 @@ fn retry<T>(url: &str, mut attempt: impl FnMut(&mut u64) -> std::result::Result<
         }
         fruitless += 1;
         if fruitless == TRIES {
-            let cause = format!("{cause}; check the network or HTTPS_PROXY and run again");
-            return Err(cannot_fetch(ErrorKind::Network, url, &cause));
+            let error = cannot_fetch(ErrorKind::Network, url, cause);
+            return Err(error.advising("check the network or HTTPS_PROXY and run again"));
         }
         std::thread::sleep(PAUSE * (1 << (fruitless - 1)));
     }
 }
 
+/// Tells the client's errors that may pass from those that will not.
 fn failure(url: &str, cause: ureq::Error) -> Failure {
-    let fatal = |cause: String| Failure::Final(cannot_fetch(ErrorKind::Network, url, &cause));
-    let untrusted = |cause: &dyn std::fmt::Display| {
-        fatal(format!("{cause}; behind a proxy that inspects TLS, set SSL_CERT_FILE to its certificate"))
+    let untrusted = |error: Error| {
+        Failure::Final(
+            error.advising("behind a proxy that inspects TLS, set SSL_CERT_FILE to its certificate"),
+        )
     };
-    match &cause {
-        ureq::Error::Rustls(inner) => untrusted(inner),
+    match cause {
+        ureq::Error::Rustls(inner) => untrusted(cannot_fetch(ErrorKind::Network, url, inner)),
         ureq::Error::Io(inner) if inner.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
-            untrusted(inner)
+            untrusted(cannot_fetch(ErrorKind::Network, url, inner))
         }
-        ureq::Error::Io(inner) => Failure::Passing(inner.to_string()),
+        ureq::Error::Io(inner) => Failure::Transient(inner.into()),
         ureq::Error::Timeout(_)
         | ureq::Error::HostNotFound
         | ureq::Error::ConnectionFailed
         | ureq::Error::ConnectProxyFailed(_)
-        | ureq::Error::Protocol(_) => Failure::Passing(cause.to_string()),
-        _ => fatal(cause.to_string()),
+        | ureq::Error::Protocol(_) => Failure::Transient(cause.into()),
+        _ => Failure::Final(cannot_fetch(ErrorKind::Network, url, cause)),
     }
 }
 
-fn cannot_fetch(kind: ErrorKind, url: &str, cause: &str) -> Error {
+fn cannot_fetch(
+    kind: ErrorKind,
+    url: &str,
+    cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+) -> Error {
     // A mirror's address may hold `user:password@`, which does not belong in a log.
     let credentials = url.parse::<Uri>().ok().and_then(|uri| {
         uri.authority()?.as_str().rsplit_once('@').map(|(credentials, _)| format!("{credentials}@"))
     });
     let url = credentials.map_or(url.to_owned(), |credentials| url.replacen(&credentials, "", 1));
-    kind.error(format_args!("cannot fetch {url}: {cause}"))
+    kind.because(format_args!("cannot fetch {url}"), cause)
 }
 
 /// The first byte and the file's length in `bytes FIRST-LAST/LENGTH`, where either side may be `*`.
@@ -279,17 +281,18 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     path.with_file_name(format!(".{}.{suffix}", path.file_name().unwrap_or_default().to_string_lossy()))
 }
 
+fn check(path: &Path, sha256: Option<&str>) -> Checked {
+    let matches = |expected| sha256_of(path).is_ok_and(|sum| sum.eq_ignore_ascii_case(expected));
+    if sha256.is_none_or(matches) { Checked::Intact } else { Checked::Corrupt }
+}
+
 /// A file's sha256, in lower-case hex.
 pub(crate) fn sha256_of(path: &Path) -> io::Result<String> {
     let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; BUFFER]);
     loop {
         match file.read(&mut buffer)? {
-            0 => return Ok(hex(&hasher.finalize())),
+            0 => return Ok(hex::encode(hasher.finalize())),
             count => hasher.update(&buffer[..count]),
         }
     }
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

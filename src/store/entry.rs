@@ -4,22 +4,22 @@
 //! the lock when its holder dies, so a partial folder whose lock is free has been abandoned.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
-use super::Cached;
-use super::download::hex;
-use crate::error::{ErrorKind, Result, cannot_write};
+use super::{Cached, file_lock};
+use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::report::Report;
 
 const MANIFEST: &str = ".manifest.json";
 const MANIFEST_VERSION: u32 = 1;
 
-/// A kind of entry. Each has its own folder.
+/// A kind of entry. Each kind has a folder of its own in the cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shelf {
     Library,
@@ -80,11 +80,12 @@ impl Shelf {
 
 impl Entry {
     pub(super) fn new(layout: &Path, shelf: Shelf, name: &str) -> Self {
-        // The readable part holds no separator and no leading dot, so no name can leave the shelf. The hash keeps
-        // apart names that it, or a file system that ignores case, would merge.
+        // A folder's name is a readable form of `name`, then a hash of it. The readable part holds no separator and
+        // no leading dot, so the folder cannot lie outside the shelf. Two names may have the same readable part, or
+        // ones that differ only in case, and the hash keeps their folders apart.
         let tame = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };
         let readable: String = name.trim_start_matches('.').chars().take(64).map(tame).collect();
-        let stem = format!("{readable}-{}", hex(&Sha256::digest(name)[..8]));
+        let stem = format!("{readable}-{}", hex::encode(&Sha256::digest(name)[..8]));
         Self { shelf, name: name.to_owned(), parent: layout.join(shelf.noun()), stem }
     }
 
@@ -141,20 +142,21 @@ impl Entry {
     }
 
     fn lock(&self, report: &dyn Report) -> Result<File> {
-        lock(&self.parent.join(format!(".{}.lock", self.stem)), &self.name, report).map_err(|cause| {
-            ErrorKind::Storage.error(format_args!(
-                "cannot write the cache {}: {cause}; TRANSCRIBE_CACHE chooses another folder",
-                self.parent.display()
-            ))
-        })
+        file_lock::take(&self.lock_path(&self.stem), &self.name, report)
+            .context(ErrorKind::Storage, format_args!("cannot write the cache {}", self.parent.display()))
+            .map_err(|error| error.advising("TRANSCRIBE_CACHE chooses another folder"))
+    }
+
+    /// The lock of the entry on this shelf whose folder is called `stem`.
+    fn lock_path(&self, stem: &str) -> PathBuf {
+        self.parent.join(format!(".{stem}.lock"))
     }
 
     /// Removes the partial folders that killed processes left on this shelf.
     fn sweep(&self) {
         for (folder, path) in folders(&self.parent) {
             if let Some(stem) = partial_stem(&folder)
-                && let Ok(lock) = open_lock(&self.parent.join(format!(".{stem}.lock")))
-                && lock.try_lock().is_ok()
+                && let Some(_lock) = file_lock::take_if_free(&self.lock_path(stem))
             {
                 let _ = remove(&path);
             }
@@ -204,27 +206,6 @@ fn salvage(folder: &Path, partial: &Path) -> io::Result<()> {
     fs::rename(folder, partial)
 }
 
-/// Takes the lock at `path`, waiting for whoever is busy with `name`. Dropping the file releases it.
-pub(super) fn lock(path: &Path, name: &str, report: &dyn Report) -> io::Result<File> {
-    if let Some(parent) = path.parent() {
-        fs::create_dir_all(parent)?;
-    }
-    let file = open_lock(path)?;
-    match file.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            report.notice(&format!("waiting for another process that is preparing {name}"));
-            file.lock()?;
-        }
-        Err(TryLockError::Error(cause)) => return Err(cause),
-    }
-    Ok(file)
-}
-
-fn open_lock(path: &Path) -> io::Result<File> {
-    File::options().create(true).write(true).truncate(false).open(path)
-}
-
 fn partial_stem(folder: &str) -> Option<&str> {
     folder.strip_prefix('.')?.strip_suffix(".partial")
 }
@@ -239,15 +220,13 @@ fn folders(parent: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 
 /// The size of every file under `folder`, by relative path.
 pub(crate) fn sizes(folder: &Path) -> io::Result<BTreeMap<PathBuf, u64>> {
-    let (mut files, mut pending) = (BTreeMap::new(), vec![PathBuf::new()]);
-    while let Some(relative) = pending.pop() {
-        for child in fs::read_dir(folder.join(&relative))? {
-            let child = child?;
-            if child.file_type()?.is_dir() {
-                pending.push(relative.join(child.file_name()));
-            } else {
-                files.insert(relative.join(child.file_name()), fs::metadata(child.path())?.len());
-            }
+    let mut files = BTreeMap::new();
+    for child in WalkDir::new(folder) {
+        // The walk's own message leaves out the system's.
+        let child = child.map_err(|error| error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))?;
+        if child.depth() > 0 && !child.file_type().is_dir() {
+            let relative = child.path().strip_prefix(folder).map_err(io::Error::other)?;
+            files.insert(relative.to_owned(), fs::metadata(child.path())?.len());
         }
     }
     Ok(files)

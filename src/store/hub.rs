@@ -18,38 +18,45 @@ pub(crate) const WAV2VEC2: &str = "facebook/wav2vec2-base-960h";
 /// The default language model, with which SemIf's published figures were made.
 pub(crate) const QWEN: &str = "Qwen/Qwen3.5-4B";
 
-/// The commit that a name means when it has no `@revision`, with each file's sha256. With no files, the hub's
-/// own list of that commit is used.
+/// The commit that a name means when it has no `@revision`.
 struct Pin {
     repository: &'static str,
     commit: &'static str,
-    files: &'static [(&'static str, &'static str)],
+    files: Files,
+}
+
+/// Which files of a pinned commit are fetched.
+enum Files {
+    /// These, each with its sha256.
+    Known(&'static [(&'static str, &'static str)]),
+    /// Those that are chosen from the hub's own list, as for any other name.
+    Listed,
 }
 
 const PINS: [Pin; 3] = [
-    Pin { repository: QWEN, commit: "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a", files: &[] },
+    Pin { repository: QWEN, commit: "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a", files: Files::Listed },
     Pin {
         repository: PARAKEET,
         commit: "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
-        files: &[
+        files: Files::Known(&[
             ("config.json", "e747b85e1bdfd300c8b8ac63bac8dd5221f8fe9bc275b48d06c735fcd6971b6e"),
             ("generation_config.json", "b141de6ec6d7f982ece13f98f604e3fe1807ea9c0e839185d0ab7064604209d0"),
             ("processor_config.json", "8346a93a3b987fa1dec57a78f045cd0817d21786589a5a096b41a57a446fd1d7"),
             ("tokenizer.json", "bd321b096832a3f270bd3b2a88823957920f1a5c5ada71114a26ea729d0cbe91"),
             ("tokenizer_config.json", "0b2fe0037599ee335f0b972fa682bf0ece74e4ccfec755cb7daa3405d3d3e874"),
             ("model.safetensors", "3a2026366188c8c68598edbbff92f8d11590a08e0ae2e6775544e7b07d6a5e11"),
-        ],
+        ]),
     },
     Pin {
         repository: WAV2VEC2,
         commit: "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
-        files: &[
+        files: Files::Known(&[
             ("config.json", "d3ec255c063d9f95057b553b19c20135b259875834a4fe9deb218a6be25b4cf3"),
             ("preprocessor_config.json", "b225d617c025463b9e157e06afea8b90dc7078fc70b013c533328423e0486b4a"),
             ("tokenizer_config.json", "dc790594f5bc351a4311c6624f40acd95850d4aaf2a5cb3c656c9b610720b608"),
             ("vocab.json", "19727f8944fe6459fc3f240ae2c198395b740f6a029bd23e06656266b83bcf64"),
             ("model.safetensors", "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"),
-        ],
+        ]),
     },
 ];
 
@@ -65,7 +72,7 @@ const BESIDE_SAFETENSORS: [&str; 9] = [
     "tokenizer_config.json",
     "vocab.json",
 ];
-/// With a commit after it, the name of an empty file in a model that was fetched by the hub's list.
+/// A model that was fetched by the hub's list records its commit in the name of an empty file, after this prefix.
 const COMMIT: &str = ".commit-";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
 /// The stock ONNX layout: a transducer's two graphs or a CTC model's one, each perhaps with external weights.
@@ -173,23 +180,25 @@ impl Hub {
             )));
         }
         let fetched = match name.pin() {
-            Some(Pin { commit, files: [], .. }) => {
+            Some(Pin { commit, files: Files::Listed, .. }) => {
                 self.fetch_listed(&Name { repository, revision: Some(commit) }, folder, report)
             }
-            Some(pin) => pin.files.iter().try_for_each(|&(file, sha256)| {
-                self.client.download(
-                    &self.url(repository, pin.commit, file),
-                    &folder.join(file),
-                    Some(sha256),
-                    report,
-                )
-            }),
+            Some(Pin { commit, files: Files::Known(files), .. }) => {
+                files.iter().try_for_each(|&(file, sha256)| {
+                    self.client.download(
+                        &self.url(repository, commit, file),
+                        &folder.join(file),
+                        Some(sha256),
+                        report,
+                    )
+                })
+            }
             None => self.fetch_listed(name, folder, report),
         };
         fetched.map_err(|error| match error.kind() {
             ErrorKind::Refused => ErrorKind::Refused.error(format_args!(
                 "the hub refused {repository} ({error}): check the name, and set HF_TOKEN if it is private or gated"
-            )),
+            )).caused_by(error),
             _ => error,
         })
     }

@@ -6,6 +6,7 @@
 mod detector;
 mod download;
 mod entry;
+mod file_lock;
 mod hub;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,7 @@ pub(crate) mod wheels;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use download::Downloader;
-pub(crate) use download::{download, sha256_of, tls};
+pub(crate) use download::{Downloader, download, sha256_of};
 pub(crate) use entry::Shelf;
 pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};
 

@@ -22,6 +22,12 @@ const PYTHON: &str = "3.12";
 const INSTALLERS: [&[&str]; 6] =
     [&["uv"], &["pip3"], &["pip"], &["python3", "-m", "pip"], &["python", "-m", "pip"], &["py", "-m", "pip"]];
 
+/// How an installer ended.
+enum Outcome {
+    Installed,
+    Failed { log: String },
+}
+
 /// Puts into `folder` the files of `packages` (each `name==version`) whose names `keep` accepts.
 ///
 /// Where no installer is present, or none succeeds, `otherwise` must do the same by other means.
@@ -47,7 +53,7 @@ pub(super) fn fetch_with(
     let target = scratch.join("target");
     let package = packages.first().unwrap_or(&"");
     let mut failures = Vec::new();
-    // The several ways to call pip would all fail alike, so only the first that exists is tried.
+    // uv is tried, then pip. The several ways to call pip would all fail alike, so only the first that exists is used.
     for uv in [true, false] {
         let mut family = installers.iter().filter(|words| is_uv(words) == uv);
         let present =
@@ -56,7 +62,7 @@ pub(super) fn fetch_with(
         match watch(install(installer, packages, &target), &scratch, package, report)
             .map_err(cannot_write(folder))?
         {
-            None => {
+            Outcome::Installed => {
                 for file in sizes(&target).map_err(cannot_write(&target))?.into_keys() {
                     if let Some(name) =
                         file.file_name().and_then(|name| name.to_str()).filter(|name| keep(name))
@@ -66,13 +72,15 @@ pub(super) fn fetch_with(
                 }
                 return remove(&scratch);
             }
-            Some(log)
+            Outcome::Failed { log }
                 if log.contains("No space left on device")
                     || log.contains("not enough space on the disk") =>
             {
                 return Err(cannot_write(folder)(io::ErrorKind::StorageFull.into()));
             }
-            Some(log) => failures.push(format!("{} said \"{}\"", installer.join(" "), complaint(&log))),
+            Outcome::Failed { log } => {
+                failures.push(format!("{} said \"{}\"", installer.join(" "), complaint(&log)))
+            }
         }
         remove(&scratch)?;
     }
@@ -83,6 +91,7 @@ pub(super) fn fetch_with(
         // Never `Refused`: to callers that means the hub would not give a model.
         let kind = if error.kind() == ErrorKind::Refused { ErrorKind::Network } else { error.kind() };
         kind.error(format_args!("cannot get {package}: {}; and {error}", failures.join("; ")))
+            .caused_by(error)
     })
 }
 
@@ -109,7 +118,8 @@ fn command(words: &[&str]) -> Command {
 fn install(installer: &[&str], packages: &[&str], target: &Path) -> Command {
     let mut command = command(installer);
     if is_uv(installer) {
-        // Like the rest of this program, trust the system's certificates. The second name replaced the first.
+        // Like the rest of this program, trust the system's certificates. Older uv reads the first variable, and
+        // newer uv the second.
         command.args(["pip", "install"]).env("UV_NATIVE_TLS", "1").env("UV_SYSTEM_CERTS", "1");
     } else {
         command.args(["install", "--no-user", "--no-compile", "--no-input", "--ignore-requires-python"]);
@@ -135,13 +145,8 @@ fn install(installer: &[&str], packages: &[&str], target: &Path) -> Command {
     command
 }
 
-/// Runs an installer, reporting the bytes that have reached `scratch` as its progress. If it fails, gives its log.
-fn watch(
-    mut command: Command,
-    scratch: &Path,
-    name: &str,
-    report: &dyn Report,
-) -> io::Result<Option<String>> {
+/// Runs an installer, reporting the bytes that have reached `scratch` as its progress.
+fn watch(mut command: Command, scratch: &Path, name: &str, report: &dyn Report) -> io::Result<Outcome> {
     // The system's temporary folder is often too small for the CUDA libraries.
     let (temporary, log) = (scratch.join("temporary"), scratch.join("log"));
     fs::create_dir_all(&temporary)?;
@@ -158,7 +163,10 @@ fn watch(
         std::thread::sleep(Duration::from_millis(200));
     };
     report.download(name, done, Some(done));
-    Ok(if status.success() { None } else { Some(String::from_utf8_lossy(&fs::read(log)?).into_owned()) })
+    if status.success() {
+        return Ok(Outcome::Installed);
+    }
+    Ok(Outcome::Failed { log: String::from_utf8_lossy(&fs::read(log)?).into_owned() })
 }
 
 /// The line of an installer's log that says most about why it failed.

@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use ureq::Body;
 use ureq::http::Response;
-use ureq::{Agent, Body, SendBody};
-use url::{Host, Url};
+use ureq::unversioned::multipart::{Form, Part};
+use url::Url;
 
 use super::ScriptOutput;
 use crate::error::{Context, ErrorKind, Result};
+use crate::http::{self, Client};
 use crate::report::Report;
-use crate::store::tls;
 use crate::transcript::Gap;
 
 /// How often a server that is busy is asked. Scriberr never tries a job again.
@@ -96,42 +97,27 @@ fn pause(response: &Response<Body>) -> Option<u64> {
 
 /// Streams `length` bytes of the file as a form.
 fn post(url: &Url, file: &File, length: u64) -> std::result::Result<Response<Body>, ureq::Error> {
-    let boundary = uuid::Uuid::new_v4().simple();
-    let part = |name: &str| format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"");
-    let head = format!(
-        "{}\r\n\r\nparakeet\r\n{}\r\n\r\nscriberr\r\n{}; filename=\"audio\"\r\n\r\n",
-        part("model"),
-        part("response_format"),
-        part("file"),
-    );
-    let tail = format!("\r\n--{boundary}--\r\n");
-    let mut request = agent(url)
+    // The reply has no time limit: it comes when the queue and the whole recording are done.
+    let config = http::config()
+        .max_redirects(0)
+        .timeout_await_100(Some(Duration::from_secs(10)))
+        .timeout_per_write(Some(Duration::from_secs(120)));
+    // A form cannot measure a reader, and `Part::file` would send past the stated length of a file that grows.
+    let framing = form(Part::bytes(&[])).content_length().expect("every part is in memory");
+    let mut request = Client::new(config)
         .post(url.as_str())
-        .content_type(format!("multipart/form-data; boundary={boundary}"))
-        .header("content-length", (head.len() + tail.len()) as u64 + length)
+        .header("content-length", framing + length)
         // A refusal then comes before the upload, and not as a broken pipe in the middle of it.
         .header("expect", "100-continue");
     if let Some(key) = std::env::var("TRANSCRIBE_API_KEY").ok().filter(|key| !key.trim().is_empty()) {
         request = request.header("authorization", format!("Bearer {}", key.trim()));
     }
-    request.send(SendBody::from_reader(&mut head.as_bytes().chain(file.take(length)).chain(tail.as_bytes())))
+    request.send(form(Part::reader(&mut file.take(length))))
 }
 
-/// The reply has no time limit: it comes when the queue and the whole recording are done.
-fn agent(url: &Url) -> Agent {
-    let config = Agent::config_builder()
-        .tls_config(tls())
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_resolve(Some(Duration::from_secs(15)))
-        .timeout_connect(Some(Duration::from_secs(15)))
-        .timeout_await_100(Some(Duration::from_secs(10)))
-        .timeout_per_write(Some(Duration::from_secs(120)));
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    // To a proxy, such an address would mean the proxy's own machine.
-    if is_loopback { config.proxy(None) } else { config }.build().new_agent()
+fn form(audio: Part<'_>) -> Form<'_> {
+    Form::new()
+        .text("model", "parakeet")
+        .text("response_format", "scriberr")
+        .part("file", audio.file_name("audio"))
 }

@@ -1,14 +1,11 @@
 //! `transcribe step-aside`
 
-use std::time::Duration;
-
 use clap::Args;
 use serde_json::{Value, json};
-use ureq::Agent;
 
 use crate::cli::console::Console;
 use crate::error::{Context, ErrorKind, Result};
-use crate::store::tls;
+use crate::http::{self, Client};
 
 #[derive(Args)]
 pub(in crate::cli) struct StepAside {
@@ -38,9 +35,8 @@ impl StepAside {
         let scheme = if self.server.contains("://") { "" } else { "http://" };
         let (server, route) =
             (self.server.trim_end_matches('/'), if self.back { "step-back" } else { "step-aside" });
-        let config = Agent::config_builder().tls_config(tls()).proxy(None).max_redirects(0);
-        let config = config.http_status_as_error(false).timeout_connect(Some(Duration::from_secs(15)));
-        let mut request = config.build().new_agent().post(format!("{scheme}{server}/api/v1/admin/{route}"));
+        // This is an order to one machine nearby, and carries the key.
+        let mut request = Client::new(http::direct()).post(&format!("{scheme}{server}/api/v1/admin/{route}"));
         if let Ok(key) = std::env::var("TRANSCRIBE_API_KEY") {
             request = request.header("X-API-Key", key);
         }

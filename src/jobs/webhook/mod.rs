@@ -16,8 +16,8 @@ use self::ssrf::is_allowed;
 use super::job::now;
 use super::queue::Queue;
 use crate::error::{ErrorKind, Result};
+use crate::http;
 use crate::lock::waited;
-use crate::store::tls;
 
 /// Seconds before each further try. The first two are Scriberr's.
 const PAUSES: [i64; 7] = [1, 2, 60, 300, 1800, 7200, 43_200];
@@ -64,13 +64,9 @@ impl Resolver for Guard {
 
 impl WebhookSender {
     pub(super) fn new(allow_private: bool) -> Self {
-        // A proxy or a redirect would choose the address in our place.
-        let config = Agent::config_builder()
-            .tls_config(tls())
-            .proxy(None)
-            .max_redirects(0)
+        // The guard against SSRF judges the address, so no proxy or redirect may choose another.
+        let config = http::direct()
             .max_idle_connections(0)
-            .http_status_as_error(false)
             .timeout_global(Some(TIMEOUT))
             .user_agent("Scriberr-Webhook/1.0");
         let agent = Agent::with_parts(config.build(), DefaultConnector::default(), Guard { allow_private });

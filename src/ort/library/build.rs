@@ -110,7 +110,7 @@ impl Build {
         library(&folder)
     }
 
-    /// Machines of several kinds may share one home folder.
+    /// The cache entry's name. It holds the platform, since machines of several kinds may share one home folder.
     fn key(&self) -> String {
         format!("{} for {OS} {ARCH}", self.name)
     }
@@ -181,7 +181,7 @@ pub(super) fn stem(file: &str) -> Option<&str> {
     (rest == "so" || rest.starts_with("so.") || rest.ends_with("dylib")).then_some(name)
 }
 
-/// When one of NVIDIA's libraries is loaded, relative to the others.
+/// A file's place in the order in which NVIDIA's libraries are loaded. None for any other file.
 fn rank(file: &str) -> Option<usize> {
     // `libnvrtc.alt.so` and its like are other builds of the same library.
     let stem = stem(file).filter(|_| !file.contains(".alt."))?;

@@ -78,6 +78,13 @@ fn every_key_gets_its_own_folder_on_the_shelf() {
 }
 
 #[test]
+fn an_entry_keeps_the_name_that_existing_caches_have_for_it() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = Store::at(root.path(), "", Arc::new(Quiet)).derived("abc", make).unwrap();
+    assert_eq!(folder, root.path().join("v1/derived/abc-ba7816bf8f01cfea"));
+}
+
+#[test]
 fn a_cache_that_cannot_be_written_says_how_to_move_it() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let error = Store::at(file.path(), "", Arc::new(Quiet)).derived("key", make).unwrap_err();

@@ -120,7 +120,7 @@ fn range_start(request: &str) -> Option<usize> {
 }
 
 fn sha256(content: &[u8]) -> String {
-    super::download::hex(&Sha256::digest(content))
+    hex::encode(Sha256::digest(content))
 }
 
 /// 10,000 bytes in which a misplaced piece shows.
