@@ -1,15 +1,15 @@
 //! Who may use the server: holders of the key, or with no key this machine's own programs and our own page.
 
-use std::net::IpAddr;
-
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use tower_http::cors::{AllowCredentials, AllowHeaders, AllowOrigin, CorsLayer};
 
 use super::failure::{Failure, Reply};
 use super::{App, Secret, ServerSettings};
+use crate::http::is_loopback;
 use crate::jobs::now;
 
 pub(super) const COOKIE: &str = "scriberr_access_token";
@@ -74,15 +74,11 @@ pub(super) fn signer(settings: &ServerSettings) -> Secret {
     settings.key.clone().unwrap_or_else(|| Secret::new(b""))
 }
 
-/// Another site can point its own name at this machine, and its page then counts as ours to the browser.
+/// Guards against DNS rebinding: another site can point its own name at this machine, and its page then counts as
+/// ours to the browser.
 fn check_host(headers: &HeaderMap) -> Reply<()> {
-    let is_local = |host: &str| {
-        let name = host.parse::<Authority>().map(|host| host.host().to_ascii_lowercase()).unwrap_or_default();
-        let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-        name == "localhost"
-            || name.ends_with(".localhost")
-            || address.is_ok_and(|it| it.to_canonical().is_loopback())
-    };
+    let is_local =
+        |host: &str| host.parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host()));
     match text(headers, "host").is_none_or(is_local) {
         true => Ok(()),
         false => Err(Failure::new(
@@ -105,7 +101,7 @@ fn check_site(settings: &ServerSettings, headers: &HeaderMap) -> Reply<()> {
         }
         _ => true,
     };
-    match is_ours || listed_origin(settings, headers).is_some() {
+    match is_ours || headers.get(header::ORIGIN).is_some_and(|origin| is_listed(settings, origin)) {
         true => Ok(()),
         false => Err(Failure::new(
             StatusCode::FORBIDDEN,
@@ -114,31 +110,42 @@ fn check_site(settings: &ServerSettings, headers: &HeaderMap) -> Reply<()> {
     }
 }
 
-fn listed_origin<'a>(settings: &ServerSettings, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
-    let is_listed = |origin: &&HeaderValue| {
-        settings
-            .origins
-            .iter()
-            .any(|own| own.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
-    };
-    headers.get(header::ORIGIN).filter(is_listed)
+/// Whether `--allow-origin` names this site.
+fn is_listed(settings: &ServerSettings, origin: &HeaderValue) -> bool {
+    let mut listed = settings.origins.iter().map(|own| own.trim_end_matches('/').as_bytes());
+    listed.any(|own| own.eq_ignore_ascii_case(origin.as_bytes()))
 }
 
-/// The headers that let another site's page read the reply: a listed site's, or any whose script must hold the key.
-pub(super) fn cors(settings: &ServerSettings, request: &HeaderMap) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    let listed = listed_origin(settings, request);
-    let Some(origin) = listed.or(request.get(header::ORIGIN).filter(|_| settings.key.is_some())) else {
-        return headers;
-    };
-    let fixed = HeaderValue::from_static;
-    let asked = request.get(header::ACCESS_CONTROL_REQUEST_HEADERS).and_then(|names| names.to_str().ok());
-    let names =
-        ["Content-Type, Authorization, X-API-Key"].into_iter().chain(asked).collect::<Vec<_>>().join(", ");
-    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
-    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, fixed("GET, POST, PUT, DELETE, OPTIONS"));
-    headers.extend(HeaderValue::try_from(names).map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names)));
-    headers.insert(header::VARY, fixed("Origin"));
-    headers.extend(listed.map(|_| (header::ACCESS_CONTROL_ALLOW_CREDENTIALS, fixed("true"))));
-    headers
+/// Which other sites' pages may read our replies. A listed site's may, and may send the cookie. Where there is a
+/// key any site's may, since its script gets nothing without holding that key.
+pub(super) fn cors(app: &App) -> CorsLayer {
+    let (for_origin, for_cookie) = (app.clone(), app.clone());
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| {
+            for_origin.settings.key.is_some() || is_listed(&for_origin.settings, origin)
+        }))
+        .allow_credentials(AllowCredentials::predicate(move |origin, _| {
+            is_listed(&for_cookie.settings, origin)
+        }))
+        .allow_headers(AllowHeaders::mirror_request())
+}
+
+/// Words the answer of [`cors`] to a preflight request as Scriberr does: with status 204, and with Scriberr's lists
+/// in its spelling, which the layer cannot write. The headers that were asked for follow Scriberr's own.
+pub(super) fn word_preflight(response: &mut Response) {
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    let headers = response.headers_mut();
+    let asked = headers.remove(header::ACCESS_CONTROL_ALLOW_HEADERS);
+    if headers.contains_key(header::ACCESS_CONTROL_ALLOW_ORIGIN) {
+        let asked = asked.as_ref().and_then(|names| names.to_str().ok());
+        let names = ["Content-Type, Authorization, X-API-Key"]
+            .into_iter()
+            .chain(asked)
+            .collect::<Vec<_>>()
+            .join(", ");
+        headers
+            .extend(HeaderValue::try_from(names).map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names)));
+        let methods = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
+        headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, methods);
+    }
 }

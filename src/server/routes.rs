@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -51,6 +51,8 @@ pub(super) fn all(app: App) -> Router {
         .method_not_allowed_fallback(elsewhere)
         .layer(DefaultBodyLimit::max(SMALL_BODY))
         .layer(RequestBodyTimeoutLayer::new(app.settings.patience))
+        .layer(from_fn(envelop))
+        .layer(access::cors(&app))
         .layer(from_fn_with_state(app.clone(), finish))
         .with_state(app);
     Router::new().fallback_service(router.map_request(one_slash))
@@ -88,26 +90,32 @@ async fn elsewhere(method: Method, uri: Uri) -> Reply<Response> {
     }
 }
 
-/// Gives a failure its envelope and every reply its headers, and counts it.
+/// Gives a failure, or a panic, the envelope of the API that was asked. That makes a new reply, so every layer that
+/// adds headers lies outside this one.
+async fn envelop(request: Request, next: Next) -> Response {
+    let path = request.uri().path().to_owned();
+    let mut response = (AssertUnwindSafe(next.run(request)).catch_unwind().await)
+        .unwrap_or_else(|_| Failure::internal("An internal error").into_response());
+    if let Some(failure) = response.extensions_mut().remove::<Failure>() {
+        failure.at(&path)
+    } else if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
+        Failure::new(response.status(), format_args!("The body is over {SMALL_BODY} bytes")).at(&path)
+    } else {
+        response
+    }
+}
+
+/// Gives every reply its headers, and counts it.
 async fn finish(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (started, method, path) = (Instant::now(), request.method().clone(), request.uri().path().to_owned());
+    let (started, method) = (Instant::now(), request.method().clone());
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let has_body = !request.body().is_end_stream();
-    let cors = access::cors(&app.settings, request.headers());
-    let mut response = match method {
-        Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-        _ => (AssertUnwindSafe(next.run(request)).catch_unwind().await)
-            .unwrap_or_else(|_| Failure::internal("An internal error").into_response()),
-    };
-    if let Some(failure) = response.extensions_mut().remove::<Failure>() {
-        response = failure.at(&path);
-    } else if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
-        response =
-            Failure::new(response.status(), format_args!("The body is over {SMALL_BODY} bytes")).at(&path);
+    let mut response = next.run(request).await;
+    if method == Method::OPTIONS {
+        access::word_preflight(&mut response);
     }
     let (status, fixed) = (response.status().as_u16(), HeaderValue::from_static);
     let headers = response.headers_mut();
-    headers.extend(cors);
     // A body that is left unread ends the connection. Unwarned, the client would send its next request there.
     if has_body && status >= 400 {
         headers.insert(header::CONNECTION, fixed("close"));

@@ -76,6 +76,25 @@ def test_without_a_key_other_sites_are_refused(server, headers, status):
     assert ("access-control-allow-origin" in listed.headers) == ("notes" in headers.get("Origin", ""))
 
 
+def test_a_listed_site_may_send_any_header_and_read_a_failure_and_another_gets_nothing(server):
+    def preflight(origin):
+        asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "x-trace"}
+        reply = server.http.options(f"{JOBS}/upload", headers={"Origin": origin} | asking)
+        assert reply.status_code == 204
+        return {name: value for name, value in reply.headers.items() if name.startswith("access-control-")}
+
+    listed = "https://notes.example"
+    readable = {"access-control-allow-origin": listed, "access-control-allow-credentials": "true"}
+    assert preflight(listed) == readable | {
+        "access-control-allow-methods": "GET, POST, PUT, DELETE, OPTIONS",
+        "access-control-allow-headers": "Content-Type, Authorization, X-API-Key, x-trace",
+    }
+    assert preflight("https://other.example") == {}
+    failure = server.http.get(f"{JOBS}/no-such-job/transcript", headers={"Origin": listed})
+    assert failure.status_code == 404 and readable.items() <= dict(failure.headers).items()
+    assert "origin" in failure.headers["vary"].lower()
+
+
 def test_every_route_but_the_public_ones_needs_the_key_which_is_never_logged(start):
     server = start.server("--model", TINY, key=KEY, env={"TRANSCRIBE_LOG": "trace"})
     public = {"/health", "/ready", "/api/v1/auth/login", "/api/v1/auth/logout"}

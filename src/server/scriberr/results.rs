@@ -8,6 +8,7 @@ use axum::body::Body;
 use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tower_http::services::ServeFile;
@@ -17,6 +18,9 @@ use crate::jobs::{Job, Refusal};
 use crate::server::App;
 use crate::server::failure::{ErrorBody, Failure, Reply};
 use crate::transcript::Format;
+
+/// The bytes that are percent-encoded in a download's name.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 fn not_ready(job: &Job) -> String {
     format!("Transcript not ready, current status: {}", job.status.name())
@@ -85,8 +89,7 @@ fn attachment(job: &Job, format: Format) -> String {
     let stem: String = stem.trim_matches([' ', '.']).chars().map(safe).take(60).collect();
     let name = format!("{}.{}", if stem.is_empty() { "transcript" } else { &stem }, format.extension());
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-. ".contains(c), "_");
-    let encoded =
-        url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20");
+    let encoded = utf8_percent_encode(&name, ESCAPED);
     format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}")
 }
 
