@@ -1,5 +1,8 @@
 //! The names that things are stored under.
 
+use std::fs;
+use std::path::Path;
+
 use sha2::{Digest, Sha256};
 
 /// Bytes of SHA-256 that a name keeps.
@@ -23,6 +26,11 @@ impl Key {
         self.0.update((value.len() as u64).to_le_bytes());
         self.0.update(value);
         self
+    }
+
+    /// Adds the contents of these files in `folder`. One that cannot be read counts as empty.
+    pub fn with_files(self, folder: &Path, names: &[&str]) -> Self {
+        names.iter().fold(self, |key, name| key.with(fs::read(folder.join(name)).unwrap_or_default()))
     }
 
     /// 32 hex digits.

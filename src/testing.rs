@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::ort::session::SessionOptions;
+
 /// A path in `../shared`, the test data that is not ours to redistribute.
 ///
 /// Tests that call this are marked `#[ignore = "reads ../shared"]`, so that without the folder they are
@@ -29,7 +31,7 @@ pub(crate) fn store() -> crate::store::Store {
 
 /// ONNX Runtime on the CPU.
 pub(crate) fn runtime() -> crate::ort::library::Runtime {
-    crate::ort::library::load(&store(), crate::device::DeviceChoice::Cpu).unwrap()
+    crate::ort::library::load_for_cpu(&store()).unwrap()
 }
 
 /// Repeatable values, spread evenly from -1 to 1.
@@ -60,4 +62,9 @@ pub(crate) fn until(condition: impl Fn() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
     assert!(condition());
+}
+
+/// For a graph that may use our own kernels.
+pub(crate) fn on_cpu(threads: usize) -> SessionOptions {
+    SessionOptions { custom_ops: Some(crate::nn::custom_ops::domain), ..SessionOptions::cpu(threads) }
 }

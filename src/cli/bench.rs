@@ -103,8 +103,8 @@ impl Common {
         rows: &impl Serialize,
         tables: String,
     ) -> Result<()> {
-        let Transcriber { model, runtime, engine, .. } = transcriber;
-        let (precision, device) = (engine.precision(), runtime.device.name());
+        let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
+        let (precision, device) = (engine.precision(), engine.device().name());
         let names: Vec<_> = pairs.iter().map(|pair| pair.name.as_str()).collect();
         let markdown =
             format!("{model} in {precision} on {device}. Recordings: {}.\n\n{tables}", names.join(", "));
@@ -120,7 +120,7 @@ impl Common {
 }
 
 fn rig(transcriber: &Transcriber) -> Rig<'_> {
-    Rig { recognizer: &transcriber.engine, detector: &transcriber.detector, plan: transcriber.plan }
+    Rig { recognizer: transcriber.recognizer(), detector: &transcriber.detector, plan: transcriber.plan }
 }
 
 /// Holds one recording in memory at a time.

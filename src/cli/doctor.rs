@@ -15,12 +15,12 @@ use crate::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
 use crate::error::{ErrorKind, Result};
 use crate::eval::word_errors;
 use crate::nn::recipe::WeightRange;
-use crate::ort::library;
-use crate::recognizer::Recognizer;
+use crate::report::Report;
+use crate::speech;
 use crate::speech::engine::check;
-use crate::speech::model;
-use crate::store::{PARAKEET, Store};
-use crate::transcriber::{Transcriber, hub_name};
+use crate::store::{PARAKEET, Store, hub_name};
+use crate::transcriber::placement::choice::{self, Chosen};
+use crate::transcriber::{Request, Transcriber};
 
 #[derive(Args)]
 pub(super) struct Doctor {
@@ -42,7 +42,11 @@ impl Doctor {
         let problems =
             runtime(&store, options.device)? + model(&store, options.model.as_deref())? + cache(&store)?;
         if self.verify {
-            return verify(&Transcriber::load(&options, console.clone())?);
+            return verify(
+                &Transcriber::load(&options, console.clone())?,
+                options.thread_count(),
+                &**console,
+            );
         }
         match problems {
             0 => Ok(()),
@@ -79,16 +83,16 @@ fn hardware() -> Result<()> {
 
 /// Reports the library and the device that a run would use, and counts the problems.
 fn runtime(store: &Store, device: DeviceChoice) -> Result<usize> {
-    if let Some(refusal) = library::refusal(device) {
+    if let Err(refusal) = choice::check(device) {
         return row("PROBLEM", refusal).map(|()| 1);
     }
-    if library::locate(store).is_none() {
+    if choice::locate(store).is_none() {
         return row("library", "not fetched yet; the first run or `transcribe pull` fetches it").map(|()| 0);
     }
-    match library::load(store, device) {
-        Ok(runtime) => {
+    match choice::choose(store, device) {
+        Ok(Chosen { runtime, why }) => {
             row("library", format_args!("ONNX Runtime {}, {}", runtime.version, runtime.path.display()))?;
-            row("device", format_args!("{}: {}", runtime.device, runtime.why)).map(|()| 0)
+            row("device", format_args!("{}: {why}", runtime.device)).map(|()| 0)
         }
         Err(error) => row("PROBLEM", error).map(|()| 1),
     }
@@ -99,7 +103,7 @@ fn model(store: &Store, named: Option<&Path>) -> Result<usize> {
     let named = named.unwrap_or(Path::new(PARAKEET));
     let state = hub_name(named).and_then(|name| {
         match name.map_or(Some(named.into()), |name| store.cached_model(name)) {
-            Some(path) => model::open(&path).map(|_| "is on disk and opens"),
+            Some(path) => speech::open_model(&path).map(|_| "is on disk and opens"),
             None => Ok("is not fetched yet; the first run or `transcribe pull` fetches it"),
         }
     });
@@ -135,20 +139,20 @@ fn cache(store: &Store) -> Result<usize> {
 }
 
 /// Transcribes the built-in clip, repeated to fill a whole batch of slices and a minute at least.
-fn verify(transcriber: &Transcriber) -> Result<()> {
-    let Transcriber { engine, plan, runtime, model, threads, .. } = transcriber;
+fn verify(transcriber: &Transcriber, threads: usize, report: &dyn Report) -> Result<()> {
+    let (model, plan, engine) = (&transcriber.source().name, transcriber.plan, transcriber.engine()?);
     let clip = check::clip()?;
-    let seconds = (plan.slice * engine.limits().batch as f64).max(60.0);
+    let seconds = (plan.slice * engine.batch() as f64).max(60.0);
     let repeats = (seconds * SAMPLE_RATE as f64 / clip.len() as f64).ceil() as usize;
     let audio = clip.repeat(repeats);
     let started = Instant::now();
-    let transcript = transcriber.run(&mut &audio[..])?;
+    let transcript = transcriber.transcription(&Request::default(), report).run(&mut &audio[..])?;
     let speed = transcript.duration / started.elapsed().as_secs_f64();
     let errors = word_errors(&vec![check::TEXT; repeats].join(" "), &transcript.text);
 
     row(
         "verified",
-        format_args!("{model} in {} on {}, {} s slices", engine.precision(), runtime.device, plan.slice),
+        format_args!("{model} in {} on {}, {} s slices", engine.precision(), engine.device(), plan.slice),
     )?;
     row("audio", format_args!("{:.0} s: the built-in synthetic clip, {repeats} times", transcript.duration))?;
     let (retries, gaps) = (transcript.retries.len(), transcript.gaps.len());
@@ -158,11 +162,11 @@ fn verify(transcriber: &Transcriber) -> Result<()> {
         format_args!("{rate:.1}% word errors in {} words; retries: {retries}, gaps: {gaps}", errors.words),
     )?;
     row("speed", format_args!("{speed:.1} times real time, {threads} threads"))?;
-    if let Device::Cuda(gpu) = &runtime.device {
+    if let Device::Cuda(gpu) = engine.device() {
         row("gpu memory", format_args!("{} held after the run", mib(gpu.used_by_this_process())))?;
     }
     row("peak memory", format_args!("{} resident", mib(peak_resident())))?;
-    row("planned", format_args!("{} on {}", mib(Some(engine.planned_memory())), runtime.device))?;
+    row("planned", format_args!("{} on {}", mib(Some(engine.planned_memory())), engine.device()))?;
     if errors.rate() > check::GARBLED {
         return Err(ErrorKind::Model.error(format_args!("{model} garbles English speech on this device")));
     }

@@ -12,7 +12,7 @@ use crate::atomic;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::eval::{Reference, Summary};
 use crate::report::Report;
-use crate::transcript::Format;
+use crate::transcript::{self, Format};
 
 #[derive(Args)]
 pub(super) struct Eval {

@@ -8,6 +8,7 @@ mod eval;
 mod files;
 mod ground_truth;
 mod pull;
+mod request;
 mod scriberr;
 mod serve;
 mod settings;
@@ -21,7 +22,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::console::Console;
 use self::settings::EngineArgs;
 use crate::error::{ErrorKind, Result};
-use crate::ort::library;
 
 /// Turns long recordings into whole, timed transcripts.
 #[derive(Parser)]
@@ -83,7 +83,6 @@ fn print(text: &str) -> Result<()> {
 /// Runs the program on the process's arguments. It exits with 2 for an impossible setting, else 1 for a failure.
 pub fn main() -> ExitCode {
     crate::audio::silence_decoder_panics();
-    library::disable_telemetry();
     let cli = Cli::parse();
     let console = Arc::new(Console::default());
     let outcome = match cli.command {

@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::report::Report;
 use crate::semif::{self, Source, upstream};
 use crate::speech::engine::Precision;
-use crate::store::{QWEN, Store};
-use crate::transcriber::{Options, Transcriber, hub_name};
+use crate::store::{QWEN, Store, hub_name};
+use crate::transcriber::{Options, Transcriber};
 
 #[derive(Args)]
 pub(super) struct Pull {
@@ -60,9 +60,10 @@ impl Pull {
             }
             _ => {}
         }
-        let Transcriber { model, runtime, engine, .. } = Transcriber::load(&options, console.clone())?;
+        let transcriber = Transcriber::load(&options, console.clone())?;
+        let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
         let (device, precision, memory) =
-            (runtime.device, engine.precision(), engine.planned_memory().div_ceil(MIB));
+            (engine.device(), engine.precision(), engine.planned_memory().div_ceil(MIB));
         console.line(&format!(
             "{model} is ready to run offline on {device} in {precision}, within {memory} MiB"
         ));

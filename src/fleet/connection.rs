@@ -1,12 +1,15 @@
 //! Reaching the broker: its address, credentials and certificates.
 
+use std::error::Error as _;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr};
+use async_nats::{ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
+use percent_encoding::percent_decode_str;
 
-use super::Broker;
+use super::broker::Broker;
 use crate::error::{Context, ErrorKind, Result};
 
 /// A connection that answers no ping for a few of these is dropped and made anew.
@@ -45,11 +48,8 @@ impl BrokerAddress {
                 }
             }
         };
-        let (runtime, context) = (tokio::runtime::Handle::current(), async_nats::jetstream::new(client));
-        let broker = Broker { runtime, most_ahead, context, stores: Default::default() };
         let what = format!("cannot use JetStream at {name} (was nats-server started with -js?)");
-        broker.stores().await.context(ErrorKind::Network, what)?;
-        Ok(Arc::new(broker))
+        Broker::open(client, most_ahead).await.map(Arc::new).context(ErrorKind::Network, what)
     }
 
     fn options(&self, server: &ServerAddr) -> Result<ConnectOptions> {
@@ -62,12 +62,7 @@ impl BrokerAddress {
         };
         let mut options =
             ConnectOptions::new().name("transcribe").ping_interval(PING).event_callback(announce);
-        let plain = |text: &str| {
-            let pair = format!("_={}", text.replace('+', "%2B").replace('&', "%26"));
-            url::form_urlencoded::parse(pair.as_bytes())
-                .map(|(_, text)| text.into_owned())
-                .collect::<String>()
-        };
+        let plain = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         options = match (server.username(), server.password()) {
             (Some(user), Some(password)) => options.user_and_password(plain(user), plain(password)),
             (Some(token), None) => options.token(plain(token)),
@@ -96,10 +91,15 @@ impl BrokerAddress {
     }
 }
 
-/// A refused certificate comes as a failure of input and output too, and only its words tell it from a closed port.
-fn is_passing(error: &async_nats::ConnectError) -> bool {
-    let is_tls =
-        ["ertificate", "corrupt message", "alert"].iter().any(|sign| error.to_string().contains(sign));
+/// Whether the broker may simply not be up yet.
+///
+/// A refused certificate comes as a failure of input and output too. It is told from a closed port by its cause,
+/// which TLS reports as invalid data.
+fn is_passing(error: &ConnectError) -> bool {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    let is_tls = causes
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::InvalidData);
     matches!(error.kind(), ConnectErrorKind::Io | ConnectErrorKind::TimedOut | ConnectErrorKind::Dns)
         && !is_tls
 }

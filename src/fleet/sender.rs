@@ -1,20 +1,20 @@
-//! The server's side: a recognizer whose windows are heard by workers.
+//! The server's end: a recognizer whose windows are heard by workers.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use super::{Broker, NatsError, SliceOutcome};
+use super::broker::{Broker, NatsError};
+use super::census::Party;
+use super::protocol::{SliceOutcome, WorkQueue};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
-use crate::recognizer::{Limits, Recognizer};
-use crate::recognizer::{Origin, window_digest};
-use crate::transcriber::placement::Prepared;
-use crate::transcript::Word;
+use crate::recognizer::{Limits, Recognition, Recognizer, Window};
+use crate::transcriber::Transcriber;
 
 /// How often the answer that a job needs next is asked for.
 const POLL: Duration = Duration::from_millis(50);
@@ -23,106 +23,117 @@ const REMINDER: Duration = Duration::from_secs(15);
 
 /// For one job.
 pub(crate) struct Sender<'a> {
-    broker: &'a Arc<Broker>,
+    broker: &'a Broker,
     job: &'a str,
-    model: &'a Prepared,
-    origin: &'a Mutex<Origin>,
+    transcriber: &'a Transcriber,
+    queue: WorkQueue,
     /// The names of the slices that are on the broker.
     out: Mutex<HashSet<String>>,
     /// The answer that was last handed on. It stays on the broker until the checkpoint has it.
     taken: Mutex<Option<String>>,
 }
 
-impl Broker {
-    pub fn recognizer<'a>(
-        self: &'a Arc<Self>,
-        job: &'a str,
-        model: &'a Prepared,
-        origin: &'a Mutex<Origin>,
-    ) -> Sender<'a> {
-        Sender { broker: self, job, model, origin, out: Mutex::default(), taken: Mutex::default() }
-    }
+/// What came of one call to the broker.
+enum Call<T> {
+    Done(T),
+    /// That has been logged, and the call may be made again.
+    BrokerFailed,
 }
 
-impl Sender<'_> {
-    fn name(&self, window: &[f32]) -> String {
-        format!("{}.{}", self.job, window_digest(window))
+impl<'a> Sender<'a> {
+    /// Only workers that have `transcriber`'s weights get the slices.
+    pub fn new(broker: &'a Broker, job: &'a str, transcriber: &'a Transcriber) -> Self {
+        let queue = WorkQueue::of(&transcriber.source().identity);
+        Self { broker, job, transcriber, queue, out: Mutex::default(), taken: Mutex::default() }
     }
 
-    /// Runs a step until it is done, or the job is interrupted. `None` if the broker gave trouble.
-    fn step<T>(&self, step: impl Future<Output = std::result::Result<T, NatsError>>) -> Result<Option<T>> {
-        let mut step = std::pin::pin!(step);
+    /// Waits for `call` to end. It fails only if the job is interrupted meanwhile.
+    fn call<T>(&self, call: impl Future<Output = std::result::Result<T, NatsError>>) -> Result<Call<T>> {
+        let mut call = std::pin::pin!(call);
         self.broker.runtime.block_on(async {
-            loop {
+            let ended = loop {
                 interrupt::check()?;
-                match tokio::time::timeout(POLL * 4, &mut step).await {
-                    Ok(Ok(value)) => return Ok(Some(value)),
-                    Ok(Err(error)) => {
-                        if self.broker.is_connected() {
-                            tracing::warn!("NATS failed, and will be tried again: {error}");
-                            tokio::time::sleep(Duration::from_secs(1)).await;
-                        }
-                        self.broker.forget_stores().await;
-                        return Ok(None);
-                    }
-                    Err(_still_going) => {}
+                if let Ok(ended) = tokio::time::timeout(POLL * 4, &mut call).await {
+                    break ended;
                 }
+            };
+            let error = match ended {
+                Ok(value) => return Ok(Call::Done(value)),
+                Err(error) => error,
+            };
+            if self.broker.is_connected() {
+                tracing::warn!("NATS failed, and will be tried again: {error}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
             }
+            self.broker.forget_stores().await;
+            Ok(Call::BrokerFailed)
         })
     }
 
-    /// Whether the slice is now on the broker.
-    fn offer(&self, name: &str, window: &[f32]) -> Result<bool> {
+    fn offer(&self, name: &str, window: Window) -> Result<Call<()>> {
         locked(&self.out).insert(name.to_owned());
-        Ok(self.step(self.broker.offer(&self.model.weights_key, name, window))?.is_some())
+        self.call(self.broker.offer(name, window))
     }
 
-    fn hear(&self, window: &[f32]) -> Result<Vec<Word>> {
-        let (name, weights) = (self.name(window), &self.model.weights_key);
+    fn recognize_one(&self, window: Window) -> Result<Recognition> {
+        let name = self.queue.slice_name(self.job, window);
         let earlier = locked(&self.taken).take();
         if let Some(earlier) = earlier.filter(|earlier| *earlier != name) {
             locked(&self.out).remove(&earlier);
-            self.step(self.broker.withdraw(&earlier))?;
+            self.call(self.broker.withdraw(&earlier))?;
         }
-        let (mut offered, mut warned) = (None::<Instant>, false);
+        let (mut offered, mut explained) = (None::<Instant>, None);
         loop {
             if offered.is_none_or(|time| time.elapsed() > REMINDER) {
-                if offered.is_some() && self.workers() == 0 && !std::mem::replace(&mut warned, true) {
-                    tracing::warn!("waiting for a worker that has {} (weights {weights})", self.model.name);
+                if offered.is_some() && self.workers() == 0 {
+                    self.explain_wait(&mut explained);
                 }
-                offered = self.offer(&name, window)?.then(Instant::now);
+                offered = matches!(self.offer(&name, window)?, Call::Done(())).then(Instant::now);
             }
-            match self.step(self.broker.answer(&name))? {
-                Some(Some(SliceOutcome::Recognition { words, origin })) => {
-                    *locked(self.origin) = origin;
+            match self.call(self.broker.answer(&name))? {
+                Call::Done(Some(SliceOutcome::Recognized(recognition))) => {
                     *locked(&self.taken) = Some(name);
-                    return Ok(words.into());
+                    return Ok(recognition);
                 }
-                Some(Some(SliceOutcome::Failed(why))) => return Err(ErrorKind::Runtime.error(why)),
-                Some(None) => {}
-                None => offered = None,
+                Call::Done(Some(SliceOutcome::Failed(why))) => return Err(ErrorKind::Runtime.error(why)),
+                Call::Done(None) => {}
+                Call::BrokerFailed => offered = None,
             }
             thread::sleep(POLL);
         }
     }
 
-    /// Those who are asking for a slice, and the slices that are being worked on.
+    /// Logs why no worker takes the slice, unless that is what it said `last`.
+    fn explain_wait(&self, last: &mut Option<String>) {
+        let (model, weights) = (&self.transcriber.source().name, &self.queue.weights);
+        let strangers = self.broker.runtime.block_on(self.broker.strangers(&self.queue, Party::Workers));
+        let others = strangers.map_or(String::new(), |how| format!("; there are only workers {how}"));
+        let line = format!("waiting for a worker that has {model} (weights {weights}){others}");
+        if last.replace(line.clone()).as_ref() != Some(&line) {
+            tracing::warn!("{line}");
+        }
+    }
+
+    /// About how many workers there are: those who are asking for a slice, and one for each slice that is in hand.
     fn workers(&self) -> usize {
         let count = async {
-            let tasks = self.broker.tasks(&self.model.weights_key).await?;
+            let tasks = self.broker.tasks(&self.queue).await?;
             Ok(tasks.cached_info().num_waiting + tasks.cached_info().num_ack_pending)
         };
-        self.step(count).ok().flatten().unwrap_or(0)
+        match self.call(count) {
+            Ok(Call::Done(count)) => count,
+            Ok(Call::BrokerFailed) | Err(_) => 0,
+        }
     }
 }
 
 impl Recognizer for Sender<'_> {
     fn limits(&self) -> Limits {
-        Limits { frame: self.model.frame, batch: 1 }
+        Limits { batch: 1, ..self.transcriber.recognizer().limits() }
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        windows.iter().map(|window| self.hear(window)).collect()
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        windows.iter().map(|&window| self.recognize_one(window)).collect()
     }
 
     /// Enough to keep every worker busy while the slowest is waited for, and few enough that another job's slice is
@@ -131,8 +142,8 @@ impl Recognizer for Sender<'_> {
         (2 * self.workers() + 1).min(self.broker.most_ahead - 1)
     }
 
-    fn expect(&self, window: &[f32]) -> Result<()> {
-        self.offer(&self.name(window), window).map(drop)
+    fn announce(&self, window: Window) -> Result<()> {
+        self.offer(&self.queue.slice_name(self.job, window), window).map(drop)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A worker: takes slices from the broker, hears them, and leaves the words there.
+//! The worker's end: it takes slices from the broker, hears them, and leaves the words there.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -8,13 +8,14 @@ use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Broker, NatsError, SILENCE, SliceOutcome};
+use super::broker::{Broker, NatsError};
+use super::census::Party;
+use super::protocol::{self, SILENCE, SliceOutcome, WorkQueue};
 use crate::error::{Context, ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
-use crate::recognizer::Recognizer;
-use crate::recognizer::{Origin, Recognition};
-use crate::transcriber::placement::Placement;
+use crate::recognizer::{OwnedWindow, Recognition};
+use crate::transcriber::LazyTranscriber;
 
 /// From this delivery on, a slice that fails takes its job with it.
 const LAST_TRY: i64 = 4;
@@ -27,46 +28,71 @@ const PAUSE: Duration = Duration::from_millis(500);
 /// the only idle one, and would use up a slice's tries before a sound one asked for it.
 const REST: Duration = Duration::from_secs(30);
 const MOST_DOUBLINGS: u32 = 5;
+/// How often an idle worker looks for slices that are not for it.
+const CENSUS: Duration = Duration::from_secs(15);
 
 struct Worker {
-    placement: Arc<Placement>,
+    transcriber: Arc<LazyTranscriber>,
     broker: Arc<Broker>,
-    weights: String,
+    queue: WorkQueue,
     /// Runs in a row that failed, and when the last did.
     failures: Mutex<Option<(u32, Instant)>>,
 }
 
+/// What came of asking for work.
+enum Round {
+    Worked,
+    NothingToDo,
+}
+
 /// Works until `stop` is cancelled and the slices in hand are answered.
 pub(crate) async fn run(
-    placement: Arc<Placement>,
+    transcriber: Arc<LazyTranscriber>,
     broker: Arc<Broker>,
     stop: CancellationToken,
 ) -> Result<()> {
-    let preparing = placement.clone();
+    let preparing = transcriber.clone();
     let prepare = tokio::task::spawn_blocking(move || {
-        let weights = preparing.prepare(true)?.weights_key.clone();
-        preparing.unload();
-        Result::Ok(weights)
+        Result::Ok(WorkQueue::of(&preparing.prepare()?.source().identity))
     });
-    let Some(weights) = stop.run_until_cancelled(prepare).await else { return Ok(()) };
-    let weights = weights.context(ErrorKind::Runtime, "the model did not start")??;
-    tracing::info!("ready for slices of {} (weights {weights})", placement.name());
-    let worker = Worker { placement, broker, weights, failures: Mutex::default() };
+    let Some(queue) = stop.run_until_cancelled(prepare).await else { return Ok(()) };
+    let queue = queue.context(ErrorKind::Runtime, "the model did not start")??;
+    tracing::info!("ready for slices of {} (weights {})", transcriber.model_name(), queue.weights);
+    let worker = Worker { transcriber, broker, queue, failures: Mutex::default() };
+    let (mut next_census, mut explained) = (Instant::now(), None);
     while !stop.is_cancelled() {
-        if worker.placement.slot().is_none() || worker.is_resting() {
+        if worker.transcriber.placement.slot().is_none() || worker.is_resting() {
             sleep(PAUSE).await;
-        } else if let Err(error) = worker.round().await {
-            if worker.broker.is_connected() {
-                tracing::warn!("NATS failed, and will be tried again: {error}");
+            continue;
+        }
+        match worker.round().await {
+            Ok(Round::NothingToDo) if Instant::now() >= next_census => {
+                worker.explain_idleness(&mut explained).await;
+                next_census = Instant::now() + CENSUS;
             }
-            worker.broker.forget_stores().await;
-            sleep(PAUSE).await;
+            Ok(Round::NothingToDo | Round::Worked) => {}
+            Err(error) => {
+                if worker.broker.is_connected() {
+                    tracing::warn!("NATS failed, and will be tried again: {error}");
+                }
+                worker.broker.forget_stores().await;
+                sleep(PAUSE).await;
+            }
         }
     }
     Ok(())
 }
 
 impl Worker {
+    /// Logs whose slices are waiting that this worker may not take, unless that is what it said `last`.
+    async fn explain_idleness(&self, last: &mut Option<String>) {
+        let strangers = self.broker.strangers(&self.queue, Party::Servers).await;
+        if let Some(how) = strangers.filter(|how| last.as_ref() != Some(how)) {
+            tracing::warn!("idle: the only slices on the broker are from servers {how}");
+            *last = Some(how);
+        }
+    }
+
     fn is_resting(&self) -> bool {
         let rest = |count: u32| REST * (1 << (count - 1).min(MOST_DOUBLINGS));
         locked(&self.failures).is_some_and(|(count, since)| since.elapsed() < rest(count))
@@ -82,12 +108,12 @@ impl Worker {
     }
 
     /// Takes what one run has room for, if there is any, and keeps the broker from giving it to another meanwhile.
-    async fn round(&self) -> std::result::Result<(), NatsError> {
-        let queue = self.broker.tasks(&self.weights).await?;
+    async fn round(&self) -> std::result::Result<Round, NatsError> {
+        let queue = self.broker.tasks(&self.queue).await?;
         let mut first = queue.batch().max_messages(1).expires(PULL).messages().await?;
-        let Some(first) = timeout(PULL * 2, first.next()).await? else { return Ok(()) };
+        let Some(first) = timeout(PULL * 2, first.next()).await? else { return Ok(Round::NothingToDo) };
         let mut tasks = vec![first?];
-        if let more @ 1.. = self.placement.batch() - 1 {
+        if let more @ 1.. = self.transcriber.get()?.recognizer().limits().batch - 1 {
             let mut ready = queue.fetch().max_messages(more).messages().await?;
             while let Ok(Some(Ok(task))) = timeout(PULL, ready.next()).await {
                 tasks.push(task);
@@ -101,13 +127,13 @@ impl Worker {
                     let _ = timeout(PAUSE, task.ack_with(AckKind::Progress)).await;
                 }
                 // Nowhere to run them: they must not wait here while other workers are idle.
-                if self.placement.is_stranded() {
+                if self.transcriber.placement.is_stranded() {
                     interrupt.raise();
                 }
             }
         };
         tokio::select! {
-            done = self.work(&tasks, &interrupt) => done,
+            done = self.work(&tasks, &interrupt) => done.map(|()| Round::Worked),
             never = keep => never,
         }
     }
@@ -122,10 +148,18 @@ impl Worker {
             } else if delivered > MOST_DELIVERIES {
                 let why = format!("workers stopped without a word on one slice, {MOST_DELIVERIES} times");
                 self.settle(task, name, &SliceOutcome::Failed(why)).await?;
-            } else if let Some(window) = self.broker.audio(name).await? {
-                tracing::debug!("took slice {name}");
-                open.push((task, name, delivered));
-                windows.push(window);
+            } else if let Some(bytes) = self.broker.audio(name).await? {
+                match protocol::decode(&bytes) {
+                    Ok(window) => {
+                        tracing::debug!("took slice {name}");
+                        open.push((task, name, delivered));
+                        windows.push(window);
+                    }
+                    Err(cause) => {
+                        let why = format!("a worker cannot read a slice: {cause}");
+                        self.settle(task, name, &SliceOutcome::Failed(why)).await?;
+                    }
+                }
             } else {
                 task.ack().await?;
             }
@@ -133,13 +167,12 @@ impl Worker {
         if open.is_empty() {
             return Ok(());
         }
-        let (heard, origin) = self.hear(windows, interrupt.clone()).await;
+        let heard = self.recognize(windows, interrupt.clone()).await;
         self.note(&heard);
         for (index, (task, name, delivered)) in open.into_iter().enumerate() {
             match &heard {
-                Ok(words) => {
-                    let answer =
-                        SliceOutcome::Recognition { words: words[index].clone(), origin: origin.clone() };
+                Ok(recognitions) => {
+                    let answer = SliceOutcome::Recognized(recognitions[index].clone());
                     self.settle(task, name, &answer).await?;
                     tracing::info!("heard slice {name}");
                 }
@@ -156,17 +189,14 @@ impl Worker {
         Ok(())
     }
 
-    async fn hear(&self, windows: Vec<Vec<f32>>, interrupt: Interrupt) -> (Result<Vec<Recognition>>, Origin) {
-        let (placement, origin) = (self.placement.clone(), Arc::new(Mutex::default()));
-        let noted = origin.clone();
+    async fn recognize(&self, windows: Vec<OwnedWindow>, interrupt: Interrupt) -> Result<Vec<Recognition>> {
+        let transcriber = self.transcriber.clone();
         let run = tokio::task::spawn_blocking(move || {
-            let windows: Vec<_> = windows.iter().map(Vec::as_slice).collect();
-            let recognizer = placement.recognizer(placement.prepare(true)?, placement.store.report(), &noted);
-            let words = interrupt.scope(|| recognizer.recognize(&windows))?;
-            Ok(words.iter().map(|words| Recognition::from(&words[..])).collect())
+            let windows: Vec<_> = windows.iter().map(OwnedWindow::as_window).collect();
+            let recognizer = transcriber.get()?.recognizer();
+            interrupt.scope(|| recognizer.recognize(&windows))
         });
-        let heard = run.await.context(ErrorKind::Runtime, "an internal error").and_then(|heard| heard);
-        (heard, locked(&origin).clone())
+        run.await.context(ErrorKind::Runtime, "an internal error")?
     }
 
     /// The answer is stored before the task is acknowledged, so a crash between the two loses nothing.

@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use super::job::Job;
+use crate::atomic::sync_folder;
 use crate::error::{ErrorKind, Result, cannot_write};
 
 pub(super) struct DataFolder {
@@ -22,11 +23,6 @@ impl Drop for Incoming {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
-}
-
-/// Makes the names in a folder last through a power cut, on the systems that let a folder be opened.
-pub(crate) fn sync(folder: &Path) {
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
 fn is_id(name: &str) -> bool {
@@ -48,7 +44,7 @@ impl DataFolder {
             return Err(ErrorKind::Setting
                 .error(format_args!("another server is using {root}: name another --data-dir")));
         }
-        sync(&root);
+        sync_folder(&root);
         Ok(Self { root, _lock: lock })
     }
 
@@ -85,7 +81,7 @@ impl DataFolder {
     pub fn make_durable(&self, incoming: &Incoming) -> Result<()> {
         let file = File::options().append(true).open(&incoming.path);
         file.and_then(|file| file.sync_all()).map_err(cannot_write(&incoming.path))?;
-        sync(&self.root.join("incoming"));
+        sync_folder(&self.root.join("incoming"));
         Ok(())
     }
 

@@ -5,6 +5,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::transcriber::Request;
+
 /// Microseconds since 1970.
 pub(crate) type Micros = i64;
 
@@ -58,9 +60,12 @@ pub(crate) struct Job {
     pub file_name: String,
     /// That of the stored file: a few letters and digits, or nothing.
     pub extension: String,
-    /// What the client asked for, which only the server reads.
+    /// What is to be done with the recording.
+    #[serde(default)]
+    pub request: Request,
+    /// The client's own words for it, which only the server's routes read, to repeat them.
     pub parameters: serde_json::Value,
-    /// Whether it was started unasked for a client that may yet ask.
+    /// Whether it was queued on upload for a client that may still send its own `start`, which is then not refused.
     pub started_unasked: bool,
     pub lane: usize,
     /// Seconds: what the file claims, and after a run what it held.
@@ -94,7 +99,9 @@ pub(crate) struct Execution {
     pub parameters: serde_json::Value,
 }
 
-/// Crashes in a row that left a job's checkpoint no larger. One that crashes the server must not do so for ever.
+/// How many times in a row the server has died while running a job, with the job's checkpoint no larger than before.
+///
+/// A job goes on after every restart. If it is what kills the server, that would never end, so it fails at a limit.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Stalls {
     pub count: u32,
@@ -134,7 +141,7 @@ impl Job {
     pub const QUICK_LIFE: Micros = 6 * 3600 * 1_000_000;
     pub const LANES: usize = LANES.len() + 1;
 
-    pub fn new(kind: Kind, status: Status, file_name: &str, parameters: serde_json::Value) -> Self {
+    pub fn new(kind: Kind, status: Status, file_name: &str) -> Self {
         let is_plain = |text: &&str| text.len() <= 8 && text.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let extension = file_name.rsplit_once('.').map(|(_, extension)| extension).filter(is_plain);
         let now = now();
@@ -145,7 +152,8 @@ impl Job {
             title: None,
             file_name: file_name.to_owned(),
             extension: extension.unwrap_or("").to_owned(),
-            parameters,
+            request: Request::default(),
+            parameters: serde_json::Value::Null,
             started_unasked: false,
             lane: 0,
             duration: None,

@@ -19,7 +19,7 @@ use crate::interrupt::Interrupt;
 use crate::lock::locked;
 use crate::recognizer::Journal;
 use crate::report::Quiet;
-use crate::transcriber::placement::Placement;
+use crate::transcriber::{LazyTranscriber, Request};
 use crate::transcript::Transcript;
 
 /// Bytes a second that a recording of unknown length is taken to have, to choose its lane.
@@ -38,7 +38,7 @@ pub(crate) struct QueueSettings {
 
 pub(crate) struct Queue {
     pub settings: QueueSettings,
-    pub placement: Arc<Placement>,
+    pub transcriber: Arc<LazyTranscriber>,
     /// If there is one, workers run the slices.
     pub broker: Option<Arc<Broker>>,
     pub webhook_sender: WebhookSender,
@@ -55,13 +55,13 @@ pub(crate) struct Queue {
 
 pub(super) struct State {
     pub database: Database,
-    pub running: HashMap<String, Run>,
+    pub running: HashMap<String, RunningJob>,
 }
 
 #[derive(Default)]
-pub(super) struct Run {
+pub(super) struct RunningJob {
     pub interrupt: Interrupt,
-    /// Whether the interrupt is the user's. Else it is a shutdown, and the job runs again.
+    /// Whether the interrupt is the user's kill. Else it is a shutdown or a new request, and the job runs again.
     pub killed: bool,
     pub progress: f64,
 }
@@ -88,7 +88,7 @@ impl Queue {
     /// Opens the data folder and mends what a crash left. Nothing runs before [`Queue::work`].
     pub fn open(
         settings: QueueSettings,
-        placement: Arc<Placement>,
+        transcriber: Arc<LazyTranscriber>,
         broker: Option<Arc<Broker>>,
     ) -> Result<Arc<Self>> {
         let folder = DataFolder::open(&settings.folder)?;
@@ -111,7 +111,7 @@ impl Queue {
         let queue = Self {
             webhook_sender: WebhookSender::new(settings.private_webhooks),
             settings,
-            placement,
+            transcriber,
             broker,
             transcribed: AtomicU64::new(0),
             folder,
@@ -167,10 +167,14 @@ impl Queue {
         Ok((jobs.into_iter().map(|job| self.with_live_fields(&state, job)).collect(), total))
     }
 
-    /// Queues a job that is neither queued nor running.
-    pub fn start(&self, id: &str, parameters: serde_json::Value) -> Change<Job> {
+    /// Queues a job that is neither queued nor running, or that was started unasked.
+    ///
+    /// A run works to the request that it began with. So if one is under way and `request` is another, it begins anew.
+    pub fn start(&self, id: &str, request: Request, parameters: serde_json::Value) -> Change<Job> {
         let state = self.state();
-        let mut job = Job { parameters, ..self.find(&state, id)? };
+        let earlier = self.find(&state, id)?;
+        let is_other_request = earlier.request != request;
+        let mut job = Job { request, parameters, ..earlier };
         let is_first_asked = std::mem::take(&mut job.started_unasked);
         if !job.status.is_queued() {
             if self.has_no_room(&state)? {
@@ -186,6 +190,9 @@ impl Queue {
         }
         let database = &state.database;
         database.atomically(|| database.set_transcript(id, None).and_then(|()| database.put(&mut job)))?;
+        if let Some(run) = state.running.get(id).filter(|_| is_other_request) {
+            run.interrupt.raise();
+        }
         self.changed.notify_all();
         Ok(self.with_live_fields(&state, job))
     }
@@ -275,6 +282,7 @@ impl Queue {
         locked(&self.state)
     }
 
+    /// The job with what is not stored in its row: where its audio is, and how far it has come.
     pub(super) fn with_live_fields(&self, state: &State, job: Job) -> Job {
         let at_rest = f64::from(job.status == Status::Completed);
         let run = state.running.get(&job.id).filter(|_| job.status == Status::Processing);

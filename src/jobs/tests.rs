@@ -6,7 +6,8 @@ use crate::budget::Ledger;
 use crate::error::Result;
 use crate::jobs::job::Stalls;
 use crate::jobs::{Event, Job, Kind, Queue, QueueSettings, Status, now};
-use crate::transcriber::placement::tests::placement;
+use crate::transcriber::tests::on_demand;
+use crate::transcriber::{Request, RunBy};
 
 fn open(folder: &Path) -> Result<Arc<Queue>> {
     let settings = QueueSettings {
@@ -16,7 +17,7 @@ fn open(folder: &Path) -> Result<Arc<Queue>> {
         private_webhooks: false,
         webhook: |_, _| None,
     };
-    Queue::open(settings, placement(vec![Ledger::fixed(u64::MAX)]), None)
+    Queue::open(settings, on_demand(vec![Ledger::fixed(u64::MAX)], RunBy::ThisProcess), None)
 }
 
 fn add(queue: &Queue, job: Job) -> Job {
@@ -26,7 +27,7 @@ fn add(queue: &Queue, job: Job) -> Job {
 }
 
 fn job(kind: Kind, status: Status) -> Job {
-    Job::new(kind, status, "a.mp3", serde_json::Value::Null)
+    Job::new(kind, status, "a.mp3")
 }
 
 #[test]
@@ -80,7 +81,7 @@ fn a_job_fails_once_it_has_stalled_in_too_many_crashes() {
     queue.work();
     while !matches!(events.blocking_recv().unwrap(), Event::Ended(_)) {}
     assert!(queue.job(&id).unwrap().failure.unwrap().1.contains("died 25 times in a row"));
-    assert_eq!(queue.start(&id, 0.into()).unwrap().stalls.count, 0);
+    assert_eq!(queue.start(&id, Request::default(), 0.into()).unwrap().stalls.count, 0);
 }
 
 #[test]
@@ -112,6 +113,6 @@ fn a_files_name_never_shapes_its_path() {
     for (name, extension) in
         [("a.MP3", "MP3"), ("a", ""), ("a./../x", ""), ("a.é", ""), ("a.tooooolong", ""), (".ogg", "ogg")]
     {
-        assert_eq!(Job::new(Kind::Kept, Status::Pending, name, 0.into()).extension, extension);
+        assert_eq!(Job::new(Kind::Kept, Status::Pending, name).extension, extension);
     }
 }

@@ -55,6 +55,11 @@ impl Scheme {
         }
     }
 
+    /// What stands for it in the names of stored things. Unlike its name, no two schemes share it.
+    pub fn key(self) -> &'static str {
+        if self == Self::Rotated(WeightRange::Paired) { "int8-paired" } else { self.name() }
+    }
+
     /// Bytes in memory for `count` weights of linear layers.
     pub fn bytes(self, count: usize) -> u64 {
         let eighths = match self {
@@ -82,6 +87,12 @@ impl Recipe {
     /// Only the fast scheme uses our kernels, so that the self-check holds them to the runtime's own.
     pub fn cpu(scheme: Scheme) -> Self {
         Self { scheme, padded: false, fused: matches!(scheme, Scheme::Rotated(_)) }
+    }
+
+    /// What stands for it in the names of stored things.
+    pub fn key(self) -> String {
+        let Self { scheme, padded, fused } = self;
+        format!("{} padded={padded} fused={fused}", scheme.key())
     }
 
     pub fn cuda(scheme: Scheme) -> Self {

@@ -1,10 +1,10 @@
 //! One graph, loaded on one device.
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ort::ep::{ArenaExtendStrategy, CPU, CUDA, cuda::ConvAlgorithmSearch};
+use ort::operator::OperatorDomain;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::session::{RunOptions, SessionInputValue};
 use ort::value::TensorRef;
@@ -13,7 +13,6 @@ use super::library;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
-use crate::nn::custom_ops;
 use crate::weights::Tensor;
 
 /// Where and how a graph runs.
@@ -25,6 +24,8 @@ pub(crate) struct SessionOptions {
     pub threads: usize,
     /// Whether another model shares the memory budget, so that even a CPU must give back what a run took.
     pub shares_budget: bool,
+    /// Makes the operators beyond the runtime's own that the graph may use on a CPU.
+    pub custom_ops: Option<fn() -> ort::Result<OperatorDomain>>,
 }
 
 /// A part of one GPU's memory.
@@ -37,9 +38,9 @@ pub(crate) struct GpuShare {
 }
 
 impl SessionOptions {
-    /// On the CPU.
+    /// On the CPU, with the runtime's own operators.
     pub fn cpu(threads: usize) -> Self {
-        Self { gpu: None, threads, shares_budget: false }
+        Self { gpu: None, threads, shares_budget: false, custom_ops: None }
     }
 
     /// Divides the GPU's share between two sessions, the first getting `bytes`. Each has its own allocator.
@@ -89,9 +90,8 @@ impl Session {
 
     fn commit(path: &Path, builder: ort::Result<SessionBuilder>) -> Result<Self> {
         let mut builder = builder.context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
-        let inner = builder
-            .commit_from_file(path)
-            .map_err(|cause| failure(ErrorKind::Model, "load", path, &cause))?;
+        let inner =
+            builder.commit_from_file(path).map_err(|cause| failure(ErrorKind::Model, "load", path, cause))?;
         Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None })
     }
 
@@ -119,7 +119,7 @@ impl Session {
         &self,
         run: impl FnOnce(&mut ort::session::Session, &RunOptions) -> ort::Result<T>,
     ) -> Result<T> {
-        let failed = |cause: ort::Error| failure(ErrorKind::Runtime, "run", &self.path, &cause);
+        let failed = |cause: ort::Error| failure(ErrorKind::Runtime, "run", &self.path, cause);
         let mut options = RunOptions::new().map_err(failed)?;
         if let Some(allocator) = &self.shrink {
             options.set("memory.enable_memory_arena_shrinkage", allocator).map_err(failed)?;
@@ -168,7 +168,8 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         // Each session has its own threads, which must not spin while another session works.
         .with_config_entry("session.force_spinning_stop", "1")?;
     let Some(gpu) = options.gpu else {
-        return Ok(builder.with_operators(custom_ops::domain()?)?);
+        let Some(domain) = options.custom_ops else { return Ok(builder) };
+        return Ok(builder.with_operators(domain()?)?);
     };
     let cuda = CUDA::default()
         .with_device_id(gpu.ordinal as i32)
@@ -183,12 +184,17 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
     Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
 }
 
-/// The runtime tells a failed allocation or device from a bad graph only in words.
-fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &impl Display) -> Error {
-    let text = cause.to_string();
+/// ONNX Runtime gives one status for a failed allocation, a failed device and a bad graph, and tells them apart only
+/// in words. They are read here and nowhere else.
+fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: ort::Error) -> Error {
+    kind_of(&cause.to_string(), kind).because(format_args!("cannot {verb} {}", path.display()), cause)
+}
+
+fn kind_of(text: &str, otherwise: ErrorKind) -> ErrorKind {
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-    let kind = if says(&["Failed to allocate", "is smaller than requested bytes", "out of memory", "bad_alloc"])
-            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED", "Out of memory", "OUT_OF_MEMORY"])
+    if says(&["Failed to allocate", "is smaller than requested bytes", "bad_alloc"])
+            || says(&["ALLOC_FAILED", "ALLOCATION_FAILED", "OUT_OF_MEMORY"])
+            || text.to_ascii_lowercase().contains("out of memory")
             // There was no memory left for the message.
             || text.trim().is_empty()
     {
@@ -196,9 +202,8 @@ fn failure(kind: ErrorKind, verb: &str, path: &Path, cause: &impl Display) -> Er
     } else if says(&["CUDA failure", "CUDA error", "CUBLAS", "CUDNN", "libcudnn"]) {
         ErrorKind::Runtime
     } else {
-        kind
-    };
-    kind.error(format_args!("cannot {verb} {}: {text}", path.display()))
+        otherwise
+    }
 }
 
 #[cfg(test)]
@@ -212,10 +217,11 @@ mod tests {
             ("CUBLAS failure 3: CUBLAS_STATUS_ALLOC_FAILED", ErrorKind::Memory),
             ("", ErrorKind::Memory),
             ("CUDA failure 2: out of memory", ErrorKind::Memory),
+            ("CUDA: Out Of Memory", ErrorKind::Memory),
             ("CUDA failure 700: an illegal memory access was encountered", ErrorKind::Runtime),
             ("Protobuf parsing failed.", ErrorKind::Model),
         ] {
-            assert_eq!(failure(ErrorKind::Model, "load", Path::new("a.onnx"), &text).kind(), kind, "{text}");
+            assert_eq!(kind_of(text, ErrorKind::Model), kind, "{text}");
         }
     }
 }

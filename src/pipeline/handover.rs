@@ -19,7 +19,7 @@ const LONE: f64 = 1.0;
 const EDGE: f64 = 0.1;
 
 /// The words of both slices as one sequence, and the cut between them. Times are not yet clamped.
-pub(crate) fn join(left: &[Word], right: &[Word], overlap: Range<f64>, rule: Join) -> (Vec<Word>, Cut) {
+pub(super) fn join(left: &[Word], right: &[Word], overlap: Range<f64>, rule: Join) -> (Vec<Word>, Cut) {
     let centre = overlap.start.midpoint(overlap.end);
     let cut =
         |time, how, word| Cut { time, overlap_start: overlap.start, overlap_end: overlap.end, how, word };
@@ -42,6 +42,11 @@ pub(crate) fn join(left: &[Word], right: &[Word], overlap: Range<f64>, rule: Joi
         }
         None => (by_the_clock(left, right, &overlap), cut(centre, Handover::Time, None)),
     }
+}
+
+/// The same for two parts of one window, whose cut is not listed.
+pub(crate) fn join_at_shared_word(left: &[Word], right: &[Word], overlap: Range<f64>) -> Vec<Word> {
+    join(left, right, overlap, Join::SharedWord).0
 }
 
 /// A word of each slice, spelled alike and heard at about the same time.

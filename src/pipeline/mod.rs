@@ -3,7 +3,8 @@
 //! `docs/slicing.md` lists the rules that hold here and the test of each.
 
 mod gap;
-pub(crate) mod handover;
+mod handover;
+mod listener;
 mod pause;
 mod plan;
 mod retry;
@@ -11,111 +12,116 @@ mod slice;
 mod tape;
 #[cfg(test)]
 mod tests;
-mod window;
 mod word;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
+pub(crate) use handover::join_at_shared_word;
 pub use plan::CutAt;
 pub(crate) use plan::{Join, Plan};
-pub(crate) use tape::{samples, seconds};
 
 use crate::audio::Samples;
 use crate::error::Result;
 use crate::interrupt;
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Hints, Origin, Recognizer};
 use crate::report::Report;
 use crate::speech::SpeechDetector;
 use crate::transcript::{Cut, Transcript, Word};
+use listener::Listener;
 use retry::Settled;
 use slice::{Slice, Slicer};
-use tape::Tape;
-use window::Listener;
+use tape::{Tape, seconds};
 
 /// Words this many seconds before an overlap stay unsettled: the handover compares them too.
 const HANDOVER_CONTEXT: f64 = 3.0;
 
-/// Transcribes a whole recording, holding only a batch of slices and some context at a time.
-/// The caller fills in the model and the device.
-pub(crate) fn run(
-    audio: &mut dyn Samples,
-    recognizer: &dyn Recognizer,
-    detector: &dyn SpeechDetector,
-    plan: &Plan,
-    report: &dyn Report,
-) -> Result<Transcript> {
-    stream(audio, recognizer, detector, plan, report, &mut |_| {})
+/// All that one run of the pipeline works with.
+pub(crate) struct Pipeline<'a> {
+    pub recognizer: &'a dyn Recognizer,
+    pub detector: &'a dyn SpeechDetector,
+    pub plan: Plan,
+    /// They go with every window, a retry's too.
+    pub hints: &'a Hints,
+    pub report: &'a dyn Report,
 }
 
-/// Like [`run`], and shows each word to `show` once, in order, as soon as no later slice can change it.
-pub(crate) fn stream(
-    audio: &mut dyn Samples,
-    recognizer: &dyn Recognizer,
-    detector: &dyn SpeechDetector,
-    plan: &Plan,
-    report: &dyn Report,
-    show: &mut dyn FnMut(&[Word]),
-) -> Result<Transcript> {
-    plan.validate()?;
-    if plan.usable_overlap() < plan.overlap {
-        report.notice(&format!(
-            "overlapping by {} s, half of a slice, instead of {} s",
-            plan.usable_overlap(),
-            plan.overlap
-        ));
-    }
-    let claimed = audio.duration_hint();
-    let mut listener = Listener::new(Tape::new(audio), recognizer);
-    let mut slicer = Slicer::new(plan, listener.frame());
-    let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
-    let mut settled = Settled::new(detector, plan);
-    let mut waiting = VecDeque::new();
+/// What a run made.
+pub(crate) struct Outcome {
+    /// Without its model, device and precision.
+    pub transcript: Transcript,
+    /// Where the last window was recognized. `None` if the recording had no sound for the model to hear.
+    pub origin: Option<Origin>,
+}
 
-    loop {
-        interrupt::check()?;
-        let (batch, lookahead) = (recognizer.limits().batch.max(1), recognizer.lookahead());
-        while waiting.len() < batch + lookahead {
-            let Some(slice) = slicer.next(&mut listener.tape)? else { break };
-            if lookahead > 0 {
-                listener.announce(&slice.window)?;
-            }
-            waiting.push_back(slice);
+impl Pipeline<'_> {
+    /// Transcribes a whole recording, holding only a batch of slices and some context at a time.
+    ///
+    /// Each word is given to `show` once, in order, as soon as no later slice can change it.
+    pub fn run(&self, audio: &mut dyn Samples, show: &mut dyn FnMut(&[Word])) -> Result<Outcome> {
+        let Self { recognizer, detector, ref plan, hints, report } = *self;
+        plan.validate()?;
+        if plan.usable_overlap() < plan.overlap {
+            report.notice(&format!(
+                "overlapping by {} s, half of a slice, instead of {} s",
+                plan.usable_overlap(),
+                plan.overlap
+            ));
         }
-        let slices: Vec<_> = waiting.drain(..batch.min(waiting.len())).collect();
-        if slices.is_empty() {
-            break;
-        }
-        let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
-        for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
-            seam.add(slice, heard);
-            let shown = settled.words.len();
-            match slice.next {
-                Some(next) => {
-                    let frontier = seconds(next) - HANDOVER_CONTEXT;
-                    settled.extend(seam.take_before(frontier), &mut listener)?;
-                    let quiet_until = seam.words.first().map_or(frontier, |word| word.start.min(frontier));
-                    settled.wordless_until(quiet_until, &mut listener)?;
-                }
-                None => {
-                    settled.extend(seam.take_before(f64::INFINITY), &mut listener)?;
-                    settled.end_at(seconds(slice.window.end), &mut listener)?;
-                }
-            }
-            show(&settled.words[shown..]);
-            let done = seconds(slice.window.end);
-            let total = if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
-            report.progress(done, total);
-        }
-        let needed = settled.oldest_needed().min(slicer.oldest_needed());
-        listener.forget_before(waiting.iter().map(|slice| slice.window.start).fold(needed, usize::min));
-    }
+        let claimed = audio.duration_hint();
+        let mut listener = Listener::new(Tape::new(audio), recognizer, hints, report);
+        let mut slicer = Slicer::new(plan, listener.frame());
+        let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
+        let mut settled = Settled::new(detector, plan);
+        let mut waiting = VecDeque::new();
 
-    let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));
-    transcript.cuts = seam.cuts;
-    transcript.retries = settled.retries;
-    transcript.gaps = settled.gaps;
-    Ok(transcript)
+        loop {
+            interrupt::check()?;
+            let (batch, lookahead) = (recognizer.limits().batch.max(1), recognizer.lookahead());
+            while waiting.len() < batch + lookahead {
+                let Some(slice) = slicer.next(&mut listener.tape)? else { break };
+                if lookahead > 0 {
+                    listener.announce(&slice.window)?;
+                }
+                waiting.push_back(slice);
+            }
+            let slices: Vec<_> = waiting.drain(..batch.min(waiting.len())).collect();
+            if slices.is_empty() {
+                break;
+            }
+            let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
+            for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
+                seam.add(slice, heard);
+                let shown = settled.words.len();
+                match slice.next {
+                    Some(next) => {
+                        let frontier = seconds(next) - HANDOVER_CONTEXT;
+                        settled.extend(seam.take_before(frontier), &mut listener)?;
+                        let quiet_until =
+                            seam.words.first().map_or(frontier, |word| word.start.min(frontier));
+                        settled.wordless_until(quiet_until, &mut listener)?;
+                    }
+                    None => {
+                        settled.extend(seam.take_before(f64::INFINITY), &mut listener)?;
+                        settled.end_at(seconds(slice.window.end), &mut listener)?;
+                    }
+                }
+                show(&settled.words[shown..]);
+                let done = seconds(slice.window.end);
+                let total =
+                    if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
+                report.progress(done, total);
+            }
+            let needed = settled.oldest_needed().min(slicer.oldest_needed());
+            listener.forget_before(waiting.iter().map(|slice| slice.window.start).fold(needed, usize::min));
+        }
+
+        let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));
+        transcript.cuts = seam.cuts;
+        transcript.retries = settled.retries;
+        transcript.gaps = settled.gaps;
+        Ok(Outcome { transcript, origin: listener.origin })
+    }
 }
 
 /// The growing end of the transcript, which the next slice may still change.

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::gap::{LONGEST_PAUSE, SHORTEST_HOLE, Stretch};
+use super::listener::Listener;
 use super::plan::Plan;
 use super::tape::{samples, seconds};
-use super::window::Listener;
 use super::word::clamped;
 use crate::error::Result;
 use crate::speech::SpeechDetector;

@@ -5,12 +5,12 @@ use std::ops::Range;
 use crate::audio::{SAMPLE_RATE, Samples};
 use crate::error::Result;
 
-pub(crate) fn seconds(samples: usize) -> f64 {
+pub(super) fn seconds(samples: usize) -> f64 {
     samples as f64 / SAMPLE_RATE as f64
 }
 
 /// The nearest sample. Times before the recording's start give 0.
-pub(crate) fn samples(seconds: f64) -> usize {
+pub(super) fn samples(seconds: f64) -> usize {
     (seconds * SAMPLE_RATE as f64).round() as usize
 }
 

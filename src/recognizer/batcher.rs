@@ -2,82 +2,121 @@
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::thread::{self, ThreadId};
 
-use super::fifo::FifoLock;
-use super::{Limits, Recognizer};
+use super::{Limits, OwnedWindow, Recognition, Recognizer, Window, recognize_one};
 use crate::error::{ErrorKind, Result};
+use crate::fifo_lock::FifoLock;
 use crate::lock::locked;
-use crate::transcript::Word;
 
-/// A recognizer for several threads. Whichever is first runs the windows that have gathered, the others' too.
-pub(crate) struct Batcher<'a> {
-    recognizer: &'a dyn Recognizer,
-    gathered: Mutex<VecDeque<Request>>,
-    fifo: FifoLock,
+/// A recognizer for several threads, which take turns in order of arrival, one call each. So a short recording
+/// never waits for the whole of a long one.
+///
+/// It has no thread of its own and never waits for a batch to fill. A caller that finds the model busy leaves its
+/// windows in a common queue. Whoever has the next turn runs that queue in batches, the others' windows too, until
+/// its own are done.
+pub(crate) struct Batcher<R> {
+    inner: R,
+    queue: Mutex<VecDeque<Queued>>,
+    turns: FifoLock,
 }
 
-struct Request {
-    window: Vec<f32>,
-    reply: Sender<Result<Vec<Word>>>,
+struct Queued {
+    /// The thread that is waiting for it.
+    owner: ThreadId,
+    window: OwnedWindow,
+    reply: Sender<Result<Recognition>>,
 }
 
-impl<'a> Batcher<'a> {
-    pub fn new(recognizer: &'a dyn Recognizer) -> Self {
-        Self { recognizer, gathered: Mutex::default(), fifo: FifoLock::default() }
+impl<R: Recognizer> Batcher<R> {
+    pub fn new(inner: R) -> Self {
+        Self { inner, queue: Mutex::default(), turns: FifoLock::default() }
+    }
+
+    pub fn inner(&self) -> &R {
+        &self.inner
     }
 
     #[cfg(test)]
-    pub fn gathered(&self) -> usize {
-        locked(&self.gathered).len()
+    pub fn queued(&self) -> usize {
+        locked(&self.queue).len()
     }
 
-    /// False if nothing has gathered.
-    fn run_batch(&self) -> bool {
-        let mut gathered = locked(&self.gathered);
-        let count = gathered.len().min(self.limits().batch.max(1));
-        let batch: Vec<_> = gathered.drain(..count).collect();
-        drop(gathered);
-        let windows: Vec<_> = batch.iter().map(|request| &request.window[..]).collect();
-        let shared = (count > 1).then(|| self.recognizer.recognize(&windows).ok()).flatten();
-        let mut shared = shared.into_iter().flatten();
-        for Request { window, reply } in &batch {
-            // After a failure each goes alone, so that only the culprit's recording fails.
-            let alone = || Ok(self.recognizer.recognize(&[window])?.concat());
-            let _ = reply.send(shared.next().map_or_else(alone, Ok));
-        }
-        count > 0
-    }
-}
-
-impl Recognizer for Batcher<'_> {
-    fn limits(&self) -> Limits {
-        self.recognizer.limits()
+    #[cfg(test)]
+    pub fn waiting(&self) -> usize {
+        self.turns.waiting()
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        // A full batch has nothing to gain, and is spared the copy.
-        if windows.len() >= self.limits().batch {
-            let _guard = self.fifo.lock()?;
-            return self.recognizer.recognize(windows);
-        }
-        let request = |window: &&[f32]| {
-            let (reply, answer) = channel();
-            locked(&self.gathered).push_back(Request { window: window.to_vec(), reply });
-            answer
-        };
-        let answers: Vec<_> = windows.iter().map(request).collect();
-        let _guard = self.fifo.lock()?;
-        let mut words = Vec::new();
-        while let Some(answer) = answers.get(words.len()) {
+    fn enqueue(&self, window: Window) -> Receiver<Result<Recognition>> {
+        let (reply, answer) = channel();
+        locked(&self.queue).push_back(Queued { owner: thread::current().id(), window: window.into(), reply });
+        answer
+    }
+
+    /// Runs batches until `answer` has come. Only whoever has the turn may call this.
+    fn work_for(&self, answer: &Receiver<Result<Recognition>>) -> Result<Recognition> {
+        loop {
             match answer.try_recv() {
-                Ok(heard) => words.push(heard?),
-                Err(_) if self.run_batch() => {}
-                Err(_) => {
+                Ok(outcome) => return outcome,
+                Err(TryRecvError::Empty) => self.run_batch()?,
+                // The thread that had taken the window panicked.
+                Err(TryRecvError::Disconnected) => {
                     return Err(ErrorKind::Runtime.error("the model failed on a batch that this file was in"));
                 }
             }
         }
-        Ok(words)
+    }
+
+    /// Answers the windows at the front of the queue. It fails only if this thread is interrupted, which is no
+    /// concern of the other recordings: their windows then go back, for the next turn.
+    fn run_batch(&self) -> Result<()> {
+        let size = self.limits().batch.max(1);
+        let mut batch: VecDeque<_> =
+            std::iter::from_fn(|| locked(&self.queue).pop_front()).take(size).collect();
+        let windows: Vec<_> = batch.iter().map(|queued| queued.window.as_window()).collect();
+        let together = (windows.len() > 1).then(|| self.inner.recognize(&windows).ok()).flatten();
+        let mut together = together.into_iter().flatten();
+        while let Some(queued) = batch.pop_front() {
+            // After a failure each goes alone, so that only the culprit's recording fails.
+            match together.next().map_or_else(|| recognize_one(&self.inner, queued.window.as_window()), Ok) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {
+                    let mut queue = locked(&self.queue);
+                    batch.into_iter().rev().chain([queued]).for_each(|queued| queue.push_front(queued));
+                    return Err(error);
+                }
+                outcome => drop(queued.reply.send(outcome)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<R: Recognizer> Recognizer for Batcher<R> {
+    fn limits(&self) -> Limits {
+        self.inner.limits()
+    }
+
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        // A full batch has nothing to gain from the queue, nor has a caller that is alone. Both are spared the copy.
+        let is_full = windows.len() >= self.limits().batch;
+        let own_turn = if is_full { Some(self.turns.lock()?) } else { self.turns.try_lock() };
+        if own_turn.is_some() {
+            return self.inner.recognize(windows);
+        }
+        let answers: Vec<_> = windows.iter().map(|&window| self.enqueue(window)).collect();
+        let outcome =
+            self.turns.lock().and_then(|_turn| answers.iter().map(|answer| self.work_for(answer)).collect());
+        // A call that failed or was interrupted leaves no audio behind.
+        locked(&self.queue).retain(|queued| queued.owner != thread::current().id());
+        outcome
+    }
+
+    fn lookahead(&self) -> usize {
+        self.inner.lookahead()
+    }
+
+    fn announce(&self, window: Window) -> Result<()> {
+        self.inner.announce(window)
     }
 }

@@ -1,59 +1,61 @@
-//! Going on with shorter slices when memory runs short in the middle of a recording.
+//! Going on with shorter windows when memory runs short in the middle of a recording.
 
-use std::sync::Once;
+use std::ops::Range;
 
-use super::{Limits, Recognizer};
-use crate::error::{Error, ErrorKind, Result};
-use crate::pipeline::{Join, Plan, handover, samples, seconds};
-use crate::report::Report;
+use super::{Limits, Recognition, Recognizer, Window, recognize_one};
+use crate::audio::SAMPLE_RATE;
+use crate::error::{ErrorKind, Result};
 use crate::speech::WINDOW_FLOOR;
 use crate::transcript::Word;
 
+/// Samples by which each half reaches past the middle, so that they overlap by 4 s as slices do.
+const REACH: usize = 2 * SAMPLE_RATE;
+
 /// Hears a window that there is no memory for as two overlapping halves, and those likewise.
 pub(crate) struct Halving<'a> {
-    recognizer: &'a dyn Recognizer,
-    report: &'a dyn Report,
-    said: Once,
+    pub inner: &'a dyn Recognizer,
+    /// Makes one sequence of the earlier half's words and the later's, given the seconds that they share.
+    pub join: fn(&[Word], &[Word], Range<f64>) -> Vec<Word>,
 }
 
-impl<'a> Halving<'a> {
-    pub fn new(recognizer: &'a dyn Recognizer, report: &'a dyn Report) -> Self {
-        Self { recognizer, report, said: Once::new() }
-    }
-
-    fn one(&self, window: &[f32]) -> Result<Vec<Word>> {
-        Ok(self.recognize(&[window])?.concat())
-    }
-
-    fn halves(&self, window: &[f32], error: Error) -> Result<Vec<Word>> {
-        if window.len() <= WINDOW_FLOOR {
-            return Err(error);
+impl Halving<'_> {
+    fn in_halves(&self, window: Window) -> Result<Recognition> {
+        let (middle, frame) = (window.samples.len() / 2, self.limits().frame.max(1));
+        let (start, end) = ((middle - REACH) / frame * frame, middle + REACH);
+        let earlier = recognize_one(self, Window { samples: &window.samples[..end], ..window })?;
+        let mut later = recognize_one(self, Window { samples: &window.samples[start..], ..window })?;
+        let [offset, overlap_end] = [start, end].map(|samples| samples as f64 / SAMPLE_RATE as f64);
+        for word in &mut later.words {
+            word.start += offset;
+            word.end += offset;
         }
-        let (reach, frame) = (samples(Plan::default().overlap / 2.0), self.limits().frame.max(1));
-        let (start, end) = ((window.len() / 2 - reach) / frame * frame, window.len() / 2 + reach);
-        let left = self.one(&window[..end])?;
-        let offset = seconds(start);
-        let later = |word: Word| Word { start: word.start + offset, end: word.end + offset, ..word };
-        let right: Vec<_> = self.one(&window[start..])?.into_iter().map(later).collect();
-        self.said.call_once(|| self.report.notice("memory ran short, so some slices were cut shorter"));
-        Ok(handover::join(&left, &right, offset..seconds(end), Join::SharedWord).0)
+        let words = (self.join)(&earlier.words, &later.words, offset..overlap_end);
+        Ok(Recognition { words, origin: later.origin, was_halved: true })
     }
 }
 
 impl Recognizer for Halving<'_> {
     fn limits(&self) -> Limits {
-        self.recognizer.limits()
+        self.inner.limits()
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        match (self.recognizer.recognize(windows), windows) {
-            (Err(error), [window]) if error.kind() == ErrorKind::Memory => {
-                Ok(vec![self.halves(window, error)?])
-            }
-            (Err(error), _) if error.kind() == ErrorKind::Memory => {
-                windows.iter().map(|window| self.one(window)).collect()
-            }
-            (heard, _) => heard,
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        let shortage = match self.inner.recognize(windows) {
+            Err(error) if error.kind() == ErrorKind::Memory => error,
+            other => return other,
+        };
+        match *windows {
+            [window] if window.samples.len() <= WINDOW_FLOOR => Err(shortage),
+            [window] => Ok(vec![self.in_halves(window)?]),
+            _ => windows.iter().map(|&window| recognize_one(self, window)).collect(),
         }
+    }
+
+    fn lookahead(&self) -> usize {
+        self.inner.lookahead()
+    }
+
+    fn announce(&self, window: Window) -> Result<()> {
+        self.inner.announce(window)
     }
 }

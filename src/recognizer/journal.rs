@@ -1,7 +1,8 @@
 //! Checkpoints: each window's words go to disk as they are made, so that a second run need not make them again.
 //!
 //! A resumed run goes through the whole pipeline from the start, and only the model is spared. It therefore gives
-//! what an undisturbed run gives. Words are filed under their window's samples, so they cannot be used for others.
+//! what an undisturbed run gives. Words are filed under their window's digest, so they cannot be used for other
+//! audio or other hints.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -10,18 +11,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::Halving;
-use super::recognition::{Recognition, digest, window_digest};
-use super::{Limits, Recognizer};
-use crate::audio::Samples;
+use super::{Limits, Recognition, Recognizer, Window};
+use crate::atomic::sync_folder;
+use crate::digest::{Key, digest};
 use crate::error::Result;
 use crate::lock::locked;
 use crate::report::Report;
-use crate::transcriber::Transcriber;
-use crate::transcript::{Transcript, Word};
 
-/// The version of the format, which ends each file's name. Each line is a checksum, a window's name and [`Recognition`].
-const EXTENSION: &str = "v1";
+/// The version of the format, which ends each file's name. Each line is a checksum, a window's digest and its
+/// [`Recognition`].
+const EXTENSION: &str = "v2";
 /// A checkpoint that nothing has added to for this long is removed.
 const ABANDONED: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -29,11 +28,11 @@ const ABANDONED: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) struct Journal {
     folder: PathBuf,
     label: String,
-    settings: String,
-    open: Mutex<Option<Open>>,
+    model_key: String,
+    open: Mutex<Option<JournalFile>>,
 }
 
-struct Open {
+struct JournalFile {
     path: PathBuf,
     stored: HashMap<String, Recognition>,
     /// False after a failure to write. The transcript matters more than its checkpoint.
@@ -41,23 +40,11 @@ struct Open {
 }
 
 impl Journal {
-    /// `label` tells recordings apart that begin alike. `settings` is from [`crate::transcriber::settings_key`].
-    pub fn new(folder: &Path, label: &str, settings: &str) -> Self {
-        let (label, settings) = (label.to_owned(), settings.to_owned());
-        Self { folder: folder.to_owned(), label, settings, open: Mutex::default() }
-    }
-
-    /// Transcribes in this process, from where an earlier run stopped. `recognizer` is the transcriber's engine, or
-    /// a pool around it.
-    pub fn transcribe(
-        &self,
-        transcriber: &Transcriber,
-        audio: &mut dyn Samples,
-        recognizer: &dyn Recognizer,
-        report: &dyn Report,
-    ) -> Result<Transcript> {
-        let resumed = Journaled { recognizer: &Halving::new(recognizer, report), journal: self, report };
-        transcriber.run_with(audio, &resumed, report)
+    /// `label` tells recordings apart that begin alike. `model_key` stands for all that words depend on
+    /// beside their window.
+    pub fn new(folder: &Path, label: &str, model_key: &str) -> Self {
+        let (label, model_key) = (label.to_owned(), model_key.to_owned());
+        Self { folder: folder.to_owned(), label, model_key, open: Mutex::default() }
     }
 
     /// Call this once the transcript is safe.
@@ -65,7 +52,7 @@ impl Journal {
         locked(&self.open).iter().for_each(|open| drop(fs::remove_file(&open.path)));
     }
 
-    /// Removes the checkpoints with this label, whatever their settings, and all that were abandoned.
+    /// Removes the checkpoints with this label, whatever their model and hints, and all that were abandoned.
     pub fn sweep(folder: &Path, label: Option<&str>) {
         for (own, file) in checkpoints(folder) {
             let age =
@@ -82,10 +69,10 @@ impl Journal {
         own.filter_map(|(_, file)| Some(file.metadata().ok()?.len())).sum()
     }
 
-    fn with<T>(&self, window: &str, report: &dyn Report, work: impl FnOnce(&mut Open) -> T) -> T {
+    fn with<T>(&self, window: &str, report: &dyn Report, work: impl FnOnce(&mut JournalFile) -> T) -> T {
         work(locked(&self.open).get_or_insert_with(|| {
-            let key = digest(format!("{} {window}", self.settings));
-            Open::read(self.folder.join(format!("{}-{key}.{EXTENSION}", self.label)), report)
+            let key = Key::default().with(&self.model_key).with(window).finish();
+            JournalFile::read(self.folder.join(format!("{}-{key}.{EXTENSION}", self.label)), report)
         }))
     }
 }
@@ -101,7 +88,7 @@ fn checkpoints(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
     })
 }
 
-impl Open {
+impl JournalFile {
     fn read(path: PathBuf, report: &dyn Report) -> Self {
         let parse = |line: &str| {
             let (sum, entry) = line.split_once(' ')?;
@@ -121,8 +108,8 @@ impl Open {
         Self { path, stored, writable: true }
     }
 
-    fn append(&self, window: &str, words: &[Word]) -> io::Result<()> {
-        let entry = format!("{window} {}", serde_json::to_string(&Recognition::from(words))?);
+    fn append(&self, window: &str, recognition: &Recognition) -> io::Result<()> {
+        let entry = format!("{window} {}", serde_json::to_string(recognition)?);
         let folder = self.path.parent().unwrap_or(&self.path);
         let is_new = !self.path.exists();
         fs::create_dir_all(folder)?;
@@ -134,7 +121,7 @@ impl Open {
         file.write_all(format!("\n{} {entry}", digest(&entry)).as_bytes())?;
         file.sync_data()?;
         if is_new {
-            crate::jobs::sync(folder);
+            sync_folder(folder);
         }
         Ok(())
     }
@@ -142,48 +129,56 @@ impl Open {
 
 /// A recognizer that asks its journal first, and tells it what it did not know.
 pub(crate) struct Journaled<'a> {
-    pub recognizer: &'a dyn Recognizer,
+    pub inner: &'a dyn Recognizer,
     pub journal: &'a Journal,
     pub report: &'a dyn Report,
 }
 
-impl Recognizer for Journaled<'_> {
-    fn limits(&self) -> Limits {
-        self.recognizer.limits()
+impl Journaled<'_> {
+    fn stored(&self, window: &str) -> Option<Recognition> {
+        self.journal.with(window, self.report, |file| file.stored.get(window).cloned())
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let names: Vec<_> = windows.iter().map(|window| window_digest(window)).collect();
-        let stored =
-            |name: &String| self.journal.with(name, self.report, |open| open.stored.get(name).cloned());
-        let mut words: Vec<Option<Vec<Word>>> = names.iter().map(|name| Some(stored(name)?.into())).collect();
-        let missing: Vec<_> = (0..windows.len()).filter(|&index| words[index].is_none()).collect();
+    fn store(&self, window: &str, recognition: &Recognition) {
+        self.journal.with(window, self.report, |file| {
+            if file.writable
+                && let Err(cause) = file.append(window, recognition)
+            {
+                file.writable = false;
+                let path = file.path.display();
+                self.report.notice(&format!("this run cannot be resumed: cannot write {path}: {cause}"));
+            }
+        });
+    }
+}
+
+impl Recognizer for Journaled<'_> {
+    fn limits(&self) -> Limits {
+        self.inner.limits()
+    }
+
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        let digests: Vec<_> = windows.iter().map(Window::digest).collect();
+        let mut known: Vec<_> = digests.iter().map(|window| self.stored(window)).collect();
+        let missing: Vec<_> = (0..windows.len()).filter(|&index| known[index].is_none()).collect();
         if !missing.is_empty() {
-            let audio: Vec<_> = missing.iter().map(|&index| windows[index]).collect();
-            for (&index, heard) in missing.iter().zip(self.recognizer.recognize(&audio)?) {
-                self.journal.with(&names[index], self.report, |open| {
-                    if let Some(Err(cause)) = open.writable.then(|| open.append(&names[index], &heard)) {
-                        open.writable = false;
-                        let path = open.path.display();
-                        self.report
-                            .notice(&format!("this run cannot be resumed: cannot write {path}: {cause}"));
-                    }
-                });
-                words[index] = Some(heard);
+            let unheard: Vec<_> = missing.iter().map(|&index| windows[index]).collect();
+            for (index, recognition) in missing.into_iter().zip(self.inner.recognize(&unheard)?) {
+                self.store(&digests[index], &recognition);
+                known[index] = Some(recognition);
             }
         }
-        Ok(words.into_iter().flatten().collect())
+        Ok(known.into_iter().flatten().collect())
     }
 
     fn lookahead(&self) -> usize {
-        self.recognizer.lookahead()
+        self.inner.lookahead()
     }
 
-    fn expect(&self, window: &[f32]) -> Result<()> {
-        let name = window_digest(window);
-        match self.journal.with(&name, self.report, |open| open.stored.contains_key(&name)) {
-            true => Ok(()),
-            false => self.recognizer.expect(window),
+    fn announce(&self, window: Window) -> Result<()> {
+        match self.stored(&window.digest()) {
+            Some(_) => Ok(()),
+            None => self.inner.announce(window),
         }
     }
 }

@@ -1,7 +1,12 @@
 //! The seam between the pipeline and whatever turns audio into words, and the wrappers that stack on it.
+//!
+//! Each wrapper is a [`Recognizer`] round another, and none changes a window's words unless memory runs short.
+//! `docs/architecture.md` draws the stack, and `transcriber/` alone builds it.
 
 mod batcher;
-pub(crate) mod fifo;
+mod engine;
+#[cfg(test)]
+pub(crate) mod fake;
 mod halving;
 mod journal;
 mod recognition;
@@ -11,28 +16,26 @@ mod tests;
 pub(crate) use self::batcher::Batcher;
 pub(crate) use self::halving::Halving;
 pub(crate) use self::journal::{Journal, Journaled};
-pub(crate) use self::recognition::{Origin, Recognition, digest, window_digest};
-use crate::error::Result;
-use crate::transcript::Word;
+pub(crate) use self::recognition::{Origin, Recognition};
+use crate::error::{ErrorKind, Result};
+pub(crate) use crate::speech::window::{Hints, OwnedWindow, Window};
 
-/// Turns windows of 16 kHz mono audio into timed words.
+/// Turns windows of audio into timed words.
+///
+/// No method has a default, so a wrapper cannot drop one by forgetting it.
 pub(crate) trait Recognizer: Send + Sync {
     /// What the pipeline must know to cut windows for this model.
     fn limits(&self) -> Limits;
 
-    /// The words of each window, in order, timed from that window's start. Every window gets a fresh
-    /// decoder state. A window too short to hold a word gives none.
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>>;
+    /// One recognition for each window, in order. Every window gets a fresh decoder state, and one that is too short
+    /// to hold a word gives none.
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>>;
 
-    /// How many windows beyond the next batch are worth announcing to [`Recognizer::expect`] now.
-    fn lookahead(&self) -> usize {
-        0
-    }
+    /// How many windows beyond the next batch are worth announcing now: none, unless the work is done elsewhere.
+    fn lookahead(&self) -> usize;
 
-    /// Announces a window that will be asked for later, so that work on it can begin elsewhere.
-    fn expect(&self, _window: &[f32]) -> Result<()> {
-        Ok(())
-    }
+    /// Tells of a window that will be asked for later, so that work on it can begin.
+    fn announce(&self, window: Window) -> Result<()>;
 }
 
 /// The windows that a [`Recognizer`] takes.
@@ -42,4 +45,9 @@ pub(crate) struct Limits {
     pub frame: usize,
     /// How many windows are worth passing in one call.
     pub batch: usize,
+}
+
+fn recognize_one(recognizer: &dyn Recognizer, window: Window) -> Result<Recognition> {
+    let recognition = recognizer.recognize(&[window])?.pop();
+    recognition.ok_or_else(|| ErrorKind::Runtime.error("the model did not answer a window"))
 }

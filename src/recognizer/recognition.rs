@@ -1,43 +1,41 @@
-//! A window's words as checkpoints and workers pass them on: to the last bit, so that no transcript shows the detour.
+//! What a recognizer makes of one window: the only form in which words are stored in a checkpoint or sent by a worker.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::transcript::Word;
 
-/// Each word's text, start, end and confidence. A [`Word`]'s own JSON rounds its times.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Recognition(Vec<(String, f64, f64, f32)>);
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Recognition {
+    /// Timed from the window's start.
+    #[serde(with = "unrounded")]
+    pub words: Vec<Word>,
+    pub origin: Origin,
+    /// Whether memory was so short that the window was heard in parts.
+    pub was_halved: bool,
+}
 
 /// Where words were made, as a transcript names it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Origin {
     pub device: String,
     pub precision: String,
 }
 
-impl From<&[Word]> for Recognition {
-    fn from(words: &[Word]) -> Self {
-        Self(words.iter().map(|word| (word.word.clone(), word.start, word.end, word.confidence)).collect())
+/// Each word as its text, start, end and confidence, to the last bit. A [`Word`]'s own JSON rounds its times, and
+/// a transcript would then show that it had been resumed or made by a worker.
+mod unrounded {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::transcript::Word;
+
+    pub fn serialize<S: Serializer>(words: &[Word], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(
+            words.iter().map(|Word { word, start, end, confidence }| (word, start, end, confidence)),
+        )
     }
-}
 
-impl From<Recognition> for Vec<Word> {
-    fn from(heard: Recognition) -> Self {
-        heard
-            .0
-            .into_iter()
-            .map(|(word, start, end, confidence)| Word { word, start, end, confidence })
-            .collect()
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Word>, D::Error> {
+        let words = Vec::deserialize(deserializer)?.into_iter();
+        Ok(words.map(|(word, start, end, confidence)| Word { word, start, end, confidence }).collect())
     }
-}
-
-/// 128 bits of SHA-256, in hexadecimal.
-pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// The name of a window, from its samples alone.
-pub(crate) fn window_digest(window: &[f32]) -> String {
-    digest(bytemuck::cast_slice(window))
 }

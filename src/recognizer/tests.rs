@@ -1,52 +1,76 @@
 use std::fs;
+use std::path::Path;
 use std::sync::Mutex;
 
 use proptest::prelude::*;
 
-use super::Journaled;
-use super::{Limits, Recognizer};
-use crate::error::{ErrorKind, Result};
-use crate::recognizer::{Batcher, Journal};
+use super::fake::Fake;
+use super::*;
+use crate::interrupt::{self, Interrupt};
 use crate::report::Recorded;
-use crate::testing::seeded;
+use crate::speech::terms::Terms;
+use crate::testing::{seeded, until};
 use crate::transcript::Word;
 
-/// Says a window's first sample, at times that no decimal holds, and fails on a negative one.
+/// Says a window's first sample and its terms, at times that no decimal holds, and fails on a negative sample.
 #[derive(Default)]
 struct Echo {
     batches: Mutex<Vec<usize>>,
+    /// Raised in the first batch of several windows.
+    raises: Mutex<Option<Interrupt>>,
 }
 
-fn echo(sample: f32) -> Vec<Word> {
-    let start = f64::from(sample) / 3.0;
-    vec![Word { word: format!("\"{sample}\"\n"), start, end: start + 0.1, confidence: 1.0 / (sample + 3.0) }]
+fn echo(Window { samples, hints }: Window) -> Vec<Word> {
+    let (sample, terms) = (samples[0], Vec::from(hints.terms.clone()).concat());
+    let (word, start) = (format!("\"{sample}{terms}\"\n"), f64::from(sample) / 3.0);
+    vec![Word { word, start, end: start + 0.1, confidence: 1.0 / (sample + 3.0) }]
 }
 
-impl Recognizer for Echo {
-    fn limits(&self) -> Limits {
+impl Fake for Echo {
+    fn shape(&self) -> Limits {
         Limits { frame: 1, batch: 4 }
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
+    fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
         self.batches.lock().unwrap().push(windows.len());
-        let hear = |window: &&[f32]| (window[0] >= 0.0).then(|| echo(window[0]));
+        self.raises.lock().unwrap().take_if(|_| windows.len() > 1).iter().for_each(Interrupt::raise);
+        interrupt::check()?;
+        let hear = |&window: &Window| (window.samples[0] >= 0.0).then(|| echo(window));
         windows.iter().map(hear).collect::<Option<_>>().ok_or_else(|| ErrorKind::Model.error("injected"))
     }
 }
 
+fn hints(term: &str) -> Hints {
+    Hints { terms: Terms::new(&[term.to_owned()]).unwrap() }
+}
+
 /// How many of these windows had to be heard, and what was said.
-fn resume(folder: &std::path::Path, settings: &str, samples: &[f32]) -> (usize, String) {
-    let (recognizer, report, journal) =
-        (Echo::default(), Recorded::default(), Journal::new(folder, "a", settings));
-    for &sample in samples {
-        let resumed = Journaled { recognizer: &recognizer, journal: &journal, report: &report };
-        assert_eq!(resumed.recognize(&[&[sample]]).unwrap(), [echo(sample)]);
+fn resume_windows(folder: &Path, model_key: &str, windows: &[Window]) -> (usize, String) {
+    let (inner, report, journal) =
+        (Echo::default(), Recorded::default(), Journal::new(folder, "a", model_key));
+    for &window in windows {
+        let journaled = Journaled { inner: &inner, journal: &journal, report: &report };
+        assert_eq!(recognize_one(&journaled, window).unwrap().words, echo(window));
     }
-    (recognizer.batches.lock().unwrap().len(), report.text())
+    (inner.batches.lock().unwrap().len(), report.text())
+}
+
+fn resume(folder: &Path, model_key: &str, samples: &[f32]) -> (usize, String) {
+    resume_windows(folder, model_key, &samples.chunks(1).map(Window::plain).collect::<Vec<_>>())
 }
 
 #[test]
-fn a_checkpoint_serves_only_the_same_audio_and_settings() {
+fn a_changed_hint_gives_new_words_through_a_checkpoint() {
+    let (folder, hints) = (tempfile::tempdir().unwrap(), [hints("Ada"), hints("ADA")]);
+    let [before, after] = hints.each_ref().map(|hints| Window { samples: &[2.0], hints });
+    assert_ne!(echo(before), echo(after));
+    // The first window is the same, so that both runs use one file.
+    let heard = |second| resume_windows(folder.path(), "s", &[Window::plain(&[1.0]), second]).0;
+    assert_eq!([heard(before), heard(after), heard(before)], [2, 1, 0]);
+}
+
+#[test]
+fn a_checkpoint_serves_only_the_same_audio_and_model() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(resume(folder.path(), "s", &[1.0, 2.0]), (2, String::new()));
     assert_eq!(
@@ -86,27 +110,51 @@ proptest! {
     }
 }
 
+/// Has each window recognized by a thread of its own, under its interrupt, once all of them are in the queue.
+fn in_one_batch(echo: Echo, calls: &[(Window, Interrupt)]) -> (Vec<Result<Vec<Word>>>, Vec<usize>) {
+    let batcher = &Batcher::new(echo);
+    let outcomes = std::thread::scope(|scope| {
+        // This first caller keeps its turn, inside the model, for as long as this is held.
+        let held = batcher.inner().raises.lock().unwrap();
+        scope.spawn(|| batcher.recognize(&[Window::plain(&[0.0])]).unwrap());
+        until(|| !batcher.inner().batches.lock().unwrap().is_empty());
+        let mut threads = Vec::new();
+        for (window, interrupt) in calls {
+            threads.push(scope.spawn(|| interrupt.scope(|| Ok(recognize_one(batcher, *window)?.words))));
+            until(|| batcher.waiting() == threads.len());
+        }
+        drop(held);
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    assert_eq!(batcher.queued(), 0);
+    (outcomes, batcher.inner().batches.lock().unwrap()[1..].to_vec())
+}
+
 #[test]
-fn short_recordings_share_a_batch_and_only_the_culprit_fails() {
-    for samples in [[1.0, 2.0, 3.0, 4.0], [1.0, -1.0, 3.0, 4.0]] {
-        let recognizer = Echo::default();
-        let batcher = Batcher::new(&recognizer);
-        // Holds the first thread inside the model until the others have queued.
-        let held = recognizer.batches.lock().unwrap();
-        std::thread::scope(|scope| {
-            let start = |sample: f32| {
-                let batcher = &batcher;
-                scope.spawn(move || {
-                    assert_eq!(
-                        batcher.recognize(&[&[sample]]).ok(),
-                        (sample > 0.0).then(|| vec![echo(sample)])
-                    )
-                });
-            };
-            samples.into_iter().chain([5.0, 6.0, 7.0, 8.0]).for_each(start);
-            crate::testing::until(|| batcher.gathered() >= 4);
-            drop(held);
-        });
-        assert!(recognizer.batches.lock().unwrap().contains(&4));
-    }
+fn each_window_of_a_shared_batch_keeps_its_own_hints() {
+    let hints = ["", "Ada", "ADA", "Ada"].map(hints);
+    let calls = hints.each_ref().map(|hints| (Window { samples: &[1.0], hints }, Interrupt::default()));
+    let (outcomes, batches) = in_one_batch(Echo::default(), &calls);
+    let said: Vec<_> = outcomes.into_iter().map(|words| words.unwrap()[0].word.trim().to_owned()).collect();
+    assert_eq!(said, ["\"1\"", "\"1Ada\"", "\"1ADA\"", "\"1Ada\""]);
+    assert_eq!(batches, [4]);
+}
+
+#[test]
+fn only_the_culprit_of_a_shared_batch_fails() {
+    let calls = [&[1.0], &[-1.0], &[3.0]].map(|samples| (Window::plain(samples), Interrupt::default()));
+    let (outcomes, batches) = in_one_batch(Echo::default(), &calls);
+    let outcomes: Vec<_> = outcomes.into_iter().map(Result::ok).collect();
+    assert_eq!(outcomes, [Some(echo(calls[0].0)), None, Some(echo(calls[2].0))]);
+    assert_eq!(batches, [3, 1, 1, 1]);
+}
+
+#[test]
+fn stopping_the_recording_that_runs_a_shared_batch_stops_no_other() {
+    let calls = [&[1.0], &[2.0], &[3.0]].map(|samples| (Window::plain(samples), Interrupt::default()));
+    let (outcomes, _) =
+        in_one_batch(Echo { raises: Mutex::new(Some(calls[0].1.clone())), ..Echo::default() }, &calls);
+    let outcomes: Vec<_> =
+        outcomes.into_iter().map(|outcome| outcome.map_err(|error| error.kind())).collect();
+    assert_eq!(outcomes, [Err(ErrorKind::Interrupted), Ok(echo(calls[1].0)), Ok(echo(calls[2].0))]);
 }

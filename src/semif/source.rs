@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{ErrorKind, Result};
-use crate::store::{QWEN, Store};
-use crate::transcriber::hub_name;
+use crate::store::{QWEN, Store, hub_name};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Source {

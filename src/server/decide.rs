@@ -79,7 +79,7 @@ async fn answer(
     let busy = |_| Failure::new(StatusCode::TOO_MANY_REQUESTS, "too many decisions are in progress");
     let permit = decisions.permits.clone().try_acquire_owned().map_err(busy)?;
     let body = read(request, decisions.largest_body).await?;
-    if app.queue.placement.slots[0].is_given_up() {
+    if app.queue.transcriber.placement.slots[0].is_given_up() {
         return Err(Failure::unavailable("an operator has asked for the device"));
     }
     let (service, client) = (decisions.service.clone(), InterruptOnDrop::default());
@@ -123,7 +123,7 @@ fn failure(error: Error) -> Failure {
     let message = error.to_string();
     match error.kind() {
         ErrorKind::Input => Failure::new(StatusCode::UNPROCESSABLE_ENTITY, message),
-        kind if kind == ErrorKind::Memory || message.to_ascii_lowercase().contains("out of memory") => {
+        ErrorKind::Memory => {
             let message = if message.is_empty() { "out of memory" } else { &message };
             Failure { code: Some("out_of_memory"), ..Failure::unavailable(message) }
         }
@@ -140,7 +140,7 @@ mod tests {
         for (kind, message, status, code) in [
             (ErrorKind::Input, "no options", 422, "invalid_request"),
             (ErrorKind::Memory, "", 503, "out_of_memory"),
-            (ErrorKind::Runtime, "CUDA: Out of memory", 503, "out_of_memory"),
+            (ErrorKind::Memory, "CUDA: Out of memory", 503, "out_of_memory"),
             (ErrorKind::Model, "a logit is not finite", 500, "internal"),
         ] {
             let reply = failure(kind.error(message)).at("/decide/shared");

@@ -127,8 +127,7 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
     let (speech, queue) = (app.settings.speech, app.queue.clone());
     let prepare = tokio::task::spawn_blocking(move || {
         if matches!(speech, Speech::AtStart | Speech::AsWorker) {
-            queue.placement.prepare(queue.broker.is_none() || speech == Speech::AsWorker)?;
-            queue.placement.unload();
+            queue.transcriber.prepare()?;
         }
         if speech != Speech::Off {
             queue.work();
@@ -137,7 +136,7 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
     });
     prepare.await.context(ErrorKind::Runtime, "the model did not start")??;
     if let (Speech::AsWorker, Some(broker)) = (speech, &app.queue.broker) {
-        tokio::spawn(worker::run(app.queue.placement.clone(), broker.clone(), closing));
+        tokio::spawn(worker::run(app.queue.transcriber.clone(), broker.clone(), closing));
     }
     app.has_started.store(true, Ordering::SeqCst);
     tracing::info!("ready for requests");

@@ -32,8 +32,8 @@ pub(super) async fn health() -> Json<Value> {
 pub(super) async fn ready(State(app): State<App>) -> Reply<Json<Value>> {
     let why_not = match speech_state(&app) {
         _ if app.queue.is_draining() => "The server is shutting down",
-        "starting" => "The speech model is being fetched or checked",
-        "aside" => "The speech model has stepped aside",
+        SpeechState::Starting => "The speech model is being fetched or checked",
+        SpeechState::Aside => "The speech model has stepped aside",
         _ if app.queue.broker.as_ref().is_some_and(|broker| !broker.is_connected()) => "NATS is out of reach",
         _ if app.queue(|queue| queue.count(Status::Pending)).await.is_err() => "The job database fails",
         _ => return Ok(Json(json!({"status": "ready"}))),
@@ -41,14 +41,28 @@ pub(super) async fn ready(State(app): State<App>) -> Reply<Json<Value>> {
     Err(Failure::unavailable(why_not))
 }
 
-fn speech_state(app: &App) -> &'static str {
-    match app.queue.placement.slot() {
-        _ if app.settings.speech == Speech::Off => "off",
-        _ if !app.has_started.load(Ordering::SeqCst) => "starting",
-        Some(slot) if slot.is_loaded() => "ready",
-        _ if app.queue.broker.is_some() => "remote",
-        Some(_) => "unloaded",
-        None => "aside",
+/// What the speech model is doing, as `/budget` names it.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum SpeechState {
+    Off,
+    Starting,
+    Ready,
+    /// Workers run it.
+    Remote,
+    Unloaded,
+    /// It has left every device.
+    Aside,
+}
+
+fn speech_state(app: &App) -> SpeechState {
+    match app.queue.transcriber.placement.slot() {
+        _ if app.settings.speech == Speech::Off => SpeechState::Off,
+        _ if !app.has_started.load(Ordering::SeqCst) => SpeechState::Starting,
+        Some(slot) if slot.is_loaded() => SpeechState::Ready,
+        _ if app.queue.broker.is_some() => SpeechState::Remote,
+        Some(_) => SpeechState::Unloaded,
+        None => SpeechState::Aside,
     }
 }
 
@@ -64,14 +78,15 @@ pub(super) async fn budget(State(app): State<App>) -> Json<Value> {
         #[serde(flatten)]
         statement: Statement,
     }
-    let placement = &app.queue.placement;
+    let placement = &app.queue.transcriber.placement;
     let pages = placement.slots.iter().map(|slot| Page {
         device: slot.name(),
         given_up: slot.is_given_up(),
         statement: slot.ledger.statement(),
     });
     let device = placement.slot().map(|slot| slot.name());
-    let speech = json!({"state": speech_state(&app), "model": placement.name(), "device": device});
+    let speech =
+        json!({"state": speech_state(&app), "model": app.queue.transcriber.model_name(), "device": device});
     Json(json!({"speech": speech, "devices": pages.collect::<Vec<_>>()}))
 }
 
@@ -92,7 +107,7 @@ struct StepAside {
 pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Json<Value>> {
     let asked = if body.is_empty() { Ok(StepAside::default()) } else { serde_json::from_slice(&body) };
     let StepAside { device, seconds } = asked.map_err(Failure::bad)?;
-    let all = &app.queue.placement.slots;
+    let all = &app.queue.transcriber.placement.slots;
     let by_default = |device: &Device| *device != Device::Cpu || all.len() == 1;
     let slots: Vec<_> = (all.iter())
         .filter(|slot| device.as_ref().map_or(by_default(&slot.runtime.device), |name| *name == slot.name()))
@@ -116,6 +131,6 @@ pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Jso
     (status = 200, description = "As `/budget`", body = Object),
 ))]
 pub(super) async fn step_back(State(app): State<App>) -> Json<Value> {
-    app.queue.placement.slots.iter().for_each(|slot| slot.give_up(Duration::ZERO));
+    app.queue.transcriber.placement.slots.iter().for_each(|slot| slot.give_up(Duration::ZERO));
     budget(State(app)).await
 }

@@ -119,7 +119,7 @@ impl Upload {
 
     /// A job for the recording, not yet stored. `None` if there is no recording.
     pub fn job(&self, kind: Kind, status: Status) -> Option<Job> {
-        Some(Job::new(kind, status, self.file_name.as_ref()?, serde_json::Value::Null))
+        Some(Job::new(kind, status, self.file_name.as_ref()?))
     }
 
     /// Stores the recording and its job.

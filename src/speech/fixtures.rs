@@ -9,7 +9,6 @@ use tempfile::{TempDir, tempdir};
 
 use super::model::{Model, Network};
 use crate::nn::recipe::Recipe;
-use crate::ort::session::SessionOptions;
 use crate::testing::{repository, runtime};
 use crate::weights::read_json;
 
@@ -63,7 +62,7 @@ pub(crate) fn converted(model: &dyn Model, recipe: Recipe) -> TempDir {
 /// The model on the CPU, whichever device the recipe is for, and the folder that it reads.
 pub(crate) fn loaded(model: &dyn Model, recipe: Recipe) -> (Box<dyn Network>, TempDir) {
     let folder = converted(model, recipe);
-    (model.load(recipe, folder.path(), SessionOptions::cpu(2)).unwrap(), folder)
+    (model.load(recipe, folder.path(), crate::testing::on_cpu(2)).unwrap(), folder)
 }
 
 /// The Kullback-Leibler divergence of the softmax of `other` from that of `reference`.

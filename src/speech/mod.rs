@@ -7,11 +7,18 @@ pub(crate) mod engine;
 mod fixtures;
 pub(crate) mod model;
 mod parakeet;
+pub(crate) mod terms;
 mod token;
 mod wav2vec2;
+pub(crate) mod window;
 
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
+use self::model::Model;
+use self::parakeet::{Parakeet, Stock};
+use self::wav2vec2::Wav2Vec2;
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
 
@@ -22,4 +29,15 @@ pub(crate) const WINDOW_FLOOR: usize = 10 * SAMPLE_RATE;
 pub(crate) trait SpeechDetector: Send + Sync {
     /// The stretches of `samples` that hold speech, in order, in samples.
     fn speech(&self, samples: &[f32]) -> Result<Vec<Range<usize>>>;
+}
+
+/// Opens a model, whose family is told by what is in the folder or file.
+pub(crate) fn open_model(path: &Path) -> Result<Arc<dyn Model>> {
+    Ok(if Stock::is_layout(path) {
+        Arc::new(Stock::open(path)?)
+    } else if Wav2Vec2::is_layout(path) {
+        Arc::new(Wav2Vec2::open(path)?)
+    } else {
+        Arc::new(Parakeet::open(path)?)
+    })
 }

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use super::parakeet::{Parakeet, Stock};
-use super::wav2vec2::Wav2Vec2;
 use crate::error::Result;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::SessionOptions;
@@ -88,15 +86,4 @@ impl Encoded {
     pub fn is_finite(&self) -> bool {
         self.hidden.iter().chain(&self.head).all(|value| value.is_finite())
     }
-}
-
-/// Recognises the family by what is in the folder or file.
-pub(crate) fn open(path: &Path) -> Result<Box<dyn Model>> {
-    Ok(if Stock::is_layout(path) {
-        Box::new(Stock::open(path)?)
-    } else if Wav2Vec2::is_layout(path) {
-        Box::new(Wav2Vec2::open(path)?)
-    } else {
-        Box::new(Parakeet::open(path)?)
-    })
 }

@@ -8,6 +8,7 @@ mod download;
 mod entry;
 mod file_lock;
 mod hub;
+mod name;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wheels;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub(crate) use download::{Downloader, download, sha256_of};
 pub(crate) use entry::Shelf;
 pub(crate) use hub::{PARAKEET, QWEN, WAV2VEC2};
+pub(crate) use name::hub_name;
 
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;

@@ -1,21 +1,46 @@
-//! What stored words depend on, beside the audio.
+//! What a window's words depend on beside the window: the model, its precision and this program's version.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use crate::digest::{Key, digest};
 use crate::error::{Context, ErrorKind, Result};
-use crate::pipeline::Plan;
-use crate::recognizer::digest;
+use crate::resident;
 use crate::speech::engine::Precision;
-use crate::speech::model;
+use crate::speech::model::Model;
 
 /// Places at which a weights file is read: every 10 MB of Parakeet v3, so a tuned layer cannot lie between two.
 const PROBES: u64 = 256;
 const PROBE_BYTES: u64 = 256;
 
+/// Raise it with any change that gives the same window other words, other than a change to the graphs, which
+/// raises [`resident::FORMAT`]. Checkpoints are then redone, and older workers get none of this server's slices.
+const DECODING: u32 = 1;
+
+pub(crate) struct Identity {
+    /// The same on every machine that has these weights. Servers and workers meet by it.
+    pub weights: String,
+    /// Changes with anything on this machine that could change a window's words. Checkpoints are filed under it.
+    pub local: String,
+}
+
+impl Identity {
+    pub(super) fn of(model: &dyn Model, path: &Path, precision: Precision) -> Result<Self> {
+        let weights = weights_key(path)?;
+        let local =
+            Key::default().with(version()).with(&weights).with(model.fingerprint().unwrap_or_default());
+        Ok(Self { local: local.with(precision.key()).finish(), weights })
+    }
+}
+
+/// Programs that agree in this give the same words for the same window and weights.
+pub(crate) fn version() -> String {
+    format!("{}+{}.{DECODING}", env!("CARGO_PKG_VERSION"), resident::FORMAT)
+}
+
 /// A name for a model's weights that is the same on every machine, and takes no time to work out.
-pub(super) fn weights_key(model: &Path) -> Result<String> {
+fn weights_key(model: &Path) -> Result<String> {
     let probe = || -> io::Result<String> {
         let mut digests = Vec::new();
         for path in weight_files(model)? {
@@ -49,10 +74,4 @@ fn weight_files(model: &Path) -> io::Result<Vec<PathBuf>> {
         .or_else(|| with(&["onnx", "data"]))
         .or_else(|| with(&["nemo"]))
         .unwrap_or_default())
-}
-
-/// Changes with anything on this machine that could change a window's words.
-pub(crate) fn settings_key(model: &Path, precision: Precision, plan: &Plan) -> Result<String> {
-    let (weights, files) = (weights_key(model)?, model::open(model)?.fingerprint());
-    Ok(digest(format!("{} {weights} {files:?} {precision:?} {plan:?}", env!("CARGO_PKG_VERSION"))))
 }

@@ -16,7 +16,6 @@ pub(super) use self::service::{SemifArgs, limit, path};
 use super::console::Console;
 use crate::device::{Allowance, DeviceChoice, default_threads};
 use crate::error::{ErrorKind, Result};
-use crate::ort::library;
 use crate::report::Report;
 use crate::semif::answer::{Answer, Timing, to_json};
 use crate::semif::row::{Row, distinct};
@@ -24,6 +23,7 @@ use crate::semif::upstream::{self, Reference, Verdict};
 use crate::semif::{Dtype, MAX_TOKENS, Orderings, Prompt, Scorer, Setup, Source, lines};
 use crate::store::{QWEN, Store};
 use crate::transcriber::Options;
+use crate::transcriber::placement::choice;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -173,15 +173,11 @@ pub(super) fn setup(source: Source, precision: Dtype) -> Setup {
 
 /// A scorer that has the device and the budget of `options` to itself.
 pub(super) fn open(setup: Setup, options: &Options, store: &Store, report: &dyn Report) -> Result<Scorer> {
-    let runtime = library::load(store, options.device)?;
+    let chosen = choice::choose(store, options.device)?;
     if options.device == DeviceChoice::Auto {
-        report.notice(&format!(
-            "deciding on {} ({}): {}",
-            runtime.device,
-            runtime.device.name(),
-            runtime.why
-        ));
+        report.notice(&format!("deciding on {chosen}"));
     }
+    let runtime = chosen.runtime;
     let allowance = Allowance { gpu_default: u64::MAX, ..Allowance::new(options.memory_budget) };
     let tenant = allowance.ledger(&runtime.device).interactive_tenant("decisions", u64::MAX);
     Scorer::new(Setup { threads: options.threads.unwrap_or(setup.threads), ..setup }, &runtime, store, tenant)

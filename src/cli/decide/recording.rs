@@ -18,8 +18,7 @@ use crate::semif::passage::{Finding, Passage};
 use crate::semif::row::{Decision, distinct};
 use crate::semif::{Orderings, lines};
 use crate::store::Store;
-use crate::transcriber::settings_key;
-use crate::transcriber::{Options, Transcriber};
+use crate::transcriber::{Options, Request, Transcriber};
 use crate::transcript::read::read_transcript;
 use crate::transcript::{Transcript, clock};
 
@@ -85,7 +84,7 @@ impl Questions {
         for passage in Passage::split(&transcript, self.window)? {
             console.progress(passage.start, Some(transcript.duration));
             let answers = passage.ask(&scorer, &criteria).map_err(|error| match error.kind() {
-                ErrorKind::Input => error.kind().error(format_args!("{error}; {cure}")),
+                ErrorKind::Input => error.advising(cure),
                 _ => error,
             })?;
             console.clear();
@@ -126,9 +125,9 @@ impl Questions {
         let model = self.speech_model.clone().or(variable.map(PathBuf::from));
         let options = Options { model, ..decide.options() };
         let transcriber = Transcriber::load(&options, console.clone())?;
-        let settings = settings_key(&transcriber.path, options.precision, &transcriber.plan)?;
-        let journal = Journal::new(&Store::open(console.clone())?.checkpoints(), "decide", &settings);
-        let transcript = journal.transcribe(&transcriber, &mut audio, &transcriber.engine, &**console)?;
+        let journal = transcriber.journal(&Store::open(console.clone())?.checkpoints(), "decide");
+        let transcript =
+            transcriber.transcription(&Request::default(), &**console).resuming(&journal).run(&mut audio)?;
         console.clear();
         for gap in &transcript.gaps {
             console.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 
+use super::path::{identity, parent};
 use super::receipt::{Found, Receipts};
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
@@ -114,16 +115,6 @@ fn check(tasks: &[FileTask]) -> Result<()> {
 
 fn refuse<T>(line: String) -> Result<T> {
     Err(ErrorKind::Setting.error(line))
-}
-
-/// One spelling for each file, whether or not it exists yet.
-pub(super) fn identity(path: &Path) -> PathBuf {
-    let within = || Some(parent(path).canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(within).unwrap_or_else(|| path.to_owned())
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Links are followed. Devices and pipes are written directly, and opening one can block or end it.

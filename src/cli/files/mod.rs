@@ -1,6 +1,7 @@
 //! `transcribe FILE|DIR...`
 
 mod destination;
+mod path;
 mod receipt;
 mod run;
 mod tally;
@@ -16,8 +17,9 @@ use self::destination::FileTask;
 use self::receipt::Receipts;
 use self::run::Run;
 use self::tree::Trees;
-use super::EngineArgs;
 use super::console::Console;
+use super::request::RequestArgs;
+use super::settings::EngineArgs;
 use crate::error::{ErrorKind, Result};
 use crate::recognizer::Journal;
 use crate::store::Store;
@@ -42,6 +44,8 @@ pub(super) struct Files {
     #[arg(long)]
     watch: bool,
     #[command(flatten)]
+    request: RequestArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -52,14 +56,14 @@ impl Files {
             return Err(ErrorKind::Setting
                 .error(format_args!("put the command before its flags: transcribe {command} ...")));
         }
-        let options = self.engine.options(&**console)?;
+        let (options, request) = (self.engine.options(&**console)?, self.request.request()?);
         let store = Store::open(console.clone())?;
-        let (receipts, checkpoints) = (Receipts::new(store.receipts()), store.checkpoints());
+        let (receipts, checkpoints) = (Receipts::new(store.receipts(), &request)?, store.checkpoints());
         Journal::sweep(&checkpoints, None);
         let (formats, output) = (destination::distinct(&self.format)?, self.output.as_deref());
         if self.files.iter().any(|file| file.is_dir()) {
             let trees = Trees::new(&self.files, formats, output, self.overwrite, &receipts)?;
-            let run = Run::new(options, console, &receipts, checkpoints);
+            let run = Run::new(options, request, console, &receipts, checkpoints);
             return if self.watch { watch::forever(&trees, run) } else { run.tree(trees.survey()) };
         }
         if self.watch {
@@ -70,7 +74,7 @@ impl Files {
         // another model than the one meant.
         let fall_back =
             matches!(&tasks[..], [FileTask { outputs, .. }] if matches!(outputs[..], [(_, None)]));
-        Run::new(Options { fall_back, ..options }, console, &receipts, checkpoints).files(&tasks)
+        Run::new(Options { fall_back, ..options }, request, console, &receipts, checkpoints).files(&tasks)
     }
 }
 

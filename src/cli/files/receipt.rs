@@ -6,8 +6,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::destination::identity;
-use crate::recognizer::digest;
+use super::path::identity;
+use crate::digest::digest;
+use crate::error::Result;
+use crate::transcriber::Request;
 use crate::transcript::Format;
 
 /// A file's size and time of change.
@@ -25,6 +27,9 @@ struct Receipt {
     output: String,
     format: String,
     stamp: Stamp,
+    /// The digest of what was asked for, unless that was the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    request: Option<String>,
 }
 
 /// What is at an output's path.
@@ -33,7 +38,7 @@ pub(super) enum Found {
     Nothing,
     /// The transcript of the recording as it is.
     Done,
-    /// Its transcript as we wrote it, but the recording has changed or another format is wanted.
+    /// Its transcript as we wrote it, but the recording has changed, or another format or request is wanted.
     Stale,
     /// The transcript of another recording.
     Taken,
@@ -41,7 +46,11 @@ pub(super) enum Found {
     Foreign,
 }
 
-pub(super) struct Receipts(PathBuf);
+/// The receipts, as a run with one request reads and writes them.
+pub(super) struct Receipts {
+    folder: PathBuf,
+    request: Option<String>,
+}
 
 fn name(input: &Path) -> String {
     digest(input.file_name().unwrap_or_default().as_encoded_bytes())
@@ -52,20 +61,27 @@ fn folder(input: &Path) -> String {
 }
 
 impl Receipts {
-    pub fn new(folder: PathBuf) -> Self {
-        Self(folder)
+    pub fn new(folder: PathBuf, request: &Request) -> Result<Self> {
+        Ok(Self { folder, request: request.digest()? })
     }
 
     fn path(&self, output: &Path) -> PathBuf {
-        self.0.join(digest(identity(output).as_os_str().as_encoded_bytes()))
+        self.folder.join(digest(identity(output).as_os_str().as_encoded_bytes()))
     }
 
     /// `stamp` is the recording's from before it was read. A receipt that cannot be written only costs a refusal to
     /// replace the transcript.
     pub fn write(&self, input: &Path, stamp: Stamp, output: &Path, format: Format, text: &str) {
         let (input, folder, format) = (name(input), folder(input), format.name().to_owned());
-        let receipt = serde_json::to_vec(&Receipt { input, folder, output: digest(text), format, stamp });
-        let _ = fs::create_dir_all(&self.0).and_then(|()| fs::write(self.path(output), receipt?));
+        let receipt = serde_json::to_vec(&Receipt {
+            input,
+            folder,
+            output: digest(text),
+            format,
+            stamp,
+            request: self.request.clone(),
+        });
+        let _ = fs::create_dir_all(&self.folder).and_then(|()| fs::write(self.path(output), receipt?));
     }
 
     pub fn look(&self, input: &Path, output: &Path, format: Format) -> Found {
@@ -76,7 +92,10 @@ impl Receipts {
         let is_untouched =
             |receipt: &Receipt| fs::read(output).is_ok_and(|text| digest(text) == receipt.output);
         let is_unchanged = |receipt: &Receipt| Some(receipt.stamp) == stamp(input);
-        // One that has moved is known by its stamp. A recorder gives the same names in each day's folder.
+        let is_as_asked =
+            |receipt: &Receipt| receipt.format == format.name() && receipt.request == self.request;
+        // A name alone does not tell whose transcript it is, since a recorder gives the same names in each day's
+        // folder. So the folder must match too, or, for a recording that has been moved, its size and time.
         let is_its_own = |receipt: &Receipt| {
             receipt.input == name(input) && (receipt.folder == folder(input) || is_unchanged(receipt))
         };
@@ -86,7 +105,7 @@ impl Receipts {
         {
             Some(receipt) if !is_its_own(&receipt) => Found::Taken,
             Some(receipt) if !is_untouched(&receipt) => Found::Foreign,
-            Some(receipt) if is_unchanged(&receipt) && receipt.format == format.name() => Found::Done,
+            Some(receipt) if is_unchanged(&receipt) && is_as_asked(&receipt) => Found::Done,
             Some(_) => Found::Stale,
             None => Found::Foreign,
         }

@@ -15,20 +15,17 @@ use crate::cli::console::Console;
 use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::lock::locked;
-use crate::recognizer::Recognizer;
-use crate::recognizer::{Batcher, Journal};
 use crate::report::Report;
-use crate::transcriber::settings_key;
-use crate::transcriber::{Options, Transcriber};
+use crate::transcriber::{Options, Request, Transcriber};
 use crate::transcript::{Transcript, clock};
 
 pub(super) struct Run<'a> {
     pub console: &'a Arc<Console>,
     options: Options,
+    request: Request,
     receipts: &'a Receipts,
     checkpoints: PathBuf,
-    /// With the name of its settings.
-    loaded: OnceLock<(Transcriber, String)>,
+    loaded: OnceLock<Transcriber>,
 }
 
 /// A recording that can be decoded.
@@ -45,11 +42,12 @@ fn count(count: usize, one: &str, many: &str) -> String {
 impl<'a> Run<'a> {
     pub fn new(
         options: Options,
+        request: Request,
         console: &'a Arc<Console>,
         receipts: &'a Receipts,
         checkpoints: PathBuf,
     ) -> Self {
-        Self { console, options, receipts, checkpoints, loaded: OnceLock::new() }
+        Self { console, options, request, receipts, checkpoints, loaded: OnceLock::new() }
     }
 
     /// Gives the model's memory back until it is next needed.
@@ -67,9 +65,9 @@ impl<'a> Run<'a> {
             [task] if !task.outputs.is_empty() => {
                 // A bad file is refused before the model is fetched or loaded.
                 let opened = self.open(task)?;
-                let engine = &self.load()?.0.engine;
+                self.load()?;
                 self.console.progress(0.0, opened.audio.duration_hint());
-                self.transcribe(opened, engine, &**self.console).map(|summary| self.console.line(&summary))
+                self.transcribe(opened, &**self.console).map(|summary| self.console.line(&summary))
             }
             _ => verdict(self.many(tasks)?.len(), tasks.len()),
         }
@@ -122,18 +120,19 @@ impl<'a> Run<'a> {
             }
         };
         if let Some(first) = next_good() {
-            let (transcriber, _) = self.load()?;
-            let (batcher, long) = (Batcher::new(&transcriber.engine), Mutex::new(()));
+            let transcriber = self.load()?;
+            let long = Mutex::new(());
             let work = |(index, opened): (usize, Opened)| {
                 // A long recording fills its own batches, and holds the audio for them, so they go one at a time.
                 let is_short =
                     opened.audio.duration_hint().is_some_and(|seconds| seconds <= transcriber.plan.slice);
                 let _alone = (!is_short).then(|| locked(&long));
                 let share = Share { tally: &tally, index, task: opened.task };
-                end(index, self.transcribe(opened, &batcher, &share));
+                end(index, self.transcribe(opened, &share));
             };
+            // With a thread for each place in a batch, short files share the model's batches.
             thread::scope(|scope| {
-                for _ in 0..batcher.limits().batch {
+                for _ in 0..transcriber.recognizer().limits().batch {
                     scope.spawn(|| std::iter::from_fn(next_good).for_each(work));
                 }
                 std::iter::once(first).chain(std::iter::from_fn(next_good)).for_each(work);
@@ -148,26 +147,25 @@ impl<'a> Run<'a> {
         Ok(Opened { task, stamp, audio: Recording::open(&task.input, self.console.clone())? })
     }
 
-    fn load(&self) -> Result<&(Transcriber, String)> {
+    fn load(&self) -> Result<&Transcriber> {
         if let Some(loaded) = self.loaded.get() {
             return Ok(loaded);
         }
         let transcriber = Transcriber::load(&self.options, self.console.clone())?;
-        let settings = settings_key(&transcriber.path, self.options.precision, &transcriber.plan)?;
-        Ok(self.loaded.get_or_init(|| (transcriber, settings)))
+        Ok(self.loaded.get_or_init(|| transcriber))
     }
 
     /// Writes the recording's transcripts, and gives a line about it.
-    fn transcribe(&self, opened: Opened, recognizer: &dyn Recognizer, report: &dyn Report) -> Result<String> {
+    fn transcribe(&self, opened: Opened, report: &dyn Report) -> Result<String> {
         let Opened { task, stamp, mut audio } = opened;
-        let ((transcriber, settings), started) = (self.load()?, Instant::now());
+        let (transcriber, started) = (self.load()?, Instant::now());
         for path in task.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(cannot_write(path))?;
             check_writable(path)?;
         }
-        let journal =
-            Journal::new(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string(), settings);
-        let transcript = journal.transcribe(transcriber, &mut audio, recognizer, report)?;
+        let journal = transcriber.journal(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string());
+        let transcript =
+            transcriber.transcription(&self.request, report).resuming(&journal).run(&mut audio)?;
         for (format, output) in &task.outputs {
             let text = transcript.render(*format);
             let Some(path) = output else {
@@ -188,11 +186,7 @@ impl<'a> Run<'a> {
 /// Among many, an error must say whose it is.
 fn naming(error: Error, input: &Path) -> Error {
     let name = input.display().to_string();
-    if error.to_string().contains(&name) {
-        error
-    } else {
-        error.kind().error(format_args!("{name}: {error}"))
-    }
+    if error.to_string().contains(&name) { error } else { error.within(name) }
 }
 
 fn verdict(failures: usize, total: usize) -> Result<()> {

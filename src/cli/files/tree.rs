@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::destination::{FileTask, identity};
+use super::destination::FileTask;
+use super::path::identity;
 use super::receipt::{Found, Receipts};
 use crate::audio;
 use crate::error::{Error, ErrorKind, Result, cannot_write};

@@ -16,7 +16,7 @@ use crate::audio::Recording;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::pipeline::Plan;
 use crate::report::Report;
-use crate::transcriber::{Options, Transcriber};
+use crate::transcriber::{Options, Request, Transcriber};
 use crate::transcript::{Format, Gap, clock};
 
 /// Scriberr keeps the model under this name in its environment's folder.
@@ -103,7 +103,9 @@ impl Scriberr {
         let options = Options { model: Some(model), slice: shorter.or(options.slice), ..options };
         // A bad file is refused before the model is loaded.
         let mut audio = Recording::open(&self.audio_file, report.clone())?;
-        let transcript = Transcriber::load(&options, report)?.run(&mut audio)?;
+        let transcript = Transcriber::load(&options, report.clone())?
+            .transcription(&Request::default(), &*report)
+            .run(&mut audio)?;
         let keys = serde_json::from_str(&transcript.render(Format::Scriberr))
             .context(ErrorKind::Runtime, "cannot read back the transcript")?;
         Ok(ScriptOutput { keys, slices: Some(transcript.cuts.len() + 1), gaps: transcript.gaps })

@@ -24,7 +24,7 @@ use crate::fleet::worker;
 use crate::jobs::{self, Job, Queue};
 use crate::semif::Service;
 use crate::server::{self, Decisions, Secret, Speech};
-use crate::transcriber::placement::Placement;
+use crate::transcriber::{LazyTranscriber, RunBy};
 
 /// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
 const SERVER: u64 = 32 * MIB;
@@ -123,12 +123,14 @@ impl Serve {
         let semif_cap = semif.as_ref().map_or(0, |semif| semif.memory_cap);
         tenancy.allowance.gpu_default = tenancy.allowance.gpu_default.saturating_add(semif_cap);
 
-        let placement = Placement::new(options, tenancy, log)?;
+        let threads = options.thread_count();
+        let run_by = if nats.is_some() && !self.work { RunBy::Workers } else { RunBy::ThisProcess };
+        let transcriber = LazyTranscriber::new(options, tenancy, run_by, log)?;
+        let placement = &transcriber.placement;
         let decisions = semif.map(|semif| {
             let slot = &placement.slots[0];
             let tenant = slot.ledger.interactive_tenant("semif", semif.memory_cap);
-            let service =
-                Service::start(&semif, &slot.runtime, &placement.store, tenant, placement.threads())?;
+            let service = Service::start(&semif, &slot.runtime, &placement.store, tenant, threads)?;
             Result::Ok(Decisions::new(service, token, most_decisions, largest_decision))
         });
         let decisions = decisions.transpose()?;
@@ -156,7 +158,7 @@ impl Serve {
                 None => None,
             };
             tracing::info!("jobs are kept in {}", jobs.folder.display());
-            server::run(listener, settings, Queue::open(jobs, placement, broker)?, decisions, [stop, hurry])
+            server::run(listener, settings, Queue::open(jobs, transcriber, broker)?, decisions, [stop, hurry])
                 .await
         })
     }
@@ -188,10 +190,10 @@ impl WorkerArgs {
         let options = self.engine.options(&*log)?;
         let mut tenancy = self.tenancy.tenancy(&options);
         tenancy.allowance.host_overhead = 2 * RUNNER;
-        let placement = Placement::new(options, tenancy, log)?;
+        let transcriber = LazyTranscriber::new(options, tenancy, RunBy::ThisProcess, log)?;
         daemon::run(async |[stop, hurry]| {
             let Some(broker) = stop.run_until_cancelled(nats.connect(1)).await else { return Ok(()) };
-            hurry.run_until_cancelled(worker::run(placement, broker?, stop)).await.unwrap_or(Ok(()))
+            hurry.run_until_cancelled(worker::run(transcriber, broker?, stop)).await.unwrap_or(Ok(()))
         })
     }
 }

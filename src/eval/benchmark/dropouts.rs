@@ -4,14 +4,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::memo::digest;
 use super::{Dice, Memo, Rig, Subject, percent};
 use crate::audio::SAMPLE_RATE;
 use crate::error::Result;
 use crate::eval::{Edit, Score, score};
 use crate::pipeline::Plan;
-use crate::recognizer::{Limits, Recognizer};
-use crate::transcript::{Transcript, Word};
+use crate::recognizer::{Limits, Recognition, Recognizer, Window};
+use crate::transcript::Transcript;
 
 /// The share of windows that the injector spoils, first tries and retries alike.
 const CHANCE: f64 = 0.4;
@@ -28,10 +27,10 @@ impl Recognizer for Injector<'_> {
         self.0.limits()
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
         let mut answers = self.0.recognize(windows)?;
-        for (window, words) in windows.iter().zip(&mut answers) {
-            let (mut dice, seconds) = (Dice(digest(window)), window.len() as f64 / SAMPLE_RATE as f64);
+        for (Window { samples, .. }, Recognition { words, .. }) in windows.iter().zip(&mut answers) {
+            let (mut dice, seconds) = (Dice(seed(samples)), samples.len() as f64 / SAMPLE_RATE as f64);
             if dice.roll() < CHANCE {
                 let length = (SHORTEST + (LONGEST - SHORTEST) * dice.roll()).min(seconds);
                 let start = (seconds - length) * dice.roll();
@@ -40,6 +39,22 @@ impl Recognizer for Injector<'_> {
         }
         Ok(answers)
     }
+
+    fn lookahead(&self) -> usize {
+        self.0.lookahead()
+    }
+
+    fn announce(&self, window: Window) -> Result<()> {
+        self.0.announce(window)
+    }
+}
+
+/// A number that depends on every sample of the window, and is the same in every run.
+fn seed(window: &[f32]) -> u64 {
+    let mix = |hash: u64, sample: &f32| {
+        (hash.rotate_left(23) ^ u64::from(sample.to_bits())).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    };
+    window.iter().fold(window.len() as u64, mix)
 }
 
 /// One recording's results.

@@ -11,8 +11,8 @@ use crate::audio::{SAMPLE_RATE, read_all};
 use crate::error::Result;
 use crate::eval::Reference;
 use crate::eval::corpus::Pair;
-use crate::pipeline::{self, Plan};
-use crate::recognizer::Recognizer;
+use crate::pipeline::{Pipeline, Plan};
+use crate::recognizer::{Hints, Recognizer};
 use crate::report::Quiet;
 use crate::speech::SpeechDetector;
 use crate::transcript::Transcript;
@@ -64,7 +64,9 @@ pub(crate) struct Rig<'a> {
 
 impl Rig<'_> {
     fn run(&self, audio: &[f32], recognizer: &dyn Recognizer, plan: Plan) -> Result<Transcript> {
-        pipeline::run(&mut &*audio, recognizer, self.detector, &plan, &Quiet)
+        let pipeline =
+            Pipeline { recognizer, detector: self.detector, plan, hints: &Hints::default(), report: &Quiet };
+        Ok(pipeline.run(&mut &*audio, &mut |_| {})?.transcript)
     }
 }
 

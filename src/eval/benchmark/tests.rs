@@ -1,7 +1,8 @@
 use std::ops::Range;
 
 use super::*;
-use crate::recognizer::Limits;
+use crate::recognizer::fake::Fake;
+use crate::recognizer::{Limits, Window};
 use crate::transcript::Word;
 
 /// Samples in one word. Word `n` is a level of `n + 1` thousandths.
@@ -18,15 +19,15 @@ fn spelled(index: usize) -> String {
 /// Hears every whole word, and mangles those that a window's edge cuts.
 struct Levels;
 
-impl Recognizer for Levels {
-    fn limits(&self) -> Limits {
+impl Fake for Levels {
+    fn shape(&self) -> Limits {
         Limits { frame: 320, batch: 2 }
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let hear = |window: &&[f32]| {
+    fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
+        let hear = |window: &Window| {
             let mut at = 0;
-            let words = window.chunk_by(|a, b| a == b).map(|run| {
+            let words = window.samples.chunk_by(|a, b| a == b).map(|run| {
                 let word = if run.len() == WORD {
                     spelled((run[0] * 1000.0).round() as usize - 1)
                 } else {

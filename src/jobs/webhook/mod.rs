@@ -1,4 +1,4 @@
-//! Telling a client's address that its job has ended: at least once, through restarts.
+//! Telling a client's address that its job has ended.
 
 mod ssrf;
 
@@ -13,14 +13,9 @@ use ureq::{Agent, Error as HttpError};
 use url::{Host, Url};
 
 use self::ssrf::is_allowed;
-use super::job::now;
-use super::queue::Queue;
 use crate::error::{ErrorKind, Result};
 use crate::http;
-use crate::lock::waited;
 
-/// Seconds before each further try. The first two are Scriberr's.
-const PAUSES: [i64; 7] = [1, 2, 60, 300, 1800, 7200, 43_200];
 const TIMEOUT: Duration = Duration::from_secs(10);
 const REFUSAL: &str = "webhooks go to loopback and private addresses only with --private-webhooks, and never to link-local ones";
 
@@ -85,7 +80,7 @@ impl WebhookSender {
         if allowed { Ok(()) } else { Err(ErrorKind::Input.error(REFUSAL)) }
     }
 
-    fn post(&self, Webhook { url, body }: &Webhook) -> std::result::Result<(), String> {
+    pub(super) fn post(&self, Webhook { url, body }: &Webhook) -> std::result::Result<(), String> {
         let mut url = Url::parse(url).map_err(|cause| cause.to_string())?;
         url.set_fragment(None);
         // The rest of the address may be a secret.
@@ -95,24 +90,5 @@ impl WebhookSender {
             Ok(reply) => Err(format!("{origin} answered {}", reply.status())),
             Err(cause) => Err(format!("{origin}: {cause}")),
         }
-    }
-}
-
-impl Queue {
-    /// Makes one try at a webhook that is due, or waits a little for one.
-    pub(super) fn send_webhook(&self) -> Result<()> {
-        let state = self.state();
-        let Some(Delivery { id, failures, webhook }) = state.database.take_webhook()? else {
-            drop(waited(&self.changed, state, Duration::from_millis(500)));
-            return Ok(());
-        };
-        drop(state);
-        let pause = self.webhook_sender.post(&webhook).err().and_then(|why| {
-            let pause = PAUSES.get(failures as usize);
-            let next = pause.map_or("giving up".to_owned(), |pause| format!("trying again in {pause} s"));
-            tracing::warn!("a webhook failed: {why}; {next}");
-            pause
-        });
-        self.state().database.settle_webhook(id, pause.map(|seconds| now() + seconds * 1_000_000))
     }
 }

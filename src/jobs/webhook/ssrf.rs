@@ -1,4 +1,6 @@
-//! Which addresses a webhook may go to. Whoever can submit a job must not reach the server's own network through it.
+//! The guard against SSRF: which addresses a webhook may go to.
+//!
+//! Whoever can submit a job must not reach the server's own network through it.
 
 use std::net::{IpAddr, Ipv4Addr};
 

@@ -2,7 +2,7 @@ use super::*;
 use crate::nn::kernels::{Activation, Rotation};
 use crate::nn::quantize;
 use crate::nn::recipe::{Scheme, WeightRange};
-use crate::ort::session::{Input, Session, SessionOptions};
+use crate::ort::session::{Input, Session};
 use crate::testing::{distance, noise, runtime};
 
 /// Builds `y = f(x)` and runs it on `[1, rows, width]`.
@@ -13,7 +13,7 @@ fn run(recipe: Recipe, x: &[f32], width: usize, f: impl Fn(&Graph, Value) -> Val
     let g = Graph::new(path.clone(), recipe);
     g.output("y", f(&g, g.input("x", Element::F32)));
     g.finish().unwrap();
-    let session = Session::load(&path, &SessionOptions::cpu(2)).unwrap();
+    let session = Session::load(&path, &crate::testing::on_cpu(2)).unwrap();
     let [y] = session.run(&[("x", Input::F32(&[1, x.len() / width, width], x))], ["y"]).unwrap();
     y.data
 }

@@ -1,21 +1,23 @@
-//! Finding, fetching and loading ONNX Runtime, and settling which device it runs on.
+//! Finding, fetching and loading ONNX Runtime.
 
 mod build;
-mod choice;
 #[cfg(all(test, target_os = "linux"))]
 mod process_tests;
+mod support;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
 
 use self::build::Build;
-use crate::device::{Device, DeviceChoice, Gpu, gpu};
+use self::support::build_for;
+use crate::device::{Device, Gpu};
 use crate::error::{Context, ErrorKind, Result};
+use crate::lock::locked;
 use crate::store::Store;
 
 /// The releases that a GPU may be given.
@@ -29,8 +31,6 @@ static LOADED: Mutex<Option<LoadedLibrary>> = Mutex::new(None);
 #[derive(Clone)]
 pub(crate) struct Runtime {
     pub device: Device,
-    /// Why that device, as a clause: "no NVIDIA driver is installed (libcuda.so.1 was not found)".
-    pub why: String,
     /// The library's version, such as "1.32.0".
     pub version: String,
     /// The library's file.
@@ -48,89 +48,17 @@ struct LoadedLibrary {
 ///
 /// Any thread may call this any number of times. The first library to load stays, so a process that wants both
 /// devices asks for the GPU first.
-pub(crate) fn load(store: &Store, choice: DeviceChoice) -> Result<Runtime> {
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    let why = match pick(choice) {
-        None => "it was asked for".to_owned(),
-        Some(picked) => {
-            let started = picked.and_then(|(gpu, why)| {
-                let runtime = start_cuda(&mut loaded, store, gpu, why);
-                // Unlike a missing GPU, this is not what the user expects, and the CPU is far slower.
-                runtime.inspect_err(|error| {
-                    if choice == DeviceChoice::Auto {
-                        store.report().warning(&format!("the GPU cannot be used: {error}"));
-                    }
-                })
-            });
-            match started {
-                Ok(runtime) => return Ok(runtime),
-                Err(error) if choice == DeviceChoice::Auto => error.to_string(),
-                Err(error) => return Err(error.kind().error(format_args!("cannot use {choice}: {error}"))),
-            }
-        }
-    };
-    let library = ensure(&mut loaded, || match override_path().or_else(|| cached_for_cpu(store)) {
-        Some(path) => Ok(path),
-        None => Build::CPU.fetch(store),
-    })?;
-    Ok(library.on(Device::Cpu, why))
+pub(crate) fn load_for_cpu(store: &Store) -> Result<Runtime> {
+    let find = || cached_for_cpu(store).map_or_else(|| Build::CPU.fetch(store), Ok);
+    Ok(ensure(store, find)?.on(Device::Cpu))
 }
 
-/// The environment of the library that [`load`] loaded, which every session needs.
-pub(super) fn environment() -> Option<Environment> {
-    LOADED.lock().unwrap_or_else(PoisonError::into_inner).as_ref().map(|library| library.environment.clone())
-}
-
-/// The file that [`load`] would use for the best device here, if it would fetch nothing. Loads nothing.
-pub(crate) fn locate(store: &Store) -> Option<PathBuf> {
-    override_path().or_else(|| match pick(DeviceChoice::Auto) {
-        Some(Ok((gpu, _))) => choice::build_for(&gpu).ok()?.cached(store),
-        _ => cached_for_cpu(store),
-    })
-}
-
-/// Why the GPU that was asked for cannot be used, as far as the driver tells. Fetches and loads nothing.
-pub(crate) fn refusal(choice: DeviceChoice) -> Option<String> {
-    let error = pick(choice).filter(|_| choice != DeviceChoice::Auto)?.err()?;
-    Some(format!("cannot use {choice}: {error}"))
-}
-
-/// Stops Microsoft's builds from making a device identifier and reporting their start. They do both before any
-/// API call can say no, and only this variable prevents it.
-///
-/// [`load`] calls it. A program should call it first thing, while it has one thread.
-pub(crate) fn disable_telemetry() {
-    const VARIABLE: &str = "ORT_DISABLE_TELEMETRY";
-    if std::env::var_os(VARIABLE).is_none() {
-        // SAFETY: the standard library orders this against its own reads. It can race only with C code that reads
-        // the environment on another thread at this instant, which calling it at the start of `main` rules out.
-        unsafe { std::env::set_var(VARIABLE, "1") };
-    }
-}
-
-/// The GPU to try and why, or why there is none. `None` when the CPU was asked for.
-fn pick(choice: DeviceChoice) -> Option<Result<(Gpu, String)>> {
-    let ordinal = match choice {
-        DeviceChoice::Cpu => return None,
-        DeviceChoice::Auto => None,
-        DeviceChoice::Cuda(ordinal) => Some(ordinal),
-    };
-    let picked = gpu::list().and_then(|gpus| {
-        let gpus: Vec<_> = gpus.into_iter().map(|gpu| (gpu.free_memory(), gpu)).collect();
-        choice::pick(&gpus, ordinal, override_path().is_some())
-    });
-    Some(picked.map_err(|cause| ErrorKind::Runtime.error(cause)))
-}
-
-fn start_cuda(loaded: &mut Option<LoadedLibrary>, store: &Store, gpu: Gpu, why: String) -> Result<Runtime> {
-    let library = ensure(loaded, || match override_path() {
-        Some(path) => Ok(path),
-        None => {
-            let build = choice::build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?;
-            let path = build.fetch(store)?;
-            build::preload(path.parent().unwrap_or(&path))?;
-            Ok(path)
-        }
+/// The same for a GPU, on which the CUDA provider must also start.
+pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
+    let library = ensure(store, || {
+        let path = build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?.fetch(store)?;
+        build::preload(path.parent().unwrap_or(&path))?;
+        Ok(path)
     })?;
     // Registering the provider loads it and all that it links to, and checks the device. Left to itself, `ort`
     // would ignore a failure here and run on the CPU.
@@ -138,9 +66,28 @@ fn start_cuda(loaded: &mut Option<LoadedLibrary>, store: &Store, gpu: Gpu, why: 
     let mut session =
         ort::session::Session::builder(&library.environment).context(ErrorKind::Runtime, &what)?;
     let provider = ort::ep::CUDA::default().with_device_id(gpu.ordinal as i32).build();
-    let registered = provider.register(&mut session).map_err(|error| gist(&error.to_string()).to_owned());
-    registered.context(ErrorKind::Runtime, &what)?;
-    Ok(library.on(Device::Cuda(gpu), why))
+    provider.register(&mut session).map_err(|cause| {
+        ErrorKind::Runtime.error(format_args!("{what}: {}", gist(&cause.to_string()))).caused_by(cause)
+    })?;
+    Ok(library.on(Device::Cuda(gpu)))
+}
+
+/// Why no library could run on `gpu`, if that is so. The user's own may have kernels for any card.
+pub(crate) fn why_unsupported(gpu: &Gpu) -> Option<String> {
+    build_for(gpu).err().filter(|_| override_path().is_none())
+}
+
+/// The environment of the library that is loaded, which every session needs.
+pub(super) fn environment() -> Option<Environment> {
+    locked(&LOADED).as_ref().map(|library| library.environment.clone())
+}
+
+/// The file that would be loaded for `gpu`, or for the CPU, if that needs no fetching. Loads nothing.
+pub(crate) fn locate(store: &Store, gpu: Option<&Gpu>) -> Option<PathBuf> {
+    override_path().or_else(|| match gpu {
+        Some(gpu) => build_for(gpu).ok()?.cached(store),
+        None => cached_for_cpu(store),
+    })
 }
 
 /// The cause in one of ONNX Runtime's messages, without the C++ source locations around it.
@@ -152,15 +99,18 @@ fn gist(message: &str) -> &str {
     cause.split_once(" ; GPU=").map_or(cause, |(cause, _)| cause)
 }
 
-/// The library that is loaded, or else the one that `find` names.
-fn ensure(
-    loaded: &mut Option<LoadedLibrary>,
-    find: impl FnOnce() -> Result<PathBuf>,
-) -> Result<LoadedLibrary> {
-    if let Some(library) = loaded {
+/// The library that is loaded, or else the user's own, or else the one that `find` names.
+fn ensure(store: &Store, find: impl FnOnce() -> Result<PathBuf>) -> Result<LoadedLibrary> {
+    let mut loaded = locked(&LOADED);
+    if let Some(library) = &*loaded {
         return Ok(library.clone());
     }
-    let path = find()?;
+    let path = override_path().map_or_else(find, Ok)?;
+    // Microsoft's builds make a device identifier and report their start before any API call can say no. Only this
+    // variable prevents it, and no library can safely set one, since other threads may be reading the environment.
+    if std::env::var_os("ORT_DISABLE_TELEMETRY").is_none() {
+        store.report().warning("ONNX Runtime may report its start to Microsoft: set ORT_DISABLE_TELEMETRY=1");
+    }
     let cure = match override_path() {
         Some(_) => {
             "ORT_DYLIB_PATH must name ONNX Runtime's shared library; unset it to have one fetched".to_owned()
@@ -174,7 +124,6 @@ fn ensure(
 }
 
 fn open(path: &Path) -> std::result::Result<LoadedLibrary, String> {
-    disable_telemetry();
     let version = version_of(path)?;
     // Failures come back as errors, so ONNX Runtime's own log would only repeat them, in colour.
     let verbose = std::env::var_os("TRANSCRIBE_ORT_LOG").is_some_and(|value| !value.is_empty());
@@ -220,7 +169,7 @@ fn cached_for_cpu(store: &Store) -> Option<PathBuf> {
 }
 
 impl LoadedLibrary {
-    fn on(self, device: Device, why: String) -> Runtime {
-        Runtime { device, why, version: self.version, path: self.path }
+    fn on(self, device: Device) -> Runtime {
+        Runtime { device, version: self.version, path: self.path }
     }
 }

@@ -4,8 +4,10 @@ use std::fs;
 use std::process::Command;
 
 use super::*;
+use crate::device::gpu;
 use crate::report::Recorded;
 use crate::testing;
+use crate::transcriber::placement::choice::{Chosen, choose, locate};
 
 /// A folder that holds the mock driver and an empty cache.
 struct Machine(tempfile::TempDir);
@@ -16,8 +18,8 @@ impl Machine {
         if let Ok(choice) = std::env::var("LOAD_DEVICE") {
             let report = Arc::new(Recorded::default());
             let store = Store::open(report.clone()).unwrap();
-            match load(&store, choice.parse().unwrap()) {
-                Ok(runtime) => println!("device {} because {}", runtime.device, runtime.why),
+            match choose(&store, choice.parse().unwrap()) {
+                Ok(Chosen { runtime, why }) => println!("device {} because {why}", runtime.device),
                 Err(error) => println!("error {:?}: {error}", error.kind()),
             }
             println!("{}\n{:?}\nlocated {:?}", report.text(), gpu::list(), locate(&store));

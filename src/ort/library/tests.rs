@@ -32,39 +32,8 @@ fn the_build_suits_the_card_and_the_driver() {
         ((5, 2), (13, 0), "compute capability is 5.2"),
         ((8, 6), (11, 8), "runs only CUDA 11.8"),
     ] {
-        let outcome =
-            choice::build_for(&gpu(0, capability, cuda)).map_or_else(|why| why, |build| build.name.into());
+        let outcome = build_for(&gpu(0, capability, cuda)).map_or_else(|why| why, |build| build.name.into());
         assert!(outcome.contains(expected), "{capability:?} on {cuda:?}: {outcome}");
-    }
-}
-
-#[test]
-fn the_gpu_is_the_one_asked_for_or_the_freest_that_works() {
-    const NEW: (u32, u32) = (8, 6);
-    const OLD: (u32, u32) = (3, 5);
-    // Each GPU's capability and free MiB, the ordinal asked for, whether the library is the user's, the outcome.
-    type Case = (&'static [((u32, u32), Option<u64>)], Option<usize>, bool, &'static str);
-    let cases: [Case; 11] = [
-        (&[], None, false, "finds no GPU"),
-        (&[(NEW, None)], None, false, "0: the card is the one usable GPU"),
-        (&[(NEW, Some(3000)), (NEW, Some(7000))], None, false, "1: the card is the GPU with the most free"),
-        (&[(NEW, Some(7000)), (NEW, Some(7000))], None, false, "0: "),
-        (&[(OLD, Some(7000)), (NEW, Some(3000))], None, false, "1: "),
-        (&[(NEW, Some(900))], None, false, "cuda:0 (card) has only 900 MiB free"),
-        (&[(NEW, Some(900))], Some(0), false, "0: it was asked for"),
-        (&[(NEW, None)], Some(1), false, "no such GPU, only cuda:0 (card)"),
-        (&[(OLD, None), (NEW, None)], Some(0), false, "too old"),
-        (&[(OLD, None)], None, false, "too old"),
-        (&[(OLD, None)], None, true, "0: "),
-    ];
-    for (cards, ordinal, own_library, expected) in cases {
-        let card = |(index, &(capability, free)): (usize, &(_, Option<u64>))| {
-            (free.map(|mib| mib * MIB), gpu(index, capability, (13, 0)))
-        };
-        let picked =
-            choice::pick(&cards.iter().enumerate().map(card).collect::<Vec<_>>(), ordinal, own_library);
-        let outcome = picked.map_or_else(|why| why, |(gpu, why)| format!("{}: {why}", gpu.ordinal));
-        assert!(outcome.contains(expected), "{cards:?}: {outcome}");
     }
 }
 

@@ -1,17 +1,18 @@
 //! What must not change the transcript: showing words early, announcing slices, and running short of memory.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
 use proptest::prelude::*;
 
-use super::script::{Script, plan, text};
+use super::script::{Script, plan, run, text};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::pipeline::tape::samples;
-use crate::pipeline::{Plan, run, stream};
-use crate::recognizer::Halving;
-use crate::recognizer::{Limits, Recognizer};
+use crate::pipeline::{Pipeline, Plan, join_at_shared_word};
+use crate::recognizer::{Halving, Hints, Limits, Recognition, Recognizer, Window};
 use crate::report::{Quiet, Recorded};
+use crate::speech::terms::Terms;
 use crate::testing::seeded;
 use crate::transcript::Word;
 
@@ -21,6 +22,8 @@ struct Demanding<'a> {
     lookahead: usize,
     longest: f64,
     announced: Mutex<Vec<usize>>,
+    /// The digests of the hints that windows came with.
+    hints: Mutex<HashSet<String>>,
 }
 
 impl Recognizer for Demanding<'_> {
@@ -28,8 +31,9 @@ impl Recognizer for Demanding<'_> {
         self.script.limits()
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        match windows.iter().any(|window| window.len() > samples(self.longest)) {
+    fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        self.hints.lock().unwrap().extend(windows.iter().map(|window| window.hints.digest()));
+        match windows.iter().any(|window| window.samples.len() > samples(self.longest)) {
             true => Err(ErrorKind::Memory.error("injected")),
             false => self.script.recognize(windows),
         }
@@ -39,14 +43,40 @@ impl Recognizer for Demanding<'_> {
         self.lookahead
     }
 
-    fn expect(&self, window: &[f32]) -> Result<()> {
-        self.announced.lock().unwrap().push(window.len());
+    fn announce(&self, window: Window) -> Result<()> {
+        self.hints.lock().unwrap().insert(window.hints.digest());
+        self.announced.lock().unwrap().push(window.samples.len());
         Ok(())
     }
 }
 
 fn demanding(script: &Script, lookahead: usize, longest: f64) -> Demanding<'_> {
-    Demanding { script, lookahead, longest, announced: Mutex::default() }
+    Demanding { script, lookahead, longest, announced: Mutex::default(), hints: Mutex::default() }
+}
+
+fn halving(inner: &dyn Recognizer) -> Halving<'_> {
+    Halving { inner, join: join_at_shared_word }
+}
+
+#[test]
+fn hints_go_with_every_slice_retry_half_and_announcement() {
+    let script = Script::talking(250.0).with(|window, words| {
+        words.retain(|word| window.end - window.start < 31.0 || !(20.0..30.0).contains(&word.start));
+    });
+    let (cramped, hints) =
+        (demanding(&script, 2, 100.0), Hints { terms: Terms::new(&["Ada".into()]).unwrap() });
+    let (recognizer, report) = (halving(&cramped), Recorded::default());
+    let pipeline = Pipeline {
+        recognizer: &recognizer,
+        detector: &script,
+        plan: Plan::default(),
+        hints: &hints,
+        report: &report,
+    };
+    let transcript = pipeline.run(&mut script.playback(), &mut |_| {}).unwrap().transcript;
+    assert!(!transcript.retries.is_empty() && report.text().contains("cut shorter"));
+    assert_eq!(cramped.announced.lock().unwrap().len(), 3);
+    assert_eq!(*cramped.hints.lock().unwrap(), HashSet::from([hints.digest()]));
 }
 
 proptest! {
@@ -63,7 +93,9 @@ proptest! {
         });
         let (plan, recognizer, mut shown) = (plan(slice, 4.0), demanding(&script, lookahead, 120.0), Vec::new());
         let mut show = |words: &[Word]| shown.extend_from_slice(words);
-        let transcript = stream(&mut script.playback(), &recognizer, &script, &plan, &Quiet, &mut show).unwrap();
+        let hints = Hints::default();
+        let pipeline = Pipeline { recognizer: &recognizer, detector: &script, plan, hints: &hints, report: &Quiet };
+        let transcript = pipeline.run(&mut script.playback(), &mut show).unwrap().transcript;
         prop_assert_eq!(recognizer.announced.lock().unwrap().len(), transcript.cuts.len() + 1);
         prop_assert_eq!(&shown, &transcript.words);
         prop_assert_eq!(transcript, script.run(&plan));
@@ -73,8 +105,8 @@ proptest! {
     fn slices_that_do_not_fit_are_halved_and_lose_no_word(longest in 10.0..119.0, batch in 1..4_usize) {
         let (script, report) = (Script { batch, ..Script::talking(250.0) }, Recorded::default());
         let cramped = demanding(&script, 0, longest);
-        let recognizer = Halving::new(&cramped, &report);
-        let transcript = run(&mut script.playback(), &recognizer, &script, &Plan::default(), &Quiet).unwrap();
+        let recognizer = halving(&cramped);
+        let transcript = run(&mut script.playback(), &recognizer, &script, &Plan::default(), &report).unwrap();
         prop_assert_eq!(transcript.text, text(&script.words));
         prop_assert_eq!(report.text(), "notice: memory ran short, so some slices were cut shorter");
     }
@@ -84,8 +116,7 @@ proptest! {
 fn halving_ends_at_the_shortest_slice() {
     let script = Script::talking(120.0);
     let cramped = demanding(&script, 0, 5.0);
-    let outcome =
-        run(&mut script.playback(), &Halving::new(&cramped, &Quiet), &script, &Plan::default(), &Quiet);
+    let outcome = run(&mut script.playback(), &halving(&cramped), &script, &Plan::default(), &Quiet);
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Memory);
 }
 

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use super::script::run;
 use crate::audio::{SAMPLE_RATE, read_all};
 use crate::error::Result;
+use crate::pipeline::Plan;
 use crate::pipeline::tape::samples;
-use crate::pipeline::{Plan, run};
-use crate::recognizer::{Limits, Recognizer};
+use crate::recognizer::fake::Fake;
+use crate::recognizer::{Limits, Window};
 use crate::report::Quiet;
 use crate::speech::detector::Silero;
 use crate::testing::{runtime, shared, store};
@@ -14,12 +16,12 @@ use crate::transcript::{Transcript, Word};
 
 struct Deaf;
 
-impl Recognizer for Deaf {
-    fn limits(&self) -> Limits {
+impl Fake for Deaf {
+    fn shape(&self) -> Limits {
         Limits { frame: 1280, batch: 1 }
     }
 
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
+    fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
         Ok(vec![Vec::new(); windows.len()])
     }
 }

@@ -7,9 +7,10 @@ use std::sync::Mutex;
 use crate::audio::{SAMPLE_RATE, Samples};
 use crate::error::Result;
 use crate::pipeline::tape::{samples, seconds};
-use crate::pipeline::{Plan, run};
-use crate::recognizer::{Limits, Recognizer};
-use crate::report::Quiet;
+use crate::pipeline::{Pipeline, Plan};
+use crate::recognizer::fake::Fake;
+use crate::recognizer::{Hints, Limits, Recognizer, Window};
+use crate::report::{Quiet, Report};
 use crate::speech::SpeechDetector;
 use crate::transcript::{Transcript, Word};
 
@@ -45,6 +46,18 @@ pub fn chance(key: impl Hash) -> f64 {
 
 pub fn plan(slice: f64, overlap: f64) -> Plan {
     Plan { slice, overlap, ..Plan::default() }
+}
+
+/// The pipeline with no hints.
+pub fn run(
+    audio: &mut dyn Samples,
+    recognizer: &dyn Recognizer,
+    detector: &dyn SpeechDetector,
+    plan: &Plan,
+    report: &dyn Report,
+) -> Result<Transcript> {
+    let pipeline = Pipeline { recognizer, detector, plan: *plan, hints: &Hints::default(), report };
+    Ok(pipeline.run(audio, &mut |_| {})?.transcript)
 }
 
 /// Changes what the recognizer hears in a window, given in seconds. Times are the recording's.
@@ -149,14 +162,15 @@ impl Samples for Playback<'_> {
     }
 }
 
-impl Recognizer for Script {
-    fn limits(&self) -> Limits {
+impl Fake for Script {
+    fn shape(&self) -> Limits {
         Limits { frame: FRAME, batch: self.batch }
     }
 
     /// Hears whole words, and a stump of each word that an edge cuts.
-    fn recognize(&self, windows: &[&[f32]]) -> Result<Vec<Vec<Word>>> {
-        let windows: Vec<_> = windows.iter().map(|audio| locate(audio).expect("a silent window")).collect();
+    fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
+        let windows: Vec<_> =
+            windows.iter().map(|window| locate(window.samples).expect("a silent window")).collect();
         self.calls.lock().unwrap().push(windows.clone());
         let hear = |window: Range<f64>| {
             let mut words = Vec::new();

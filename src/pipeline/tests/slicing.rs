@@ -1,10 +1,11 @@
 use proptest::prelude::*;
 
+use super::script::run;
 use super::script::{FRAME, Script, plan, talk, text};
 use crate::error::ErrorKind;
 use crate::pipeline::pause::last_pause;
 use crate::pipeline::tape::{samples, seconds};
-use crate::pipeline::{CutAt, Plan, run};
+use crate::pipeline::{CutAt, Plan};
 use crate::report::{Quiet, Recorded};
 use crate::testing::seeded;
 use crate::transcript::Handover;

@@ -12,16 +12,18 @@ pub(super) use self::config::Config;
 pub(crate) use self::config::is_language_model;
 pub(super) use self::cost::{CostModel, SHORTEST_ROW};
 #[cfg(test)]
-#[cfg(test)]
 pub(super) use self::graph::FILE;
 pub(super) use self::network::LanguageNetwork;
 pub(super) use self::past::Past;
+use crate::digest::Key;
 use crate::error::Result;
 use crate::weights::Weights;
 
 /// A model on disk, in the `transformers` layout.
 pub(super) struct LanguageModel {
     pub config: Config,
+    /// Changes when the files do.
+    pub fingerprint: String,
     weights: Weights,
     /// What the names of the decoder's tensors start with.
     root: &'static str,
@@ -31,12 +33,10 @@ impl LanguageModel {
     pub fn open(folder: &Path) -> Result<Self> {
         let (config, weights) = (Config::read(&folder.join("config.json"))?, Weights::open_folder(folder)?);
         let is_multimodal = weights.has("model.language_model.embed_tokens.weight");
-        Ok(Self { config, weights, root: if is_multimodal { "model.language_model" } else { "model" } })
-    }
-
-    /// Changes when the files do.
-    pub fn fingerprint(&self) -> String {
-        format!("{:?} {}", self.config, self.weights.fingerprint())
+        let root = if is_multimodal { "model.language_model" } else { "model" };
+        let fingerprint =
+            Key::default().with(weights.fingerprint()).with_files(folder, &["config.json"]).finish();
+        Ok(Self { config, fingerprint, weights, root })
     }
 
     /// `[tokens, hidden]`, read from the file: a prompt needs few of the table's rows, so it is never loaded.

@@ -1,11 +1,10 @@
 //! A language model within the memory budget. Its turn is the one lock on the model.
 
-mod host;
+mod load;
 
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use self::host::{Host, LoadedScorer};
+use self::load::{LoadedScorer, ScorerModel};
 use super::answer::{About, Timing};
 use super::dtype::dtype;
 use super::encoder::{Batch, PromptEncoder, TokenizedPrompt, common};
@@ -13,11 +12,11 @@ use super::model::Past;
 use super::passes::{Passes, SMALLEST};
 use super::row::{Decision, State};
 use super::{Dtype, Prompt, Source};
-use crate::budget::{MIB, Need, Part, Permit, Shed, Tenant};
+use crate::budget::{MIB, Need, Permit, Tenant};
 use crate::error::{ErrorKind, Result};
-use crate::lock::locked;
 use crate::nn::recipe::Scheme;
 use crate::ort::library::Runtime;
+use crate::resident::{Held, Loader, Resident};
 use crate::store::Store;
 
 /// The largest prefix that is kept for the next call.
@@ -40,9 +39,10 @@ pub(crate) struct Setup {
 
 /// When the ledger evicts the model, the next call loads it again.
 pub(crate) struct Scorer {
-    host: Host,
+    model: ScorerModel,
     about: About,
-    loaded: Arc<Mutex<Option<LoadedScorer>>>,
+    /// Its cache is the last call's prefix.
+    resident: Resident<LoadedScorer, Past>,
 }
 
 /// The outcome of one call.
@@ -63,6 +63,13 @@ pub(super) enum Mode {
     WarmUp,
 }
 
+/// What came of one turn.
+enum Attempt {
+    Scored(Scores),
+    /// The prompts have more tokens than was guessed. This is what they need.
+    TooLittleMemory(Need),
+}
+
 /// What decides a call's memory.
 #[derive(Clone, Copy)]
 struct Size {
@@ -72,36 +79,28 @@ struct Size {
     tokens: usize,
 }
 
-impl Shed for Mutex<Option<LoadedScorer>> {
-    fn shed(&self, part: Part) {
-        match (part, &mut *locked(self)) {
-            (Part::Cache, Some(loaded)) => loaded.recent = None,
-            (_, slot) => *slot = None,
-        }
-    }
-}
-
 impl Scorer {
     /// Opens the model. It is converted and loaded by the first call.
     pub fn new(setup: Setup, runtime: &Runtime, store: &Store, tenant: Tenant) -> Result<Self> {
-        let host = Host::new(setup, runtime, store, tenant)?;
+        let resident = Resident::new(&tenant);
+        let (name, threads) = (setup.source.name.clone(), setup.threads);
+        let loader = Loader { name, runtime: runtime.clone(), store: store.clone(), tenant, threads };
+        let model = ScorerModel::open(setup, loader)?;
         let about = About {
-            source: host.setup.source.name.clone(),
-            revision: host.setup.source.revision.clone(),
-            dtype: dtype(host.recipe.scheme),
+            source: model.setup.source.name.clone(),
+            revision: model.setup.source.revision.clone(),
+            dtype: dtype(model.recipe.scheme),
             device: runtime.device.to_string(),
             engine: "onnxruntime",
             engine_version: runtime.version.clone(),
             serving_config: None,
         };
-        let loaded = Arc::default();
-        host.tenant.owned_by(Arc::<Mutex<Option<LoadedScorer>>>::downgrade(&loaded) as _);
-        Ok(Self { host, about, loaded })
+        Ok(Self { model, about, resident })
     }
 
     /// Fails now if the tokenizer or the chat template would fail the first call.
     pub fn inspect(&self) -> Result<()> {
-        PromptEncoder::open(&self.host.setup.source.folder, self.prompt()).map(drop)
+        PromptEncoder::open(&self.model.setup.source.folder, self.prompt()).map(drop)
     }
 
     pub fn about(&self) -> &About {
@@ -109,32 +108,32 @@ impl Scorer {
     }
 
     pub(super) fn prompt(&self) -> &Prompt {
-        &self.host.setup.prompt
+        &self.model.setup.prompt
     }
 
     /// The most tokens in a prompt.
     fn limit(&self) -> usize {
-        self.host.setup.max_tokens.min(self.host.model.config.context)
+        self.model.setup.max_tokens.min(self.model.config().context)
     }
 
     /// What the cost model allows for the process, the model and a prompt at the limit, in bytes.
     pub fn planned_memory(&self) -> u64 {
         let size = Size { prompts: 1, bytes: 5 * self.limit(), tokens: self.limit() };
-        self.host.tenant.overhead() + self.host.resident() + self.working(size, self.largest_pass())
+        self.model.loader.tenant.overhead() + self.model.resident() + self.working(size, self.largest_pass())
     }
 
     fn largest_pass(&self) -> usize {
-        if self.host.gpu.is_some() { GPU_PASS } else { CPU_PASS }
+        if self.model.loader.is_on_gpu() { GPU_PASS } else { CPU_PASS }
     }
 
     fn working(&self, Size { prompts, bytes, tokens }: Size, pass: usize) -> u64 {
-        let encoding = self.host.on_host(PromptEncoder::working_bytes(prompts, bytes, self.limit()));
-        encoding + self.host.cost().working(tokens, pass.min(prompts * tokens))
+        let encoding = self.model.on_host(PromptEncoder::working_bytes(prompts, bytes, self.limit()));
+        encoding + self.model.cost().working(tokens, pass.min(prompts * tokens))
     }
 
     fn need(&self, size: Size) -> Need {
         let (least, most) = (self.working(size, SMALLEST), self.working(size, self.largest_pass()));
-        Need { model: self.host.resident(), least, enough: least, most, interruptible: false }
+        Need { model: self.model.resident(), least, enough: least, most, interruptible: false }
     }
 
     /// Scores every order of every decision.
@@ -142,38 +141,43 @@ impl Scorer {
         let longest = decisions.iter().map(Decision::bytes).max().unwrap_or(0);
         let bytes = FRAME + self.prompt().system.len() + state.bytes() + longest;
         let prompts = decisions.iter().map(|decision| decision.orders().len()).sum();
-        let limit = if mode == Mode::WarmUp { self.host.model.config.context } else { self.limit() };
+        let limit = if mode == Mode::WarmUp { self.model.config().context } else { self.limit() };
         let size = |tokens: usize| Size { prompts, bytes, tokens: tokens.min(limit) };
         // The tokenizer is part of the model, so tokens are counted in the turn. If this guess gets too little, a
         // second turn asks for the true need.
         let mut need = Need { least: self.need(size(0)).least, ..self.need(size(bytes / 3)) };
         let what = format!("a decision by {} in {}", self.about.source, self.about.dtype);
         loop {
-            let mut permit = self.host.tenant.admit(&what, need)?;
-            let mut slot = locked(&self.loaded);
-            let loaded = match &mut *slot {
-                Some(loaded) => loaded,
-                empty => empty.insert(self.host.load(&mut permit)?),
-            };
-            let started = Instant::now();
-            let mut batch = loaded.encoder.encode(state, decisions, limit)?;
-            let size = size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
-            let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
-            let Some(pass) = passes.find(|&pass| self.working(size, pass) <= permit.working()) else {
-                need = self.need(size);
-                continue;
-            };
-            // A GPU reads a lone prompt faster than it would hand over the prefix.
-            if mode == Mode::Direct && self.host.gpu.is_some() {
-                batch.prefix = 0;
+            let mut permit = self.model.loader.tenant.admit(&what, need)?;
+            let attempt = self.resident.with(
+                &mut permit,
+                || self.model.load(),
+                |held, permit| {
+                    let started = Instant::now();
+                    let mut batch = held.model.encoder.encode(state, decisions, limit)?;
+                    let size =
+                        size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
+                    let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
+                    let Some(pass) = passes.find(|&pass| self.working(size, pass) <= permit.working()) else {
+                        return Ok(Attempt::TooLittleMemory(self.need(size)));
+                    };
+                    // A GPU reads a lone prompt faster than it would hand over the prefix.
+                    if mode == Mode::Direct && self.model.loader.is_on_gpu() {
+                        batch.prefix = 0;
+                    }
+                    self.run(held, permit, batch, pass, started).map(Attempt::Scored)
+                },
+            )?;
+            match attempt {
+                Attempt::Scored(scores) => return Ok(scores),
+                Attempt::TooLittleMemory(true_need) => need = true_need,
             }
-            return self.run(loaded, &mut permit, batch, pass, started);
         }
     }
 
     fn run(
         &self,
-        loaded: &mut LoadedScorer,
+        held: &mut Held<LoadedScorer, Past>,
         permit: &mut Permit,
         batch: Batch,
         pass: usize,
@@ -183,18 +187,18 @@ impl Scorer {
         let encoded = seconds();
         let prefix = &batch.prompts[0].tokens[..batch.prefix];
         let suffixes: Vec<_> = batch.prompts.iter().map(|prompt| &prompt.tokens[batch.prefix..]).collect();
-        let mut past = self.resume(loaded, prefix)?;
+        let mut past = self.resume(held, prefix)?;
         past.fit(prefix.len() + suffixes.iter().map(|suffix| suffix.len()).max().unwrap_or(0))?;
-        let (mut passes, known) = (Passes { network: &loaded.network, size: pass }, past.tokens().len());
+        let (mut passes, known) = (Passes { network: &held.model.network, size: pass }, past.tokens().len());
         passes.extend(&mut past, &prefix[known..])?;
         let prefilled = seconds();
         let (logits, padded) = passes.read(&mut past, &suffixes)?;
         let finished = seconds();
         if passes.size < pass {
-            self.host.store.report().notice("memory ran short, so a decision was run in smaller batches");
+            self.model.loader.report().notice("memory ran short, so a decision was run in smaller batches");
         }
         if !logits.iter().flatten().all(|logit| logit.is_finite()) {
-            let cause = match self.host.recipe.scheme {
+            let cause = match self.model.recipe.scheme {
                 Scheme::Half => "float16 may have overflowed, so try float32",
                 _ => "its weights may be damaged",
             };
@@ -205,7 +209,7 @@ impl Scorer {
         }
         past.fit(prefix.len())?;
         if !prefix.is_empty() && past.bytes() <= MOST_CACHED {
-            loaded.recent = permit.keep_cache(self.host.on_host(past.bytes())).map(|lease| (past, lease));
+            held.cache = permit.keep_cache(self.model.on_host(past.bytes())).map(|lease| (past, lease));
         }
         let timing = Timing {
             total_seconds: seconds(),
@@ -223,11 +227,11 @@ impl Scorer {
     }
 
     /// As much of `prefix` as the last call left. From here on, the turn pays for it.
-    fn resume(&self, loaded: &mut LoadedScorer, prefix: &[u32]) -> Result<Past> {
-        let config = &self.host.model.config;
-        if let Some((mut past, _lease)) = loaded.recent.take() {
+    fn resume(&self, held: &mut Held<LoadedScorer, Past>, prefix: &[u32]) -> Result<Past> {
+        let config = self.model.config();
+        if let Some((mut past, _lease)) = held.cache.take() {
             // Only the CPU's kernels give the same result wherever a prefix is cut.
-            if self.host.recipe.fused && !config.is_recurrent() {
+            if self.model.recipe.fused && !config.is_recurrent() {
                 let shared = common(past.tokens(), prefix);
                 past.truncate(shared);
                 past.fit(shared)?;

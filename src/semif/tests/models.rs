@@ -6,7 +6,6 @@ use super::*;
 use crate::error::ErrorKind;
 use crate::nn::graph::inspect;
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::ort::session::SessionOptions;
 use crate::semif::encoder::PromptEncoder;
 use crate::semif::model::{FILE, LanguageModel, LanguageNetwork, Past};
 use crate::semif::passes::Passes;
@@ -90,7 +89,7 @@ impl Bench {
         model.convert(recipe, encoder.slots(), folder.path()).unwrap();
         edit(&folder.path().join(FILE));
         let network =
-            LanguageNetwork::load(model.clone(), recipe, folder.path(), &SessionOptions::cpu(1)).unwrap();
+            LanguageNetwork::load(model.clone(), recipe, folder.path(), &crate::testing::on_cpu(1)).unwrap();
         Self { model, encoder, network }
     }
 

@@ -21,6 +21,7 @@ use super::App;
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
 use crate::jobs::{Blame, Event, Job, Kind, Status};
+use crate::transcriber;
 use crate::transcript::Transcript;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -43,6 +44,9 @@ struct TranscriptionForm {
     #[schema(rename = "timestamp_granularities[]")]
     timestamp_granularities: Option<Vec<String>>,
     stream: Option<bool>,
+    /// Names and jargon, which are written with the capitals that they have here.
+    #[schema(rename = "keywords[]")]
+    keywords: Option<Vec<String>>,
 }
 
 /// A job that is removed when this is dropped: after the reply, or when its client has gone.
@@ -129,7 +133,7 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
     let form = Upload::receive(&app, request, "file", true).await?;
     let job = form.job(Kind::Request, Status::Pending);
     let job = job.ok_or_else(|| Failure::bad("The form has no `file`").about("file"))?;
-    let wanted = Wanted::from_form(&form)?;
+    let (wanted, job) = (Wanted::from_form(&form)?, Job { request: request_of(&form)?, ..job });
     let id = form.incoming.id.clone();
     let awaited = Awaited { app: app.clone(), news: app.queue.follow(&id), id };
     // The guard travels with the job, so that a client that leaves now cannot remove it before it is there.
@@ -148,6 +152,15 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
     }
 }
 
+/// What the form asks to be done with the recording.
+fn request_of(form: &Upload) -> Reply<transcriber::Request> {
+    let keywords = form.all("keywords[]").chain(form.all("keywords"));
+    let request =
+        transcriber::Request { terms: keywords.flat_map(transcriber::Request::split_terms).collect() };
+    request.validate().map_err(|error| Failure::bad(error).about("keywords"))?;
+    Ok(request)
+}
+
 fn described(id: &str) -> Value {
     json!({"id": id, "object": "model", "created": 0, "owned_by": "transcribe"})
 }
@@ -155,10 +168,10 @@ fn described(id: &str) -> Value {
 /// The one model that every request is given
 #[utoipa::path(get, path = "/v1/models", tag = "openai", responses((status = 200, description = "A list of one", body = Object)))]
 async fn list_models(State(app): State<App>) -> Json<Value> {
-    Json(json!({"object": "list", "data": [described(&app.queue.placement.name())]}))
+    Json(json!({"object": "list", "data": [described(&app.queue.transcriber.model_name())]}))
 }
 
 /// Any name will do in a request, and means ours.
 async fn model(State(app): State<App>, Path(_): Path<String>) -> Json<Value> {
-    Json(described(&app.queue.placement.name()))
+    Json(described(&app.queue.transcriber.model_name()))
 }

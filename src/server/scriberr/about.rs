@@ -15,7 +15,7 @@ use crate::store::PARAKEET;
     (status = 200, description = "`models` and `languages`", body = Object),
 ))]
 pub(super) async fn models(State(app): State<App>) -> Json<Value> {
-    let name = app.queue.placement.name();
+    let name = app.queue.transcriber.model_name();
     let model = json!({
         "id": "parakeet", "family": "nvidia_parakeet", "version": "0.6.3",
         "name": if name == PARAKEET { "NVIDIA Parakeet TDT 0.6B v3" } else { &name },

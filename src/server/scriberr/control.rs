@@ -50,7 +50,7 @@ pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) ->
 
 /// Queue a job that is not queued or running
 #[utoipa::path(post, path = "/{id}/start", tag = "scriberr", params(("id" = String, Path)),
-    request_body(content = Option<Object>, description = "Parameters, of which `callback_url` has an effect"),
+    request_body(content = Option<Object>, description = "Parameters, of which `callback_url` and `terms` have an effect"),
     responses(
         (status = 200, description = "The job", body = JobView),
         (status = "default", description = "A refusal", body = ErrorBody),
@@ -68,7 +68,8 @@ pub(super) async fn start(
     if parameters["is_multi_track_enabled"] == true {
         return Err(Failure::bad("Multi-track transcription cannot be used with single-track audio files"));
     }
-    Ok(Json(JobView::new(app.queue(move |queue| queue.start(&id, parameters)).await?, None)))
+    let request = parameters::request(&parameters)?;
+    Ok(Json(JobView::new(app.queue(move |queue| queue.start(&id, request, parameters)).await?, None)))
 }
 
 /// Stop a running job

@@ -1,10 +1,11 @@
-//! A job's parameters. They are kept and echoed, and only `callback_url` changes what is done.
+//! A job's parameters. Scriberr's are kept and echoed, and only `callback_url` and our own `terms` change what is done.
 
 use serde_json::{Map, Value, json};
 
 use crate::server::App;
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
+use crate::transcriber::Request;
 
 const DEFAULTS: &str = r#"{
     "model_family": "whisper", "model": "small", "device": "cpu", "compute_type": "float32", "output_format": "all",
@@ -25,6 +26,8 @@ const OPTIONAL_TEXTS: [&str; 6] =
     ["language", "callback_url", "model_dir", "align_model", "suppress_tokens", "initial_prompt"];
 const OPTIONAL_COUNTS: [&str; 5] =
     ["min_speakers", "max_speakers", "max_line_width", "max_line_count", "max_new_tokens"];
+/// Our own parameter: a text that lists them, or an array of such.
+const TERMS: &str = "terms";
 
 pub(super) fn defaults() -> Value {
     serde_json::from_str(DEFAULTS).expect("the defaults are JSON")
@@ -33,6 +36,9 @@ pub(super) fn defaults() -> Value {
 /// Whether `value` has the type of the parameter `key`. `None` if there is no such parameter.
 fn fits(parameters: &Value, key: &str, value: &Value) -> Option<bool> {
     Some(match &parameters[key] {
+        _ if key == TERMS => {
+            value.is_string() || value.as_array().is_some_and(|list| list.iter().all(Value::is_string))
+        }
         Value::Null if OPTIONAL_TEXTS.contains(&key) => value.is_string(),
         Value::Null if OPTIONAL_COUNTS.contains(&key) => value.is_i64(),
         Value::Null => return None,
@@ -85,6 +91,8 @@ pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
             |text: &str| text.parse::<i64>().map(Value::from).or(text.parse::<f64>().map(Value::from)).ok();
         given.extend(form.field(key).and_then(number).map(|number| (key.to_owned(), number)));
     }
+    let terms: Vec<_> = form.all(TERMS).filter(|list| !list.is_empty()).collect();
+    given.extend((!terms.is_empty()).then(|| (TERMS.to_owned(), terms.join("\n").into())));
     let diarize = match form.field("diarization") {
         Some(text) => text == "1" || text.eq_ignore_ascii_case("true"),
         None => matches!(form.field("diarize"), Some("1" | "t" | "T" | "true" | "True" | "TRUE")),
@@ -102,6 +110,16 @@ fn checked(app: &App, parameters: Value) -> Reply<Value> {
         .map_or(Ok(()), |url| app.queue.webhook_sender.check(url))
         .map_err(Failure::bad)?;
     Ok(parameters)
+}
+
+/// What the parameters ask to be done with the recording.
+pub(super) fn request(parameters: &Value) -> Reply<Request> {
+    let given = &parameters[TERMS];
+    let lists = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    let request =
+        Request { terms: lists.iter().filter_map(Value::as_str).flat_map(Request::split_terms).collect() };
+    request.validate().map_err(Failure::bad)?;
+    Ok(request)
 }
 
 pub(super) fn callback_url(parameters: &Value) -> Option<&str> {

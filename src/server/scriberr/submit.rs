@@ -22,6 +22,8 @@ struct AudioForm {
     title: Option<String>,
     /// For `/submit`.
     callback_url: Option<String>,
+    /// For `/submit`: names and jargon, a line each, which are written with the capitals that they have here.
+    terms: Option<String>,
     /// For `/quick`: JSON, as the body of `/start`.
     parameters: Option<String>,
 }
@@ -61,7 +63,7 @@ pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Js
     let form = Upload::receive(&app, request, "audio", true).await?;
     let job = form.job(Kind::Kept, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
     let parameters = parameters::from_form(&app, &form)?;
-    keep(&app, form, Job { parameters, ..job }).await
+    keep(&app, form, Job { request: parameters::request(&parameters)?, parameters, ..job }).await
 }
 
 /// Queue a recording that is forgotten after 6 hours
@@ -76,7 +78,7 @@ pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Jso
         return Err(Failure::bad(format_args!("Profile '{name}' not found")));
     }
     let parameters = parameters::from_text(&app, form.field("parameters").unwrap_or("{}"))?;
-    keep(&app, form, Job { parameters, ..job }).await
+    keep(&app, form, Job { request: parameters::request(&parameters)?, parameters, ..job }).await
 }
 
 /// The folder watcher sends a bearer credential and never asks for a start. A script that logged in sends one too,

@@ -4,18 +4,20 @@
 //! accuracy, so the safe and the fast precision are compared by their encoder outputs on a full-length slice.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Precision;
-use super::host::Host;
+use super::precision::{Candidates, Precision};
+use super::start::EngineSetup;
 use crate::audio;
-use crate::device::Device;
+use crate::digest::Key;
 use crate::error::{ErrorKind, Result, cannot_write};
-use crate::eval::word_errors;
-use crate::nn::recipe::{Scheme, WeightRange};
+use crate::nn::recipe::Scheme;
+use crate::ort::library::Runtime;
 use crate::speech::model::Encoded;
 use crate::store::PARAKEET;
+use crate::transcript::Word;
 use crate::weights::read_json;
 
 /// What the built-in clip says. Its voice is synthetic.
@@ -50,97 +52,97 @@ pub(crate) fn clip() -> Result<Vec<f32>> {
     audio::decode_bytes(include_bytes!("../../../assets/check.ogg"))
 }
 
-/// The scheme that is known to be safe, and the fast one.
-pub(super) fn candidates(device: &Device, precision: Precision) -> (Scheme, Scheme) {
-    match (precision, device) {
-        (Precision::F32, _) => (Scheme::Float, Scheme::Float),
-        (Precision::F16, _) => (Scheme::Half, Scheme::Half),
-        (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())),
-        (_, Device::Cuda(_)) => (Scheme::Float, Scheme::Half),
+/// The scheme to run in.
+pub(super) fn choose(setup: &EngineSetup, precision: Precision) -> Result<Scheme> {
+    let Runtime { device, version, .. } = &setup.loader.runtime;
+    let Some(fingerprint) = setup.model.fingerprint() else {
+        // An export has no conversions to compare.
+        return Ok(precision.expected_scheme(&*setup.model, device));
+    };
+    let candidates @ Candidates { safe, fast } = precision.candidates(device);
+    setup.fit(fast, setup.full_slice())?;
+    let key =
+        Key::default().with(fingerprint).with(device.name()).with(version).with(safe.key()).with(fast.key());
+    match verdict(setup, &setup.loader.entry("check", key), candidates) {
+        Err(error) if error.kind() == ErrorKind::Memory => {
+            setup.loader.report().warning(&format!("using {} without its self-check: {error}", fast.name()));
+            Ok(fast)
+        }
+        chosen => chosen,
     }
 }
 
-/// The scheme to run in.
-pub(super) fn choose(host: &Host, precision: Precision) -> Result<Scheme> {
-    let device = &host.runtime.device;
-    let (safe, fast) = candidates(device, precision);
-    let Some(key) =
-        host.key("check", &format!("{} {} {safe:?} {fast:?}", device.name(), host.runtime.version))
-    else {
-        // An export's 8-bit form is the kind that harms accuracy, so it must be asked for.
-        return Ok(if precision == Precision::Auto { Scheme::Float } else { fast });
+/// The verdict that the cache holds as `entry`. The check is run if there is none, or it is damaged.
+fn verdict(setup: &EngineSetup, entry: &str, Candidates { safe, fast }: Candidates) -> Result<Scheme> {
+    let store = &setup.loader.store;
+    let check = |folder: &Path| {
+        let (verdict, path) = (Verdict { scheme: compare(setup, safe, fast)? }, folder.join(FILE));
+        fs::write(&path, serde_json::json!(verdict).to_string()).map_err(cannot_write(&path))
     };
-    host.fit(fast, host.full_slice())?;
-    let verdict = || {
-        let folder = host.store.derived(&key, |folder| {
-            let verdict = Verdict { scheme: compare(host, safe, fast)? };
-            let path = folder.join(FILE);
-            fs::write(&path, serde_json::json!(verdict).to_string()).map_err(cannot_write(&path))
-        })?;
-        Result::Ok(read_json(&folder.join(FILE)).map(|Verdict { scheme }| scheme))
-    };
-    match verdict() {
-        Ok(Ok(scheme)) => Ok(scheme),
-        Ok(Err(_damaged)) => host.store.forget_derived(&key).and_then(|()| verdict()?),
-        Err(error) if error.kind() == ErrorKind::Memory => {
-            host.report().warning(&format!("using {} without its self-check: {error}", fast.name()));
-            Ok(fast)
-        }
-        Err(error) => Err(error),
-    }
+    let read = |folder: PathBuf| read_json(&folder.join(FILE)).map(|Verdict { scheme }| scheme);
+    read(store.derived(entry, check)?).or_else(|_damaged| {
+        store.forget_derived(entry)?;
+        read(store.derived(entry, check)?)
+    })
 }
 
 /// Tries both schemes, says which is kept and why, and removes the other from the cache.
-pub(super) fn compare(host: &Host, safe: Scheme, fast: Scheme) -> Result<Scheme> {
+pub(super) fn compare(setup: &EngineSetup, safe: Scheme, fast: Scheme) -> Result<Scheme> {
     let clip = clip()?;
-    let length = if safe == fast { 0 } else { host.full_slice() };
+    let length = if safe == fast { 0 } else { setup.full_slice() };
     let slice: Vec<_> = clip.iter().copied().cycle().take(length).collect();
-    let mut kept = trial(host, safe, &clip, &slice)?;
+    let mut kept = trial(setup, safe, &clip, &slice)?;
     if safe != fast {
         if !kept.encoded.is_finite() {
-            return Err(host.not_finite());
+            return Err(setup.not_finite());
         }
         let slice = &slice[..kept.samples];
-        let candidate = trial(host, fast, &clip, slice)?;
-        let (promoted, why) = judge(host, &kept, &candidate, slice)?;
-        host.forget(if promoted { safe } else { fast })?;
+        let candidate = trial(setup, fast, &clip, slice)?;
+        let (promoted, why) = judge(setup, &kept, &candidate, slice)?;
+        setup.forget(if promoted { safe } else { fast })?;
         if promoted {
             kept = candidate;
         }
-        host.report().notice(&format!("self-check: using {}; {why}", kept.scheme.name()));
+        setup.loader.report().notice(&format!("self-check: using {}; {why}", kept.scheme.name()));
     }
     let Trial { scheme, word_error_rate, .. } = kept;
     if word_error_rate > GARBLED {
-        let finding =
-            format!("{} got {:.0}% of a built-in English clip wrong", host.name, 100.0 * word_error_rate);
-        if host.name == PARAKEET {
+        let finding = format!(
+            "{} got {:.0}% of a built-in English clip wrong",
+            setup.loader.name,
+            100.0 * word_error_rate
+        );
+        if setup.loader.name == PARAKEET {
             return Err(ErrorKind::Model.error(format_args!(
                 "self-check failed: {finding} in {}; try another --precision, or the stock export with \
                  --model istupakov/parakeet-tdt-0.6b-v3-onnx",
                 scheme.name()
             )));
         }
-        host.report().warning(&format!("self-check: {finding}, as a model for another language would"));
+        setup
+            .loader
+            .report()
+            .warning(&format!("self-check: {finding}, as a model for another language would"));
     }
     Ok(scheme)
 }
 
 /// Whether the fast scheme is good enough, and the evidence.
-fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool, String)> {
+fn judge(setup: &EngineSetup, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool, String)> {
     let (safe_name, fast_name) = (safe.scheme.name(), fast.scheme.name());
     if fast.word_error_rate > GARBLED && safe.word_error_rate <= GARBLED {
         return Ok((false, format!("{fast_name} garbles the built-in clip")));
     }
     let apart = difference(&safe.encoded, &fast.encoded);
-    let float_fits = || host.fit(Scheme::Float, slice.len()).is_ok_and(|fit| fit.samples == slice.len());
+    let float_fits = || setup.fit(Scheme::Float, slice.len()).is_ok_and(|fit| fit.samples == slice.len());
     let agree = apart <= if safe.scheme == Scheme::Float { CLOSE } else { BOTH_CLOSE };
     if agree || safe.scheme == Scheme::Float || !float_fits() {
         let why =
             format!("the encoder's outputs in {fast_name} and {safe_name} are {:.1}% apart", 100.0 * apart);
         return Ok((agree, why));
     }
-    let exact = trial(host, Scheme::Float, &[], slice)?;
-    host.forget(Scheme::Float)?;
+    let exact = trial(setup, Scheme::Float, &[], slice)?;
+    setup.forget(Scheme::Float)?;
     let [safe, fast] = [safe, fast].map(|trial| 100.0 * difference(&exact.encoded, &trial.encoded));
     let why = format!(
         "the encoder's output is {fast:.1}% from f32's in {fast_name}, and {safe:.1}% in {safe_name}"
@@ -148,25 +150,28 @@ fn judge(host: &Host, safe: &Trial, fast: &Trial, slice: &[f32]) -> Result<(bool
     Ok((fast <= TIMES_SAFE * safe, why))
 }
 
-fn trial(host: &Host, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Trial> {
-    let started = host.start(scheme, slice.len().max(clip.len()))?;
-    let network = &started.running.network;
-    let encode = |window: &[f32]| network.encode(&[window]);
+fn trial(setup: &EngineSetup, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Result<Trial> {
+    let mut started = setup.start(scheme, slice.len().max(clip.len()))?;
     if clip.len() > started.fit.samples {
-        let bytes = host.cost(scheme, clip.len(), 1).total();
-        return Err(host.tenant.refusal(&host.label(scheme), bytes));
+        let bytes = setup.cost(scheme, clip.len(), 1).total();
+        return Err(setup.loader.tenant.refusal(&setup.label(scheme), bytes));
     }
-    let short = encode(clip)?;
-    let words =
-        if short.iter().all(Encoded::is_finite) { network.decode(&short)?.concat() } else { Vec::new() };
-    let heard = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
     let samples = slice.len().min(started.fit.samples);
-    Ok(Trial {
-        scheme,
-        samples,
-        encoded: encode(&slice[..samples])?.pop().unwrap_or_default(),
-        word_error_rate: word_errors(TEXT, &heard).rate(),
+    setup.with_network(&mut started, |network| {
+        let short = network.encode(&[clip])?;
+        let words =
+            if short.iter().all(Encoded::is_finite) { network.decode(&short)?.concat() } else { Vec::new() };
+        let encoded = network.encode(&[&slice[..samples]])?.pop().unwrap_or_default();
+        Ok(Trial { scheme, samples, encoded, word_error_rate: word_error_rate(&words) })
     })
+}
+
+/// Against [`TEXT`], which has no numbers or abbreviations, so that only case and punctuation need be set aside.
+fn word_error_rate(heard: &[Word]) -> f64 {
+    let bare = |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let said: Vec<_> = TEXT.split_whitespace().map(bare).collect();
+    let heard: Vec<_> = heard.iter().map(|word| bare(&word.word)).collect();
+    strsim::generic_levenshtein(&said, &heard) as f64 / said.len() as f64
 }
 
 /// The distance between two outputs, as a share of how much the first varies from frame to frame. What every

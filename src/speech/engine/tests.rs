@@ -9,8 +9,10 @@ use crate::budget::{Ledger, MIB};
 use crate::nn::recipe::Recipe;
 use crate::ort::session::SessionOptions;
 use crate::report::Recorded;
+use crate::resident::Loader;
+use crate::speech;
 use crate::speech::fixtures::{Case, altered, fixture};
-use crate::speech::model::{self, Cost, Model, Network, Profile};
+use crate::speech::model::{Cost, Model, Network, Profile};
 use crate::store::{PARAKEET, Store};
 use crate::testing::runtime;
 
@@ -25,19 +27,21 @@ impl Bench {
         Self { cache: tempfile::tempdir().unwrap(), report: Arc::default() }
     }
 
-    fn host(&self, path: &Path, budget: u64) -> Host {
-        Host {
-            model: model::open(path).unwrap(),
-            name: "tiny".into(),
-            runtime: runtime(),
-            store: Store::at(self.cache.path(), "http://127.0.0.1:1", self.report.clone()),
-            tenant: Ledger::fixed(budget).tenant("speech", u64::MAX),
-            threads: 2,
+    fn setup(&self, path: &Path, budget: u64) -> EngineSetup {
+        EngineSetup {
+            model: speech::open_model(path).unwrap(),
+            loader: Loader {
+                name: "tiny".into(),
+                runtime: runtime(),
+                store: Store::at(self.cache.path(), "http://127.0.0.1:1", self.report.clone()),
+                tenant: Ledger::fixed(budget).tenant("speech", u64::MAX),
+                threads: 2,
+            },
         }
     }
 
-    fn tiny(&self) -> Host {
-        self.host(&fixture("parakeet-tdt"), u64::MAX)
+    fn tiny(&self) -> EngineSetup {
+        self.setup(&fixture("parakeet-tdt"), u64::MAX)
     }
 
     fn said(&self, text: &str) -> usize {
@@ -74,7 +78,7 @@ fn the_self_check_runs_once_and_keeps_only_what_it_chose() {
         bench.report.text()
     );
     assert_eq!(bench.said("warning: self-check: tiny got"), 1);
-    assert!(!bench.tiny().store.cached().iter().any(|entry| entry.name.contains("blocks")));
+    assert!(!bench.tiny().loader.store.cached().iter().any(|entry| entry.name.contains("blocks")));
 }
 
 #[test]
@@ -83,7 +87,7 @@ fn a_fast_scheme_that_disagrees_is_not_promoted() {
     assert_eq!(check::compare(&bench.tiny(), Scheme::Float, Scheme::Half).unwrap(), Scheme::Half);
     let model = overflowing();
     assert_eq!(
-        check::compare(&bench.host(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(),
+        check::compare(&bench.setup(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(),
         Scheme::Float
     );
 }
@@ -91,10 +95,12 @@ fn a_fast_scheme_that_disagrees_is_not_promoted() {
 #[test]
 fn the_default_model_garbling_the_clip_is_an_error_every_time() {
     let bench = Bench::new();
+    let named = |name: &str| EngineSetup {
+        loader: Loader { name: name.into(), ..bench.tiny().loader },
+        ..bench.tiny()
+    };
     for _ in 0..2 {
-        let error = Engine::load(Host { name: PARAKEET.into(), ..bench.tiny() }, Precision::F32, 120.0)
-            .err()
-            .unwrap();
+        let error = Engine::load(named(PARAKEET), Precision::F32, 120.0).err().unwrap();
         assert!(error.to_string().starts_with("self-check failed"), "{error}");
     }
 }
@@ -102,27 +108,27 @@ fn the_default_model_garbling_the_clip_is_an_error_every_time() {
 #[test]
 fn an_overflow_in_f16_is_redone_in_f32() {
     let (bench, model, audio) = (Bench::new(), overflowing(), audio());
-    let host = bench.host(model.path(), u64::MAX);
-    let running = host.start(Scheme::Half, audio.len()).unwrap();
-    let engine = Engine::new(host, running);
-    let words = engine.recognize(&[&audio]).unwrap();
+    let setup = bench.setup(model.path(), u64::MAX);
+    let started = setup.start(Scheme::Half, audio.len()).unwrap();
+    let engine = Engine::new(setup, started);
+    let words = engine.words(&[Window::plain(&audio)]).unwrap();
     assert_eq!((engine.precision(), bench.said("f16 overflowed")), ("f32", 1));
     assert!(!words[0].is_empty());
     assert_eq!(
         words,
-        Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap()
+        Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().words(&[Window::plain(&audio)]).unwrap()
     );
 }
 
 #[test]
 fn a_small_budget_shortens_slices_and_a_smaller_one_refuses_with_both_figures() {
     let bench = Bench::new();
-    let with = |budget| Engine::load(bench.host(&fixture("parakeet-tdt"), budget), Precision::F32, 120.0);
+    let with = |budget| Engine::load(bench.setup(&fixture("parakeet-tdt"), budget), Precision::F32, 120.0);
     let budget = Engine::load(bench.tiny(), Precision::F32, 30.0).unwrap().planned_memory();
     let engine = with(budget).unwrap();
     assert!((30.0..120.0).contains(&engine.slice_for(120.0)) && engine.planned_memory() <= budget);
     assert_eq!(bench.said("instead of 120 s to stay within the memory budget"), 1);
-    assert_eq!(engine.recognize(&[&vec![0.1; engine.fit.samples][..]; 3]).unwrap().len(), 3);
+    assert_eq!(engine.words(&[Window::plain(&vec![0.1; engine.fit.samples][..]); 3]).unwrap().len(), 3);
 
     let error = with(5 * MIB).err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Memory);
@@ -132,20 +138,25 @@ fn a_small_budget_shortens_slices_and_a_smaller_one_refuses_with_both_figures() 
 #[test]
 fn an_evicted_model_comes_back_with_the_same_words() {
     let (bench, audio, ledger) = (Bench::new(), audio(), Ledger::fixed(u64::MAX));
-    let host = Host { tenant: ledger.tenant("speech", u64::MAX), ..bench.tiny() };
-    let engine = Engine::load(host, Precision::F32, 120.0).unwrap();
-    let before = engine.recognize(&[&audio]).unwrap();
+    let setup = EngineSetup {
+        loader: Loader { tenant: ledger.tenant("speech", u64::MAX), ..bench.tiny().loader },
+        ..bench.tiny()
+    };
+    let engine = Engine::load(setup, Precision::F32, 120.0).unwrap();
+    let before = engine.words(&[Window::plain(&audio)]).unwrap();
     assert_eq!(ledger.evict_idle(std::time::Duration::ZERO), ["speech"]);
     assert_eq!(ledger.statement().tenants[0].model_bytes, 0);
-    assert!(!before[0].is_empty() && engine.recognize(&[&audio]).unwrap() == before);
+    assert!(!before[0].is_empty() && engine.words(&[Window::plain(&audio)]).unwrap() == before);
 }
 
 #[test]
 fn files_overwritten_in_the_cache_are_made_again() {
     let (bench, audio) = (Bench::new(), audio());
-    let run = || Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().recognize(&[&audio]).unwrap();
+    let run = || {
+        Engine::load(bench.tiny(), Precision::F32, 120.0).unwrap().words(&[Window::plain(&audio)]).unwrap()
+    };
     let before = run();
-    let entries = bench.tiny().store.cached();
+    let entries = bench.tiny().loader.store.cached();
     let files =
         entries.iter().flat_map(|entry| ["encoder.onnx", "verdict.json"].map(|name| entry.path.join(name)));
     for file in files.filter(|file| file.exists()) {
@@ -157,7 +168,7 @@ fn files_overwritten_in_the_cache_are_made_again() {
 /// Injects the failure of a GPU's allocator into any call of more than 100 s in all.
 struct Cramped<T>(T);
 
-impl Model for Cramped<Box<dyn Model>> {
+impl Model for Cramped<Arc<dyn Model>> {
     fn profile(&self) -> Profile {
         self.0.profile()
     }
@@ -195,18 +206,18 @@ impl Network for Cramped<Box<dyn Network>> {
 #[test]
 fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
     let bench = Bench::new();
-    let host = Host { model: Box::new(Cramped(bench.tiny().model)), ..bench.tiny() };
-    let mut running = host.start(Scheme::Float, 120 * SAMPLE_RATE).unwrap();
-    host.warm_up(&mut running).unwrap();
+    let setup = EngineSetup { model: Arc::new(Cramped(bench.tiny().model)), ..bench.tiny() };
+    let mut started = setup.start(Scheme::Float, 120 * SAMPLE_RATE).unwrap();
+    setup.warm_up(&mut started).unwrap();
     assert!(
-        running.fit.batch == 1 && (60..=100).contains(&(running.fit.samples / SAMPLE_RATE)),
+        started.fit.batch == 1 && (60..=100).contains(&(started.fit.samples / SAMPLE_RATE)),
         "{:?}",
-        running.fit
+        started.fit
     );
 
-    drop(running);
-    let running = host.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
-    let words = Engine::new(host, running).recognize(&[&audio().repeat(5)[..]; 4]).unwrap();
+    drop(started);
+    let started = setup.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
+    let words = Engine::new(setup, started).words(&[Window::plain(&audio().repeat(5)[..]); 4]).unwrap();
     assert_eq!((words.len(), bench.said("fewer slices are run at a time")), (4, 1));
     assert!(!words[0].is_empty() && words[0].len() == words[3].len());
 }

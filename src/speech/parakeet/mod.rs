@@ -46,7 +46,7 @@ impl Model for Parakeet {
     }
 
     fn fingerprint(&self) -> Option<String> {
-        Some(format!("{:?} {}", self.0.config, self.0.weights.fingerprint()))
+        Some(self.0.fingerprint.clone())
     }
 
     fn cost(&self, recipe: Recipe, samples: usize, batch: usize) -> Cost {

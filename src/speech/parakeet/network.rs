@@ -68,7 +68,9 @@ impl ParakeetNetwork {
         }
         let length = if self.recipe.padded { longest.next_multiple_of(PADDING_STEP) } else { longest };
         rows.iter_mut().for_each(|row| row.resize(length * hidden, 0.0));
-        let frames = { rows }.concat();
+        let frames = rows.concat();
+        // The encoder's run is the peak, so the rows' own copy must be gone by then.
+        drop(rows);
         let valid: Vec<_> =
             lengths.iter().flat_map(|&own| (0..length).map(move |at| f32::from(at < own))).collect();
         let inputs = [

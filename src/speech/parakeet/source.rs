@@ -9,8 +9,13 @@ use super::config::Config;
 use super::config_file::ConfigFile;
 use super::nemo;
 use super::vocabulary::Vocabulary;
+use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
 use crate::weights::{Archive, Weights};
+
+/// What is read from a `transformers` folder beside the weights.
+const TEXT_FILES: [&str; 4] =
+    ["config.json", "processor_config.json", "preprocessor_config.json", "tokenizer.json"];
 
 /// A model of a kind that the graph supports. No weights have been read yet.
 #[derive(Debug)]
@@ -19,6 +24,8 @@ pub(crate) struct ParakeetFiles {
     pub vocabulary: Vocabulary,
     /// Under the names that `transformers` uses, whatever the file calls them.
     pub weights: Weights,
+    /// Changes when any of the files does.
+    pub fingerprint: String,
 }
 
 impl ParakeetFiles {
@@ -54,13 +61,16 @@ impl ParakeetFiles {
                 config.vocab
             )));
         }
-        Ok(ParakeetFiles { config, vocabulary, weights: Weights::open_folder(dir)? })
+        let weights = Weights::open_folder(dir)?;
+        let fingerprint = Key::default().with(weights.fingerprint()).with_files(dir, &TEXT_FILES).finish();
+        Ok(ParakeetFiles { config, vocabulary, weights, fingerprint })
     }
 
     fn from_archive(path: &Path) -> Result<ParakeetFiles> {
         let archive = Archive::open(path)?;
         let (config, vocabulary) = nemo::read(&ConfigFile::from_yaml(path.display(), &archive.config)?)?;
-        Ok(ParakeetFiles { config, vocabulary, weights: archive.into_weights(nemo::rename)? })
+        let weights = archive.into_weights(nemo::rename)?;
+        Ok(ParakeetFiles { config, vocabulary, fingerprint: weights.fingerprint(), weights })
     }
 }
 

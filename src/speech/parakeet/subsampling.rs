@@ -80,7 +80,10 @@ impl Subsampling {
                     .run(&[features, ("valid", Input::F32(&[1, 1, full, 1], &valid))], ["frames"])
                     // A tile has one shape, so a smaller batch would not help, and the runtime does not survive
                     // a second try of a convolution that it failed to plan.
-                    .map_err(|error| ErrorKind::Runtime.error(error))?
+                    .map_err(|error| match error.kind() {
+                        ErrorKind::Memory => ErrorKind::Runtime.error(&error).caused_by(error),
+                        _ => error,
+                    })?
             } else {
                 self.session.run(&[("features", Input::F32(&[1, 1, rows, self.mels], part))], ["frames"])?
             };

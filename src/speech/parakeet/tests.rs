@@ -10,7 +10,7 @@ use super::*;
 use crate::audio::{SAMPLE_RATE, read_all};
 use crate::nn::graph::inspect;
 use crate::nn::recipe::{Scheme, WeightRange};
-use crate::ort::session::{Input, Session, SessionOptions};
+use crate::ort::session::{Input, Session};
 use crate::speech::engine::check::difference;
 use crate::speech::fixtures::{Case, altered, converted, divergence, expected, fixture};
 use crate::speech::model::Encoded;
@@ -23,7 +23,7 @@ const WIDTH: usize = 64;
 fn load(path: &Path, recipe: Recipe) -> (ParakeetNetwork, TempDir) {
     let model = Parakeet::open(path).unwrap();
     let folder = converted(&model, recipe);
-    (ParakeetNetwork::new(model.0, recipe, folder.path(), SessionOptions::cpu(2)).unwrap(), folder)
+    (ParakeetNetwork::new(model.0, recipe, folder.path(), crate::testing::on_cpu(2)).unwrap(), folder)
 }
 
 /// Runs all the cases in one call.
@@ -163,7 +163,7 @@ fn half_peak(outlier: f32) -> f32 {
     let valid: Vec<_> = (0..250).map(|frame| f32::from(frame < 200)).collect();
     let inputs =
         [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
-    let [peak] = Session::load(&path, &SessionOptions::cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
+    let [peak] = Session::load(&path, &crate::testing::on_cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
     peak.data[0]
 }
 

@@ -12,6 +12,7 @@ use self::config::Config;
 use super::ctc;
 use super::model::{Cost, Encoded, Model, Network, Profile};
 use crate::audio::SAMPLE_RATE;
+use crate::digest::Key;
 use crate::error::Result;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::{Input, Session, SessionOptions};
@@ -20,6 +21,9 @@ use crate::weights::{Weights, read_json};
 
 /// It was trained on utterances of about this length, and grows worse on longer ones.
 const SLICE: f64 = 20.0;
+/// What is read from the folder beside the weights.
+const TEXT_FILES: [&str; 4] =
+    ["config.json", "processor_config.json", "preprocessor_config.json", "vocab.json"];
 /// The token between words.
 const SPACE: &str = "|";
 
@@ -29,6 +33,7 @@ pub(crate) struct Wav2Vec2 {
     normalizes: bool,
     letters: HashMap<usize, String>,
     weights: Weights,
+    fingerprint: String,
 }
 
 impl Wav2Vec2 {
@@ -38,12 +43,10 @@ impl Wav2Vec2 {
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self {
-            config: Config::read(folder)?,
-            normalizes: config::normalizes(folder)?,
-            letters: config::letters(folder)?,
-            weights: Weights::open_folder(folder)?,
-        })
+        let (config, normalizes) = (Config::read(folder)?, config::normalizes(folder)?);
+        let (letters, weights) = (config::letters(folder)?, Weights::open_folder(folder)?);
+        let fingerprint = Key::default().with(weights.fingerprint()).with_files(folder, &TEXT_FILES).finish();
+        Ok(Self { config, normalizes, letters, weights, fingerprint })
     }
 }
 
@@ -53,7 +56,7 @@ impl Model for Wav2Vec2 {
     }
 
     fn fingerprint(&self) -> Option<String> {
-        Some(format!("{:?} {}", self.config, self.weights.fingerprint()))
+        Some(self.fingerprint.clone())
     }
 
     fn cost(&self, recipe: Recipe, samples: usize, _batch: usize) -> Cost {

@@ -2,7 +2,6 @@ use super::*;
 use crate::audio::read_all;
 use crate::nn::graph::inspect;
 use crate::nn::recipe::WeightRange;
-use crate::ort::session::SessionOptions;
 use crate::speech::engine::check::{self, difference};
 use crate::speech::fixtures::{Case, converted, divergence, expected, fixture, loaded};
 use crate::store::WAV2VEC2;
@@ -50,7 +49,7 @@ fn cuda_keeps_f16_values_far_from_overflow_on_real_weights() {
     let samples: Vec<_> =
         check::clip().unwrap()[..5 * SAMPLE_RATE].iter().map(|sample| sample * 10.0).collect();
     let input = ("samples", Input::F32(&[1, samples.len(), 1], &samples));
-    let [peak] = Session::load(&path, &SessionOptions::cpu(2)).unwrap().run(&[input], ["peak"]).unwrap();
+    let [peak] = Session::load(&path, &crate::testing::on_cpu(2)).unwrap().run(&[input], ["peak"]).unwrap();
     assert!((1.0..30_000.0).contains(&peak.data[0]), "{peak:?}");
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::backoff::Backoff;
 use crate::budget::{Ledger, Tenant};
+use crate::error::{Error, ErrorKind};
 use crate::lock::locked;
 use crate::ort::library::Runtime;
 use crate::speech::engine::Engine;
@@ -13,9 +14,9 @@ use crate::speech::engine::Engine;
 pub(crate) struct DeviceSlot {
     pub runtime: Runtime,
     pub ledger: Ledger,
-    pub(super) tenant: Tenant,
+    tenant: Tenant,
     /// Made at the first use. Its weights come and go.
-    pub(super) engine: Mutex<Option<Arc<Engine>>>,
+    engine: Mutex<Option<Arc<Engine>>>,
     /// The bytes that it needs at the least, as far as is known before it is made.
     need: AtomicU64,
     backoff: Mutex<Backoff>,
@@ -39,10 +40,16 @@ impl DeviceSlot {
         *locked(&self.asked) = Some((Instant::now(), time));
     }
 
+    /// Closes it for good.
+    pub fn abandon(&self) {
+        self.give_up(Duration::MAX);
+    }
+
     pub fn is_given_up(&self) -> bool {
         locked(&self.asked).is_some_and(|(since, time)| since.elapsed() < time)
     }
 
+    /// Whether no model at all is on it.
     pub fn is_empty(&self) -> bool {
         self.ledger.statement().tenants.iter().all(|tenant| tenant.model_bytes == 0)
     }
@@ -57,18 +64,45 @@ impl DeviceSlot {
         !self.is_given_up() && !locked(&self.backoff).is_away()
     }
 
-    /// A need that no neighbour's leaving would meet is an error at the next use, and nothing to wait for.
-    pub(super) fn needs(&self, bytes: u64) {
+    /// The speech model's account on this device.
+    pub fn tenant(&self) -> Tenant {
+        self.tenant.clone()
+    }
+
+    /// `None` until the model has started here.
+    pub fn engine(&self) -> Option<Arc<Engine>> {
+        locked(&self.engine).clone()
+    }
+
+    pub fn install(&self, engine: Engine) -> Arc<Engine> {
+        locked(&self.engine).insert(Arc::new(engine)).clone()
+    }
+
+    /// Whether `error` is that other processes left the model no room to start here.
+    pub fn is_crowded_out(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::Memory && self.engine().is_none() && self.tenant.is_crowded()
+    }
+
+    /// Says how many bytes to wait for until the model has started.
+    ///
+    /// They are held to the cap. No neighbour's leaving would meet a larger need, so it must not close the slot and
+    /// keep jobs waiting: they are let in, and fail with both figures.
+    pub fn expect_need(&self, bytes: u64) {
         self.need.store(bytes.min(self.tenant.cap()), Ordering::Relaxed);
     }
 
-    /// Notes whether other processes leave room for the shortest slice, which is so until the model is known.
-    pub(super) fn poll_memory(&self) {
-        let need = locked(&self.engine).as_ref().map(|engine| engine.least_memory());
-        self.observe(self.tenant.room() >= need.unwrap_or(self.need.load(Ordering::Relaxed)));
+    /// Notes whether other processes leave room for the shortest slice. Until the model is known, any room is enough.
+    pub fn poll_memory(&self) {
+        let need = self.engine().map_or(self.need.load(Ordering::Relaxed), |engine| engine.least_memory());
+        self.observe(self.tenant.room() >= need);
     }
 
-    pub(super) fn observe(&self, has_room: bool) {
+    /// Closes it until there has been room for a whole wait.
+    pub fn step_aside(&self) {
+        self.observe(false);
+    }
+
+    fn observe(&self, has_room: bool) {
         let mut backoff = locked(&self.backoff);
         let was_away = backoff.is_away();
         backoff.observe(Instant::now(), has_room);

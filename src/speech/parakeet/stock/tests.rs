@@ -7,7 +7,7 @@ use crate::testing::runtime;
 fn load(path: &Path) -> Result<StockNetwork> {
     runtime();
     assert!(Stock::is_layout(path));
-    StockNetwork::new(&Stock::open(path)?, SessionOptions::cpu(1))
+    StockNetwork::new(&Stock::open(path)?, crate::testing::on_cpu(1))
 }
 
 fn assert_as_onnx_asr(path: &Path, expected: &str) {

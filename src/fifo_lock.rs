@@ -15,7 +15,7 @@ pub(crate) struct FifoLock {
     moved: Condvar,
 }
 
-/// A thread's place in the line, which it leaves when this is dropped.
+/// A thread's place in the queue, which it leaves when this is dropped.
 pub(crate) struct FifoGuard<'a>(&'a FifoLock, ThreadId);
 
 impl FifoLock {
@@ -29,6 +29,21 @@ impl FifoLock {
             threads = waited(&self.moved, threads, Duration::from_millis(100));
         }
         Ok(guard)
+    }
+
+    /// The threads behind the one that has it.
+    #[cfg(test)]
+    pub fn waiting(&self) -> usize {
+        locked(&self.threads).len().saturating_sub(1)
+    }
+
+    /// The lock, if no thread has it or waits for it.
+    pub fn try_lock(&self) -> Option<FifoGuard<'_>> {
+        let (mut threads, own) = (locked(&self.threads), thread::current().id());
+        threads.is_empty().then(|| {
+            threads.push_back(own);
+            FifoGuard(self, own)
+        })
     }
 }
 

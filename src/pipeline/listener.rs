@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::tape::{Tape, samples, seconds};
 use crate::error::{ErrorKind, Result};
-use crate::recognizer::Recognizer;
+use crate::recognizer::{Hints, Origin, Recognizer, Window};
+use crate::report::Report;
 use crate::transcript::Word;
 
 /// Below a third of one 16-bit step: zeros, or what a decoder or resampler makes of them.
@@ -19,14 +20,24 @@ const NUDGE: f64 = 0.08;
 /// Plays parts of the tape to the recognizer.
 pub(super) struct Listener<'a> {
     pub tape: Tape<'a>,
+    /// Where the latest window was recognized.
+    pub origin: Option<Origin>,
     recognizer: &'a dyn Recognizer,
+    hints: &'a Hints,
+    report: &'a dyn Report,
+    has_told_of_halving: bool,
     /// The recent windows, as the recognizer got them.
     heard: Vec<Range<usize>>,
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(tape: Tape<'a>, recognizer: &'a dyn Recognizer) -> Self {
-        Self { tape, recognizer, heard: Vec::new() }
+    pub fn new(
+        tape: Tape<'a>,
+        recognizer: &'a dyn Recognizer,
+        hints: &'a Hints,
+        report: &'a dyn Report,
+    ) -> Self {
+        Self { tape, origin: None, recognizer, hints, report, has_told_of_halving: false, heard: Vec::new() }
     }
 
     /// Samples in one of the recognizer's frames.
@@ -45,14 +56,18 @@ impl<'a> Listener<'a> {
         if audible.is_empty() {
             return Ok(words);
         }
-        let audio: Vec<_> = audible.iter().map(|window| self.tape.get(window.clone())).collect();
+        let audio: Vec<_> = audible.iter().map(|window| self.window(window.clone())).collect();
         let answers = self.recognizer.recognize(&audio)?;
         if answers.len() != audio.len() {
             let (got, sent) = (answers.len(), audio.len());
             return Err(ErrorKind::Runtime.error(format_args!("the model answered {got} of {sent} windows")));
         }
         for ((place, window), answer) in places.into_iter().zip(&audible).zip(answers) {
-            words[place] = answer.into_iter().map(|word| placed(word, window)).collect();
+            words[place] = answer.words.into_iter().map(|word| placed(word, window)).collect();
+            self.origin = Some(answer.origin);
+            if answer.was_halved && !std::mem::replace(&mut self.has_told_of_halving, true) {
+                self.report.notice("memory ran short, so some slices were cut shorter");
+            }
         }
         self.heard.extend(audible);
         Ok(words)
@@ -60,7 +75,7 @@ impl<'a> Listener<'a> {
 
     /// Tells the recognizer of a window that [`Listener::hear`] will be given later.
     pub fn announce(&self, window: &Range<usize>) -> Result<()> {
-        self.trim(window).map_or(Ok(()), |window| self.recognizer.expect(self.tape.get(window)))
+        self.trim(window).map_or(Ok(()), |window| self.recognizer.announce(self.window(window)))
     }
 
     /// `window`, shortened as far as it takes to be new to the recognizer, which would only repeat its
@@ -83,6 +98,10 @@ impl<'a> Listener<'a> {
     pub fn forget_before(&mut self, position: usize) {
         self.tape.forget_before(position);
         self.heard.retain(|window| window.start >= position);
+    }
+
+    fn window(&self, range: Range<usize>) -> Window<'_> {
+        Window { samples: self.tape.get(range), hints: self.hints }
     }
 
     /// `window` without digital silence at its ends, which shifts the model's normalisation and can blank

@@ -1,0 +1,58 @@
+//! What a run has to say, on its way to the server's log, the job's log and the job's followers.
+
+use std::sync::Arc;
+
+use super::event::Event;
+use super::job::Job;
+use super::queue::Queue;
+use crate::report::Report;
+
+/// Different notices that one run keeps.
+const NOTICES: usize = 20;
+
+pub(super) struct JobReport {
+    pub queue: Arc<Queue>,
+    /// As it was when the run began.
+    pub job: Job,
+}
+
+impl JobReport {
+    /// The message with the recording called what its owner calls it.
+    pub fn named(&self, message: &impl ToString) -> String {
+        let name = if self.job.file_name.is_empty() { "the upload" } else { &self.job.file_name };
+        message.to_string().replace(&*self.job.audio_path.to_string_lossy(), name)
+    }
+
+    pub fn log(&self, line: &str) {
+        let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
+        tracing::info!("{line}");
+        let _ = self.queue.state().database.append_log(&self.job.id, &line);
+    }
+}
+
+impl Report for JobReport {
+    fn notice(&self, line: &str) {
+        let line = self.named(&line);
+        let state = self.queue.state();
+        let Ok(Some(mut job)) = state.database.job(&self.job.id) else { return };
+        if !job.notices.contains(&line) && job.notices.len() < NOTICES {
+            job.notices.push(line.clone());
+            let _ = state.database.put(&mut job);
+            drop(state);
+            self.log(&line);
+        }
+    }
+
+    fn warning(&self, line: &str) {
+        self.notice(line);
+    }
+
+    fn progress(&self, done: f64, total: Option<f64>) {
+        let share =
+            total.filter(|&total| total > 0.0).map_or(0.0, |total| (done / total * 1000.0).floor() / 1000.0);
+        if let Some(run) = self.queue.state().running.get_mut(&self.job.id) {
+            run.progress = share;
+        }
+        self.queue.followers.tell(&self.job.id, &Event::Progress(share));
+    }
+}

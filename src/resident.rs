@@ -1,0 +1,166 @@
+//! The one way that a model gets into memory and out again: lease, convert once, load, shed.
+//!
+//! A [`Loader`] turns a publisher's weights into graphs in the cache and opens them. A [`Resident`] holds what was
+//! opened under a lease, gives it up when the ledger asks, and has it loaded again at the next use. The speech
+//! detector alone does without: it needs no conversion, and its 2 MB are part of the process's overhead.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use crate::budget::{Lease, Part, Permit, Shed, Tenant, trim_heap};
+use crate::device::Device;
+use crate::digest::Key;
+use crate::error::{ErrorKind, Result};
+use crate::lock::locked;
+use crate::nn::custom_ops;
+use crate::nn::recipe::Recipe;
+use crate::ort::library::Runtime;
+use crate::ort::session::{GpuShare, SessionOptions};
+use crate::report::Report;
+use crate::store::Store;
+
+/// The version of every model's converted graphs and of stored verdicts. Raise it with any change to what is
+/// written, or to a kernel's contract.
+pub(crate) const FORMAT: u32 = 3;
+/// Characters of a model's name that go into the names of its entries in the cache.
+const LONGEST_LABEL: usize = 60;
+
+/// The device, cache and budget that one model is to run with.
+#[derive(Clone)]
+pub(crate) struct Loader {
+    /// What the user calls the model.
+    pub name: String,
+    pub runtime: Runtime,
+    pub store: Store,
+    pub tenant: Tenant,
+    pub threads: usize,
+}
+
+/// One set of graphs that can be made from a model.
+pub(crate) struct Conversion {
+    /// Changes with everything that goes into the graphs, beside the recipe.
+    pub fingerprint: String,
+    pub recipe: Recipe,
+}
+
+impl Loader {
+    pub fn report(&self) -> &dyn Report {
+        self.store.report()
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.runtime.device != Device::Cpu
+    }
+
+    /// How the model's graphs are to run.
+    pub fn session_options(&self) -> SessionOptions {
+        let gpu = match &self.runtime.device {
+            Device::Cpu => None,
+            Device::Cuda(gpu) => Some(GpuShare { ordinal: gpu.ordinal, bytes: self.tenant.cap() }),
+        };
+        SessionOptions {
+            gpu,
+            threads: self.threads,
+            shares_budget: self.tenant.has_company(),
+            custom_ops: Some(custom_ops::domain),
+        }
+    }
+
+    /// Has `open` load the conversion's folder, which `write` first fills if it is not in the cache.
+    pub fn load<T>(
+        &self,
+        conversion: &Conversion,
+        write: impl Fn(&Path) -> Result<()>,
+        open: impl Fn(&Path) -> Result<T>,
+    ) -> Result<T> {
+        let attempt = || {
+            let folder = self.store.derived(&self.conversion_entry(conversion), |folder| {
+                let scheme = conversion.recipe.scheme.name();
+                self.report().notice(&format!("converting {} to {scheme}, once", self.name));
+                trim_heap();
+                write(folder)
+            })?;
+            trim_heap();
+            Result::Ok(folder)
+        };
+        let folder = attempt()?;
+        match open(&folder) {
+            // The cache notices a file of the wrong size, but not one that was overwritten.
+            Err(error) if error.kind() == ErrorKind::Model => {
+                self.forget(conversion)?;
+                open(&attempt()?)
+            }
+            opened => opened,
+        }
+    }
+
+    /// Removes a conversion from the cache.
+    pub fn forget(&self, conversion: &Conversion) -> Result<()> {
+        self.store.forget_derived(&self.conversion_entry(conversion))
+    }
+
+    /// A name in the cache for something of this model's that depends on `key`.
+    pub fn entry(&self, kind: &str, key: Key) -> String {
+        let label = Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy();
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "-._".contains(*c);
+        let label: String = label.chars().filter(is_plain).take(LONGEST_LABEL).collect();
+        format!("{kind}-{label}-{}", &key.with(FORMAT.to_le_bytes()).finish()[..16])
+    }
+
+    fn conversion_entry(&self, Conversion { fingerprint, recipe }: &Conversion) -> String {
+        self.entry(recipe.scheme.name(), Key::default().with(fingerprint).with(recipe.key()))
+    }
+}
+
+/// The place of a model `M` in memory, which is empty until its first use and after each eviction. `C` is what the
+/// model keeps between calls only to save time.
+pub(crate) struct Resident<M, C = ()>(Arc<Mutex<Option<Held<M, C>>>>);
+
+/// A model in memory. Each lease comes after what it pays for, so that it is dropped last.
+pub(crate) struct Held<M, C> {
+    pub model: M,
+    pub cache: Option<(C, Lease)>,
+    _lease: Lease,
+}
+
+impl<M: Send, C: Send> Shed for Mutex<Option<Held<M, C>>> {
+    fn shed(&self, part: Part) {
+        match (part, &mut *locked(self)) {
+            (Part::Cache, Some(held)) => held.cache = None,
+            (_, place) => *place = None,
+        }
+    }
+}
+
+impl<M: Send + 'static, C: Send + 'static> Resident<M, C> {
+    /// From now on, this is what the ledger empties when it wants the tenant's memory.
+    pub fn new(tenant: &Tenant) -> Self {
+        let place = Arc::new(Mutex::new(None::<Held<M, C>>));
+        tenant.owned_by(Arc::downgrade(&place) as _);
+        Self(place)
+    }
+
+    /// Does `work` with the model, which `load` first makes if it is not in memory. `permit` has set room aside for that.
+    pub fn with<T>(
+        &self,
+        permit: &mut Permit,
+        load: impl FnOnce() -> Result<M>,
+        work: impl FnOnce(&mut Held<M, C>, &mut Permit) -> Result<T>,
+    ) -> Result<T> {
+        let mut place = locked(&self.0);
+        let held = match &mut *place {
+            Some(held) => held,
+            empty => {
+                let model = load()?;
+                trim_heap();
+                empty.insert(Held { model, cache: None, _lease: permit.keep_model() })
+            }
+        };
+        work(held, permit)
+    }
+
+    /// Drops the model, in the tenant's own turn.
+    pub fn unload(&self, _permit: &Permit) {
+        self.0.shed(Part::Model);
+    }
+}
