@@ -13,7 +13,8 @@ use super::product::ROWS;
 use super::threads::{Threads, in_parallel};
 use super::vectorized;
 
-/// The length that rows are scaled to. The root of 2³¹ is 46,340. The rest is room for rounding, in rows of up to 2¹⁸ channels.
+/// The length that rows are scaled to. The root of 2³¹ is 46,340. The rest is room for rounding, in rows of
+/// up to 2¹⁸ channels.
 const LENGTH: f32 = 46_000.0;
 /// The outputs of a gated panel.
 const HALF: usize = PANEL / 2;
