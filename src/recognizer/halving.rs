@@ -11,11 +11,14 @@ use crate::transcript::Word;
 /// Samples by which each half reaches past the middle, so that they overlap by 4 s as slices do.
 const REACH: usize = 2 * SAMPLE_RATE;
 
+/// Makes one sequence of the earlier half's words and the later's, given the seconds that they share. That is the
+/// pipeline's handover, which lies above this layer.
+type JoinHalves = fn(&[Word], &[Word], Range<f64>) -> Vec<Word>;
+
 /// Hears a window that there is no memory for as two overlapping halves, and those likewise.
 pub(crate) struct Halving<'a> {
     pub inner: &'a dyn Recognizer,
-    /// Makes one sequence of the earlier half's words and the later's, given the seconds that they share.
-    pub join: fn(&[Word], &[Word], Range<f64>) -> Vec<Word>,
+    pub join: JoinHalves,
 }
 
 impl Halving<'_> {

@@ -52,8 +52,8 @@ def test_one_file_spreads_over_the_workers_that_have_its_model(start, broker, lo
     assert all(map(heard, workers)) and not heard(stranger) and not server.tenant("speech")["model_bytes"]
     streams = broker.streams()
     assert (
-        streams["transcribe_v1_tasks"]["messages"] == 0
-        and streams["OBJ_transcribe_v1_audio"]["bytes"] < 2**18
+        streams["transcribe_v2_tasks"]["messages"] == 0
+        and streams["OBJ_transcribe_v2_audio"]["bytes"] < 2**18
     )
     assert workers[0].stop(signal.SIGTERM) == 0
 
@@ -61,7 +61,7 @@ def test_one_file_spreads_over_the_workers_that_have_its_model(start, broker, lo
 def test_a_job_waits_for_a_worker_and_a_killed_one_leaves_the_broker(start, broker):
     server = start.server(*SLICED, "--nats", broker.url)
     killed, waiting = server.upload(HEARING), server.upload(CLIP)
-    until(lambda: broker.streams()["transcribe_v1_tasks"]["messages"] > 2, "tasks")
+    until(lambda: broker.streams()["transcribe_v2_tasks"]["messages"] > 2, "tasks")
     server.http.post(f"{JOBS}/{killed['id']}/kill")
     assert server.wait(killed)["status"] == "failed"
     late = worker(start, broker.url, "--model", TINY)
@@ -154,7 +154,7 @@ def test_a_password_and_certificates_are_needed_and_never_logged(start, tmp_path
 def test_a_broker_that_lost_everything_is_given_it_again(start, broker):
     server = start.server(*SLICED, "--nats", broker.url)
     job = server.upload()
-    until(lambda: broker.streams()["transcribe_v1_tasks"]["messages"], "a task")
+    until(lambda: broker.streams()["transcribe_v2_tasks"]["messages"], "a task")
     broker.stop()
     until(lambda: server.http.get("/ready").status_code == 503, "it to notice")
     shutil.rmtree(broker.store)
