@@ -67,6 +67,11 @@ impl Error {
         self.kind.because(what, self)
     }
 
+    /// The same words, as an error of another kind.
+    pub(crate) fn blaming(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
     /// "This error; `cure`", of the same kind.
     pub(crate) fn advising(self, cure: impl Display) -> Self {
         self.kind.error(format_args!("{self}; {cure}")).caused_by(self)

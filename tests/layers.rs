@@ -84,7 +84,11 @@ impl Visit<'_> for Module {
             Some(_) => {
                 let mut inner = Module::default();
                 visit::visit_item_mod(&mut inner, item);
-                inner.paths.iter_mut().filter(|path| path[0] == "super").for_each(|path| path[0] = "self".into());
+                inner
+                    .paths
+                    .iter_mut()
+                    .filter(|path| path[0] == "super")
+                    .for_each(|path| path[0] = "self".into());
                 self.paths.extend(inner.paths);
             }
         }

@@ -74,7 +74,7 @@ fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(ErrorKind::Storage.error(format_args!("cannot write to standard output: {cause}")))
+            Err(ErrorKind::Storage.because("cannot write to standard output", cause))
         }
         _ => Ok(()),
     }

@@ -42,8 +42,8 @@ impl SortKey {
     }
 }
 
-fn failed(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::Storage.error(format_args!("the job database failed: {cause}"))
+fn failed(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    ErrorKind::Storage.because("the job database failed", cause)
 }
 
 impl Database {

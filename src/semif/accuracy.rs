@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::calibration::winner;
+use super::combined::Combined;
 use super::json::Object;
-use super::ordering::Combined;
+use super::probability::winner;
 use super::row::{Decision, distinct};
 use super::{excerpt, invalid, lines};
 use crate::error::{Context, ErrorKind, Result};

@@ -1,4 +1,4 @@
-//! From logits to probabilities, and the temperature that makes those honest.
+//! The temperature that makes probabilities honest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -9,24 +9,13 @@ use serde_json::value::to_raw_value;
 
 use super::accuracy::{Pair, Prediction};
 use super::json::{Object, quoted};
+use super::probability::{softmax, winner};
 use super::{excerpt, invalid, lines};
 use crate::error::{Context, ErrorKind, Result};
 
 const TEMPERATURES: RangeInclusive<f64> = 0.05..=20.0;
 const BINS: usize = 10;
 const FOLDS: usize = 5;
-
-pub(crate) fn softmax(logits: &[f64], temperature: f64) -> Vec<f64> {
-    let most = logits[winner(logits)];
-    let weights: Vec<_> = logits.iter().map(|logit| ((logit - most) / temperature).exp()).collect();
-    let total: f64 = weights.iter().sum();
-    weights.iter().map(|weight| weight / total).collect()
-}
-
-/// The index of the largest; of equals, the first.
-pub(crate) fn winner(scores: &[f64]) -> usize {
-    (1..scores.len()).fold(0, |best, index| if scores[index] > scores[best] { index } else { best })
-}
 
 pub(crate) fn validate(temperature: f64) -> Result<f64> {
     let refusal =
@@ -41,7 +30,7 @@ pub(crate) struct Workloads(BTreeMap<String, f64>);
 impl Workloads {
     pub fn read(path: &Path) -> Result<Self> {
         let (text, name) =
-            (lines::text(path).map_err(|error| ErrorKind::Setting.error(error))?, path.display());
+            (lines::text(path).map_err(|error| error.blaming(ErrorKind::Setting))?, path.display());
         let what = format_args!("{name} must be a JSON object of workloads and their temperatures");
         let workloads: BTreeMap<String, f64> =
             serde_json::from_str(&text).context(ErrorKind::Setting, what)?;

@@ -5,6 +5,7 @@
 pub(crate) mod accuracy;
 pub(crate) mod answer;
 pub(crate) mod calibration;
+mod combined;
 mod dtype;
 mod encoder;
 mod json;
@@ -13,6 +14,7 @@ mod model;
 mod ordering;
 pub(crate) mod passage;
 mod passes;
+mod probability;
 mod prompt;
 pub(crate) mod row;
 mod scorer;

@@ -2,20 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::model::{Past, SHORTEST_ROW};
+use super::model::{Forward, Past, SHORTEST_ROW};
 use crate::error::{ErrorKind, Result};
 
 /// The fewest tokens that a pass is cut down to.
 pub(super) const SMALLEST: usize = 64;
-
-/// One pass of a model. A failure leaves the past as it was.
-pub(super) trait Forward {
-    /// Adds `tokens` to the past.
-    fn extend(&self, past: &mut Past, tokens: &[u32]) -> Result<()>;
-
-    /// The letters' logits after each row, which continues the past. The past is left as it is.
-    fn read(&self, past: &mut Past, rows: &[&[u32]]) -> Result<Vec<Vec<f32>>>;
-}
 
 pub(super) struct Passes<'a> {
     pub network: &'a dyn Forward,

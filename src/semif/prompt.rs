@@ -31,7 +31,7 @@ impl Default for Prompt {
 
 impl Prompt {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = lines::text(path).map_err(|error| ErrorKind::Setting.error(error))?;
+        let text = lines::text(path).map_err(|error| error.blaming(ErrorKind::Setting))?;
         let what =
             format_args!("{} must be JSON with the strings `prompt_version` and `system`", path.display());
         serde_json::from_str(&text).context(ErrorKind::Setting, what)

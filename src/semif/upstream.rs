@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::accuracy::Prediction;
 use super::answer::to_json;
-use super::calibration::winner;
 use super::encoder::sha256;
+use super::probability::winner;
 use super::row::Row;
 use super::{Prompt, Scorer, excerpt, invalid, lines};
 use crate::error::{ErrorKind, Result, cannot_write};

@@ -156,7 +156,10 @@ impl<'a> Trees<'a> {
                 let (depth, input) = match entry {
                     Ok(entry) => (entry.depth(), entry.into_path()),
                     Err(cause) => {
-                        survey.faults.push(ErrorKind::Input.error(cause));
+                        let what = format!("cannot read {}", cause.path().unwrap_or(root).display());
+                        survey
+                            .faults
+                            .extend(cause.into_io_error().map(|cause| ErrorKind::Input.because(what, cause)));
                         continue;
                     }
                 };

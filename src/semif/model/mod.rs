@@ -13,7 +13,7 @@ pub(crate) use self::config::is_language_model;
 pub(super) use self::cost::{CostModel, SHORTEST_ROW};
 #[cfg(test)]
 pub(super) use self::graph::FILE;
-pub(super) use self::network::LanguageNetwork;
+pub(super) use self::network::{Forward, LanguageNetwork};
 pub(super) use self::past::Past;
 use crate::digest::Key;
 use crate::error::Result;

@@ -11,7 +11,6 @@ use super::{LanguageModel, Past};
 use crate::error::Result;
 use crate::nn::recipe::Recipe;
 use crate::ort::session::{Session, SessionOptions};
-use crate::semif::passes::Forward;
 
 pub(in crate::semif) struct LanguageNetwork {
     model: Arc<LanguageModel>,
@@ -97,6 +96,15 @@ impl LanguageNetwork {
             Ok(output(wanted)?.to_vec())
         })
     }
+}
+
+/// One pass of a model. A failure leaves the past as it was.
+pub(in crate::semif) trait Forward {
+    /// Adds `tokens` to the past.
+    fn extend(&self, past: &mut Past, tokens: &[u32]) -> Result<()>;
+
+    /// The letters' logits after each row, which continues the past. The past is left as it is.
+    fn read(&self, past: &mut Past, rows: &[&[u32]]) -> Result<Vec<Vec<f32>>>;
 }
 
 impl Forward for LanguageNetwork {

@@ -1,5 +1,6 @@
 //! A language model within the memory budget. Its turn is the one lock on the model.
 
+mod answering;
 mod load;
 
 use std::time::Instant;

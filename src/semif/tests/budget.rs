@@ -7,8 +7,8 @@ use super::*;
 use crate::budget::{Ledger, MIB, Need};
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::semif::model::{LanguageNetwork, Past};
-use crate::semif::passes::{Forward, Passes};
+use crate::semif::model::{Forward, LanguageNetwork, Past};
+use crate::semif::passes::Passes;
 
 /// A network whose allocator refuses any pass of more than so many tokens.
 struct Cramped<'a>(&'a LanguageNetwork, usize);

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::error::{ErrorKind, Result};
-use crate::semif::calibration::{Workloads, softmax};
+use crate::semif::calibration::Workloads;
 use crate::semif::json::Object;
+use crate::semif::probability::softmax;
 use crate::semif::{Service, ServiceSettings};
 
 pub(super) fn start(model: &Path, change: impl FnOnce(&mut ServiceSettings)) -> Result<Service> {

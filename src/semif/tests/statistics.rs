@@ -2,9 +2,10 @@
 
 use super::*;
 use crate::semif::accuracy::{Accuracy, Pair};
-use crate::semif::calibration::{TemperatureFit, winner};
-use crate::semif::ordering::Combined;
+use crate::semif::calibration::TemperatureFit;
+use crate::semif::combined::Combined;
 use crate::semif::passage::Passage;
+use crate::semif::probability::winner;
 use crate::testing::shared;
 use crate::transcript::{Transcript, Word};
 

@@ -14,6 +14,8 @@ use crate::weights::Weights;
 pub(super) const FILE: &str = "encoder.onnx";
 /// The frames of the longest slice, 120 s, which is as far as the position tables reach.
 pub(super) const MAX_FRAMES: usize = 1500;
+/// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
+pub(super) const PADDING_STEP: usize = 250;
 const EPSILON: f32 = 1e-5;
 /// Added to the scores of padding. It outweighs any real score and is far from f16's limit.
 const MASKED: f32 = -10_000.0;

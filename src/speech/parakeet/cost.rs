@@ -2,7 +2,7 @@
 
 use super::config::{Config, Head};
 use super::conformer::MAX_FRAMES;
-use super::network::PADDING_STEP;
+use super::conformer::PADDING_STEP;
 use super::subsampling::{FACTOR, tile};
 use super::{FRAME, decoder as decoding};
 use crate::budget::MIB;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::conformer::{self, MAX_FRAMES};
+use super::conformer::{self, MAX_FRAMES, PADDING_STEP};
 use super::decoder::Decoder;
 use super::mel::Mel;
 use super::source::ParakeetFiles;
@@ -17,9 +17,6 @@ use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::token::Token;
 use crate::transcript::Word;
-
-/// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
-pub(super) const PADDING_STEP: usize = 250;
 
 pub(super) struct ParakeetNetwork {
     source: Arc<ParakeetFiles>,

@@ -81,7 +81,7 @@ impl Subsampling {
                     // A tile has one shape, so a smaller batch would not help, and the runtime does not survive
                     // a second try of a convolution that it failed to plan.
                     .map_err(|error| match error.kind() {
-                        ErrorKind::Memory => ErrorKind::Runtime.error(&error).caused_by(error),
+                        ErrorKind::Memory => error.blaming(ErrorKind::Runtime),
                         _ => error,
                     })?
             } else {
