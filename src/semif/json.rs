@@ -1,9 +1,9 @@
 //! JSON as Python reads and writes it. The model sees the spelling, so every byte of it counts.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use indexmap::IndexMap;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::invalid;
@@ -13,28 +13,9 @@ use crate::error::{Context, ErrorKind, Result};
 const DEEPEST: usize = 64;
 
 /// An object's members, still as text. A repeated key keeps its first place and takes its last value.
-pub(super) struct Object<'a>(pub IndexMap<String, &'a RawValue>);
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_map(Object(IndexMap::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry()? {
-            self.0.insert(key, value);
-        }
-        Ok(self)
-    }
-}
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct Object<'a>(#[serde(borrow)] pub IndexMap<String, &'a RawValue>);
 
 impl<'a> Object<'a> {
     /// A whole document.
@@ -81,10 +62,11 @@ impl<'a> Object<'a> {
 
 /// The syntax has been checked, so only a string's escapes can be at fault.
 fn decode<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T> {
-    serde_json::from_str(raw.get()).map_err(|_| invalid("a string holds half of a surrogate pair"))
+    serde_json::from_str(raw.get())
+        .map_err(|cause| invalid("a string holds half of a surrogate pair").caused_by(cause))
 }
 
-/// Of valid JSON.
+/// How deep the arrays and objects of `text` nest. It must be valid JSON.
 fn depth(text: &str) -> usize {
     let (mut depth, mut deepest, mut quoted, mut bytes) = (0, 0, false, text.bytes());
     while let Some(byte) = bytes.next() {

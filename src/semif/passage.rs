@@ -1,7 +1,7 @@
 //! Criteria asked of a transcript, whole or a passage at a time.
 
 use indexmap::IndexMap;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::answer::Answer;
 use super::row::{Decision, State};
@@ -27,15 +27,7 @@ pub(crate) struct Finding {
     /// The share of the options' orders that gave this answer.
     pub agreement: f64,
     pub spread: f64,
-    #[serde(serialize_with = "in_order")]
     pub probabilities: IndexMap<String, f64>,
-}
-
-fn in_order<S: Serializer>(
-    map: &IndexMap<String, f64>,
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    serializer.collect_map(map)
 }
 
 impl Passage {
