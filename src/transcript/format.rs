@@ -86,13 +86,14 @@ impl fmt::Display for Format {
 impl Transcript {
     /// The transcript as the contents of a file. Times are rounded to milliseconds.
     pub fn render(&self, format: Format) -> String {
+        let transcript = &*self.up_to_date();
         match format {
-            Format::Txt => self.segments.iter().map(|segment| one_line(&segment.text) + "\n").collect(),
-            Format::Json => json(&Versioned { version: JSON_VERSION, transcript: self }),
-            Format::Srt => subtitle::srt(self),
-            Format::Vtt => subtitle::vtt(self),
-            Format::Tsv => tsv(self),
-            Format::Scriberr => json(&scriberr(self)),
+            Format::Txt => transcript.segments.iter().map(|segment| one_line(&segment.text) + "\n").collect(),
+            Format::Json => json(&Versioned { version: JSON_VERSION, transcript }),
+            Format::Srt => subtitle::srt(transcript),
+            Format::Vtt => subtitle::vtt(transcript),
+            Format::Tsv => tsv(transcript),
+            Format::Scriberr => json(&scriberr(transcript)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Words, segments and the formats they are written in. Times are seconds from the recording's start.
 
 mod clock;
+mod derive;
 mod format;
 #[cfg(feature = "program")]
 pub(crate) mod read;
@@ -19,6 +20,10 @@ pub use word::Word;
 use serde::{Deserialize, Serialize};
 
 /// Everything known about one recording.
+///
+/// To correct it, edit [`words`](Self::words): [`render`](Self::render) then derives the text and the segments
+/// again, in every format. An edit of only `text` or only `segments` is written as it stands, except that
+/// segments which still spell the words take their times from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Transcript {

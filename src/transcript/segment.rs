@@ -13,7 +13,7 @@ const PAUSE: f64 = 0.6;
 /// A pause of this many seconds ends a segment even in the middle of a sentence.
 const LONG_PAUSE: f64 = 3.0;
 
-/// No segment of several words lasts more seconds than this, with punctuation or without.
+/// The most seconds that a segment of several words lasts: where the model writes punctuation, and where not.
 const LONGEST_SENTENCE: f64 = 40.0;
 const LONGEST_RUN: f64 = 15.0;
 
@@ -46,13 +46,16 @@ pub struct Segment {
     pub text: String,
 }
 
+impl Segment {
+    /// The segment of these words, of which there must be some.
+    pub(super) fn of(words: &[Word]) -> Segment {
+        Segment { start: words[0].start, end: words[words.len() - 1].end, text: join(words) }
+    }
+}
+
 /// Groups words into sentences. Every word lies in exactly one.
 pub(super) fn segments(words: &[Word]) -> Vec<Segment> {
-    let segment = |range: Range<usize>| {
-        let words = &words[range];
-        Segment { start: words[0].start, end: words[words.len() - 1].end, text: join(words) }
-    };
-    sentences(words).into_iter().map(segment).collect()
+    sentences(words).into_iter().map(|range| Segment::of(&words[range])).collect()
 }
 
 /// The words of each segment, as indices.
@@ -68,7 +71,8 @@ pub(super) fn sentences(words: &[Word]) -> Vec<Range<usize>> {
             ranges.push(first..next);
             first = next;
         }
-        // Too long: cut at the longest pause, a comma counting as one, but leave no stub in front.
+        // A segment that has grown too long is cut at its longest pause, where a comma is worth 0.3 s. The first
+        // third is passed over, so that the cut does not leave a segment of a word or two.
         while first < next && words[next].end - words[first].start > longest {
             let fitness =
                 |i: usize| pause_before(i) + if ends_clause(&words[i - 1].word) { 0.3 } else { 0.0 };

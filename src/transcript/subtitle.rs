@@ -11,12 +11,12 @@ use super::word::{Word, join, one_line};
 /// Characters in a line. A cue has one line or two.
 const LINE: usize = 42;
 
-/// The speech in a cue lasts at most this many seconds, and holds no longer pause than that.
+/// In seconds: the longest that the speech of one cue may last, and the longest pause within it.
 const LONGEST: f64 = 7.0;
 const LONGEST_PAUSE: f64 = 1.5;
 
-/// Where the next cue leaves room, one stays this many milliseconds, or long enough for 17 characters a
-/// second.
+/// A cue stays on the screen at least this long, and long enough to be read at 17 characters a second, unless
+/// the next one begins first.
 const SHORTEST_MS: u64 = 1000;
 const MS_A_CHARACTER: u64 = 59;
 
@@ -111,7 +111,8 @@ fn cues(transcript: &Transcript) -> Vec<Cue> {
     cues
 }
 
-/// Cuts a sentence into the cues that cost least: few, of like size, and parted at sense.
+/// Cuts a sentence into cues by dynamic programming, as Knuth and Plass break a paragraph into lines. Each cue
+/// costs 1, and more for being part empty or for an awkward break, so the cheapest are few, even and well parted.
 fn split(words: &[Word]) -> Vec<Range<usize>> {
     // For the first `end` words: the least cost, and where their last cue then starts.
     let mut best = vec![(0.0, 0)];

@@ -91,6 +91,50 @@ fn scriberr_gets_its_keys_and_integer_offsets() {
 }
 
 #[test]
+fn an_edit_of_the_words_reaches_every_format() {
+    let mut edited = spoken("It rained all day.");
+    edited.words[1].word = "snowed.".into();
+    edited.words[2].word = "All".into();
+    let mut shortened = spoken("It snowed. All day. Yes.");
+    (shortened.duration, _) = (edited.duration, shortened.words.pop());
+    let mut moved = spoken("It snowed. All day.");
+    moved.words.iter_mut().for_each(|word| (word.start, word.end) = (word.start + 5.0, word.end + 5.0));
+    for transcript in [edited, shortened, moved] {
+        let fresh = Transcript::from_words(transcript.words.clone(), transcript.duration);
+        assert_eq!(transcript.render(Format::Txt), "It snowed.\nAll day.\n");
+        for &format in Format::ALL {
+            assert_eq!(transcript.render(format), fresh.render(format), "{format}");
+        }
+    }
+}
+
+#[test]
+fn an_edit_of_only_the_text_or_the_segments_is_kept() {
+    let mut transcript = spoken("It rained. We left.");
+    transcript.text = "Another text".into();
+    assert!(transcript.render(Format::Json).contains(r#""text": "Another text""#));
+
+    let mut transcript = spoken("It rained. We left.");
+    transcript.segments[0].text.insert_str(0, "Ann: ");
+    assert_eq!(transcript.render(Format::Txt), "Ann: It rained.\nWe left.\n");
+    transcript.words.clear();
+    assert_eq!(
+        transcript.render(Format::Tsv),
+        "start\tend\ttext\n0\t540\tAnn: It rained.\n600\t1140\tWe left.\n"
+    );
+}
+
+#[test]
+fn rounded_times_move_no_segment_of_a_stored_transcript() {
+    // The pause is just too short to end a segment, and long enough once it is rounded.
+    let word = |word: &str, start, end| Word { word: word.into(), start, end, confidence: 1.0 };
+    let fresh = Transcript::from_words(vec![word("Well", 0.0, 1.0004), word("yes.", 4.0, 5.0)], 5.0);
+    let stored: Transcript = serde_json::from_str(&fresh.render(Format::Json)).unwrap();
+    assert_eq!(segment::segments(&stored.words).len(), 2);
+    assert_eq!(stored.render(Format::Txt), "Well yes.\n");
+}
+
+#[test]
 fn an_empty_transcript_is_a_valid_file() {
     let empty = Transcript::from_words(Vec::new(), 0.01);
     let files = [Format::Txt, Format::Srt, Format::Vtt, Format::Tsv].map(|format| empty.render(format));
