@@ -9,10 +9,11 @@ use clap::Args;
 use super::console::Console;
 use super::{EngineArgs, files, print};
 use crate::atomic;
-use crate::error::{ErrorKind, Result, cannot_write};
-use crate::eval::{Reference, Summary};
+use crate::error::{Context, ErrorKind, Result, cannot_write};
+use crate::eval::{self, Reference, Summary};
 use crate::report::Report;
-use crate::transcript::{self, Format};
+use crate::transcript::read::read_transcript;
+use crate::transcript::{Format, Transcript};
 
 #[derive(Args)]
 pub(super) struct Eval {
@@ -41,7 +42,11 @@ impl Eval {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         // Whatever else can be wrong is found before a recording is transcribed.
         self.check_page()?;
-        let written = transcript::read::read_transcript(&self.input)?;
+        let written = read_transcript(&self.input)?;
+        if let Some(Transcript { words, .. }) = &written {
+            let text = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
+            eval::check_length(&text).context(ErrorKind::Input, self.input.display())?;
+        }
         let mut reference = Reference::read(&self.reference)?;
         reference.partial = (reference.partial || self.partial) && !self.whole;
         let (transcript, speech) = match written {

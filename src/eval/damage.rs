@@ -24,8 +24,8 @@ pub(crate) struct Damage {
 }
 
 impl Damage {
-    /// Judges each cut by its overlap: the middle [`WIDE`] seconds of a shorter one, and of a longer one those
-    /// nearest the handover. `errors` are times, in order.
+    /// Judges each cut by a window of [`WIDE`] seconds. The window is centred on an overlap that is no longer
+    /// than that. In a longer overlap it lies as near the handover as it can. `errors` are times, in order.
     pub(super) fn wide(cuts: &[Cut], errors: &[f64], duration: f64) -> Self {
         let start = |cut: &Cut| {
             if cut.overlap_end - cut.overlap_start > WIDE {

@@ -4,6 +4,7 @@ mod align;
 pub(crate) mod benchmark;
 pub(crate) mod corpus;
 mod damage;
+mod limit;
 mod normalise;
 mod page;
 mod reference;
@@ -14,6 +15,7 @@ mod timing;
 
 pub(crate) use align::Edit;
 pub(crate) use damage::Damage;
+pub(crate) use limit::check_length;
 pub(crate) use reference::Reference;
 pub(crate) use score::{Counts, Score, score, word_errors};
 pub(crate) use summary::Summary;

@@ -68,10 +68,10 @@ impl<'a> Timing<'a> {
         let seconds = if let Some(speech) = self.speech {
             speech.iter().map(|stretch| within(stretch.start, stretch.end)).sum()
         } else if (0.7..2.0).contains(&(length * self.pace / missing as f64)) {
-            // The words would just fit.
+            // The pause is about as long as the missing words would take at the speaker's pace.
             length
         } else if self.transcript.device.is_empty() && length >= LONG_PAUSE {
-            // Another program's transcript, which lists no gaps whatever it lost.
+            // Only our transcripts name a device. Another program's lists no gaps, so a long pause may hide words.
             length - LEAST_SPEECH
         } else {
             self.transcript.gaps.iter().map(|gap| within(gap.start, gap.end)).sum()

@@ -7,9 +7,9 @@ use crate::transcript::read::document;
 pub(super) fn without_asides(text: &str, brackets: &[(char, char)]) -> String {
     document::without(text, |before, rest| {
         let (_, close) = brackets.iter().find(|pair| rest.starts_with(pair.0))?;
-        let (length, _) = rest.char_indices().take(200).find(|(_, c)| c == close)?;
-        let inside = &rest[1..length];
-        let cited = inside.len() < 5 || before.ends_with(char::is_alphanumeric);
-        (!cited && !inside.contains(['(', '['])).then_some(length + 1)
+        let mut after = rest.char_indices().skip(1).take(200);
+        let (length, bracket) = after.find(|(_, c)| [*close, '(', '['].contains(c))?;
+        let cited = rest[1..length].len() < 5 || before.ends_with(char::is_alphanumeric);
+        (bracket == *close && !cited).then_some(length + 1)
     })
 }

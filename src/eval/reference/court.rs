@@ -10,14 +10,15 @@ const SPEAKERS: &[&str] =
 
 /// What was said. None if `text` is not such a transcript.
 pub(super) fn speech(text: &str) -> Option<String> {
-    let lines: Vec<String> =
-        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    let start = lines.iter().position(|line| {
-        line.trim_start_matches(|c: char| c.is_ascii_digit()).replace(' ', "") == "PROCEEDINGS"
-    })?;
-    // The reporter's closing remark comes before the index. One like it may mark a recess.
-    let end = lines.iter().rposition(|line| line.contains("(Whereupon")).filter(|&end| end > start);
-    let body = &lines[start + 1..end.unwrap_or(lines.len())];
+    let is_opening = |line: &str| {
+        let letters = line.chars().filter(|c| !c.is_whitespace()).skip_while(char::is_ascii_digit);
+        letters.eq("PROCEEDINGS".chars())
+    };
+    let opening = text.lines().position(is_opening)?;
+    let lines: Vec<String> = text.lines().skip(opening + 1).map(single_spaced).collect();
+    // "(Whereupon, ... the case was submitted.)" comes just before the index. An earlier one may mark a recess.
+    let end = lines.iter().rposition(|line| line.contains("(Whereupon"));
+    let body = &lines[..end.unwrap_or(lines.len())];
 
     let worded = || body.iter().filter(|line| line.contains(char::is_alphabetic));
     let numbered = 2 * worded().filter(|line| numbered(line).is_some()).count() > worded().count();
@@ -37,13 +38,18 @@ pub(super) fn speech(text: &str) -> Option<String> {
     (turns > 0).then(|| without_asides(&speech, &[('(', ')'), ('[', ']')]))
 }
 
+fn single_spaced(line: &str) -> String {
+    line.split_whitespace().flat_map(|word| [" ", word]).skip(1).collect()
+}
+
 /// A line's number and the rest of it.
 fn numbered(line: &str) -> Option<(usize, &str)> {
     let (number, rest) = line.split_once(' ').unwrap_or((line, ""));
     Some((number.parse().ok().filter(|number| (1..=LINES_ON_A_PAGE).contains(number))?, rest))
 }
 
-/// Page heads and feet have no number, or the page's, which is out of sequence.
+/// The numbered lines, without their numbers. A page's head or foot may begin with a number too, the page's own.
+/// It is known by breaking the sequence: line numbers rise, until they start again at the top of a page.
 fn numbered_lines(lines: &[String]) -> Vec<&str> {
     let mut last = 0;
     let mut kept = Vec::new();
@@ -56,7 +62,7 @@ fn numbered_lines(lines: &[String]) -> Vec<&str> {
     kept
 }
 
-/// Text copied from the PDF has the line numbers on lines of their own.
+/// The spoken lines of text that was copied from the PDF, where each line number stands on a line of its own.
 fn unnumbered_lines(lines: &[String]) -> Vec<&str> {
     let spoken = |line: &&str| line.parse::<u16>().is_err() && !is_page_furniture(line);
     lines.iter().map(String::as_str).filter(spoken).collect()

@@ -5,7 +5,8 @@ use crate::transcript::read::document;
 /// The book alone, without licence, credits or markup. None if `text` is not one of Project Gutenberg's.
 pub(super) fn book(text: &str) -> Option<String> {
     let lines: Vec<&str> = text.lines().collect();
-    // "*** START OF THE PROJECT GUTENBERG EBOOK TITLE ***", which may wrap. The oldest end their licence instead.
+    // The book begins after "*** START OF THE PROJECT GUTENBERG EBOOK TITLE ***", which may wrap over three
+    // lines. The oldest editions have no such line, and begin where their licence, the "small print", ends.
     let marker = lines.iter().position(|line| {
         let line = squeezed(line);
         (line.starts_with("***STARTOF") && line.contains("PROJECTGUTENBERG"))
@@ -28,8 +29,9 @@ pub(super) fn book(text: &str) -> Option<String> {
     Some(document::without(&body.join("\n"), |_, rest| markup(rest)))
 }
 
+/// The start of a line in capitals and without spaces, since editions differ in both.
 fn squeezed(line: &str) -> String {
-    line.split_whitespace().collect::<String>().to_ascii_uppercase()
+    line.chars().take(200).filter(|c| !c.is_whitespace()).map(|c| c.to_ascii_uppercase()).collect()
 }
 
 /// The length of the mark that `rest` begins with: `_` for italics, which may fall inside a word, a footnote's
@@ -38,8 +40,9 @@ fn markup(rest: &str) -> Option<usize> {
     if rest.starts_with('_') {
         return Some(1);
     }
-    let length = rest.strip_prefix('[')?.bytes().take(600).position(|byte| byte == b']')?;
-    let inside = &rest[1..=length];
-    let note = inside.parse::<u32>().is_ok() || inside.len() == 1;
-    (note || inside.starts_with("Illustration") || inside.starts_with("Pg ")).then_some(length + 2)
+    let after = rest.strip_prefix('[')?;
+    let is_named = after.starts_with("Illustration") || after.starts_with("Pg ");
+    let length = after.bytes().take(if is_named { 600 } else { 11 }).position(|byte| byte == b']')?;
+    let is_footnote = length == 1 || after[..length].parse::<u32>().is_ok();
+    (is_named || is_footnote).then_some(length + 2)
 }

@@ -11,12 +11,10 @@ mod tests;
 use std::path::Path;
 
 use self::aside::without_asides;
+use super::limit::check_length;
 use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result};
-use crate::transcript::read::{cue, document};
-
-/// About 100 hours of speech, or the longest of novels.
-const MOST_WORDS: usize = 1_000_000;
+use crate::transcript::read::{cue, document, subtitles, table};
 
 /// What was said in a recording.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,18 +54,16 @@ impl Reference {
             (book, true, "Project Gutenberg text")
         } else if let Some(speech) = court::speech(&text) {
             (speech, true, "Supreme Court transcript")
-        } else if let Some(cues) = cue::subtitles(&text) {
+        } else if let Some(cues) = subtitles::cues(&text) {
             (without_asides(&cue::join(&cues), &[('[', ']')]), false, "subtitles")
-        } else if let Some(rows) = cue::table(&text) {
+        } else if let Some(rows) = table::cues(&text) {
             (cue::join(&rows), false, "table")
         } else if let Some(utterances) = librispeech(&text) {
             (utterances, false, "LibriSpeech transcript")
         } else {
             (text, false, "plain text")
         };
-        if text.split_whitespace().nth(MOST_WORDS).is_some() {
-            return Err(ErrorKind::Input.error(format!("it has over {MOST_WORDS} words; give a part of it")));
-        }
+        check_length(&text)?;
         Ok(Self { text, partial, format })
     }
 }
@@ -76,7 +72,7 @@ impl Reference {
 fn librispeech(text: &str) -> Option<String> {
     fn utterance(line: &str) -> Option<&str> {
         let (id, words) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let parts: Vec<_> = id.split('-').collect();
+        let parts: Vec<_> = id.splitn(4, '-').collect();
         let numeric = parts.iter().all(|part| part.parse::<u32>().is_ok());
         (numeric && parts.len() == 3 && parts[2].len() == 4).then_some(words)
     }

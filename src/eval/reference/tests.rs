@@ -47,6 +47,11 @@ fn each_format_gives_only_what_was_said() {
     let cases = [
         ("plain text", "[Yes] 12-25-20 was\nthe day.", "yes twelve twenty five twenty was the day"),
         ("plain text", "", ""),
+        (
+            "plain text",
+            "Say a\nword, starting now, and\nstop, at 5, here",
+            "say a word starting now and stop at five here",
+        ),
         ("Supreme Court transcript", COURT, court),
         ("Supreme Court transcript", &copied, court),
         (
@@ -92,16 +97,26 @@ fn each_format_gives_only_what_was_said() {
 }
 
 fn pdf(content: &str) -> Vec<u8> {
+    pdf_of(1, content, None)
+}
+
+/// A compressed PDF whose pages all show `content`. Its font `F` may have a map from codes to letters.
+fn pdf_of(page_count: i64, content: &str, to_unicode: Option<&str>) -> Vec<u8> {
     let mut document = Document::with_version("1.4");
     let pages = document.new_object_id();
-    let font = dictionary! { "Type" => "Font", "BaseFont" => "Courier", "Encoding" => "WinAnsiEncoding" };
+    let mut font = dictionary! { "Type" => "Font", "BaseFont" => "Courier", "Encoding" => "WinAnsiEncoding" };
+    if let Some(map) = to_unicode {
+        font.set("ToUnicode", document.add_object(Stream::new(dictionary! {}, map.into())));
+    }
+    let font = document.add_object(font);
     let contents = document.add_object(Stream::new(dictionary! {}, content.into()));
     let resources = dictionary! { "Font" => dictionary! { "F" => font } };
-    let page = document.add_object(
-        dictionary! { "Type" => "Page", "Parent" => pages, "Contents" => contents, "Resources" => resources },
-    );
-    let tree = dictionary! { "Type" => "Pages", "Kids" => vec![page.into()], "Count" => 1 };
+    let page =
+        dictionary! { "Type" => "Page", "Parent" => pages, "Contents" => contents, "Resources" => resources };
+    let kids: Vec<Object> = (0..page_count).map(|_| document.add_object(page.clone()).into()).collect();
+    let tree = dictionary! { "Type" => "Pages", "Kids" => kids, "Count" => page_count };
     document.objects.insert(pages, Object::Dictionary(tree));
+    document.compress();
     let root = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => pages });
     document.trailer.set("Root", root);
     let mut bytes = Vec::new();
@@ -128,6 +143,31 @@ fn an_unusable_reference_says_why() {
     for (file, cause) in cases {
         let error = Reference::parse(file).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_pdf_that_unpacks_out_of_all_proportion_is_refused() {
+    let line = "BT /F 10 Tf (Yes) Tj ET\n";
+    assert_eq!(read(&pdf_of(3, line, None)), ("plain text", "yes yes yes".into()));
+    let cases = [
+        (pdf(&"q ".repeat(2_200_000)), "page 1 unpacks to over 4 MiB"),
+        (pdf(&"q ".repeat(600_000)), "unpacks to over 1.0 MiB"),
+        (pdf_of(50, &line.repeat(2000), None), "unpacks to over 1.0 MiB"),
+        (pdf_of(1, line, Some(&" ".repeat(1_100_000))), "unpacks to over 1.0 MiB"),
+    ];
+    for (file, cause) in cases {
+        let error = Reference::parse(&file).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn small_pdfs_with_vast_pages_are_refused() {
+    for name in ["many-operators", "shared-stream"] {
+        let error = Reference::read(&shared(&format!("failures/{name}.pdf"))).unwrap_err().to_string();
+        assert!(error.contains("unpacks to over"), "{error}");
     }
 }
 

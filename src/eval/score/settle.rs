@@ -18,7 +18,8 @@ pub(super) fn deletions(edits: &mut [Edit], written: &[usize], pauses: &[f64]) {
                 (at, heard) = (at + 1, heard + 1);
                 continue;
             }
-            // A step that the run slides over is paired with the written word at the run's other end.
+            // When the run slides over a step, that step's heard word is paired instead with the written word at
+            // the run's other end. That adds no error if it was wrong anyway, or if both written words are equal.
             let gives_way = |edit: Edit, first: usize| {
                 edit == Edit::Substitution
                     || (edit == Edit::Match && written[first] == written[first + length])

@@ -1,4 +1,8 @@
 //! Stretches where a transcript and a much longer text agree word for word.
+//!
+//! This is seed-and-chain, as in aligning DNA reads. Short runs of equal words are found through a hash table and
+//! grown into anchors. Dynamic programming then picks the chain of anchors with the best score, in bits: an anchor
+//! earns more the rarer its words are, and the chain pays for each move to another place in the text.
 
 use std::collections::HashMap;
 
@@ -14,7 +18,8 @@ const LOOK_BACK: usize = 256;
 /// Neighbouring words are not independent, so a word is worth only this share of its rarity in bits.
 const WORTH: f64 = 0.6;
 
-/// Bits charged for skipping ahead, and for going anywhere else, beyond those that name the place.
+/// The fixed cost, in bits, of skipping ahead in the text and of jumping anywhere else. Each also pays the bits
+/// that it takes to say how far, or where to.
 const SKIP: f64 = 5.0;
 const JUMP: f64 = 12.0;
 
@@ -58,7 +63,8 @@ pub(super) fn chain(written: &[usize], heard: &[usize]) -> Vec<Anchor> {
 
     // For each anchor, the best chain that ends with it: its worth, and the anchor before.
     let mut best: Vec<(f64, Option<usize>)> = Vec::with_capacity(anchors.len());
-    // The best of the first 1, 2, 3... chains.
+    // `leaders[i]` is the anchor, among the first `i + 1`, at which the best chain ends. Trying it as the one
+    // before lets a chain continue from further back than `LOOK_BACK`.
     let mut leaders: Vec<usize> = Vec::with_capacity(anchors.len());
     for (index, &anchor) in anchors.iter().enumerate() {
         let ended = anchors.partition_point(|other| other.heard_end() <= anchor.heard);
@@ -122,7 +128,8 @@ fn candidates(written: &[usize], heard: &[usize]) -> Vec<Anchor> {
     anchors
 }
 
-/// The bits that each prefix of `heard` is worth: rare words are better evidence of a place.
+/// Running totals of what the words of `heard` are worth, in bits. A word that is rare in `written` is better
+/// evidence of a place, and so worth more.
 fn worth_before(written: &[usize], heard: &[usize]) -> Vec<f64> {
     let mut counts: HashMap<usize, f64> = HashMap::new();
     for &word in written {
@@ -136,7 +143,7 @@ fn worth_before(written: &[usize], heard: &[usize]) -> Vec<f64> {
     sums
 }
 
-/// Takes from each anchor the written words that an earlier one has.
+/// The chain, with each word of the text left only in the first anchor that covers it.
 fn without_repeats(chain: &[Anchor], words: usize) -> Vec<Anchor> {
     let mut taken = vec![false; words];
     let mut kept = Vec::new();

@@ -50,7 +50,7 @@ pub(super) fn passages(written: &[usize], heard: &[usize], timing: &Timing) -> V
         let ahead = from..from + taken[from..].iter().take_while(free).count();
         let behind = to - taken[..to].iter().rev().take_while(free).count()..to;
         let seam = Seam { written, heard, timing, between: before.heard_end()..after.heard, ahead, behind };
-        let (onward, at, back) = seam.share(before.length > 0, after.length > 0);
+        let Share { onward, at, back } = seam.share(before.length > 0, after.length > 0);
         taken[from..from + onward].fill(true);
         taken[to - back..to].fill(true);
         let last = passages.len() - 1;
@@ -65,30 +65,46 @@ pub(super) fn passages(written: &[usize], heard: &[usize], timing: &Timing) -> V
     passages
 }
 
-/// What lies between two anchors.
+/// What lies between two anchors that follow each other in the transcript.
 struct Seam<'a> {
     written: &'a [usize],
     heard: &'a [usize],
     timing: &'a Timing<'a>,
     /// The transcript's words.
     between: Range<usize>,
-    /// The unclaimed text after the first anchor, and before the second. The same, unless the recording jumps.
+    /// The reference's words that no passage has yet, just after the first anchor and just before the second.
+    /// They are the same stretch if the two anchors follow each other in the reference too.
     ahead: Range<usize>,
     behind: Range<usize>,
 }
 
+/// How far the passages on either side of a [`Seam`] reach into it.
+struct Share {
+    /// Words of the reference that were spoken after the first anchor.
+    onward: usize,
+    /// The transcript's word at which the second anchor's passage begins.
+    at: usize,
+    /// Words of the reference that were spoken before the second anchor.
+    back: usize,
+}
+
 impl Seam<'_> {
-    /// How many words were spoken after the first anchor, the transcript's word at which the second anchor's
-    /// passage begins, and how many words were spoken before that anchor. The recording's start and end stand
-    /// in for anchors, but no passage grows from them.
-    fn share(&self, has_first: bool, has_second: bool) -> (usize, usize, usize) {
+    /// Shares the transcript's words between the passages of the two anchors.
+    ///
+    /// If little text is missing, or the pauses hold enough speech to account for it, all of it was spoken and
+    /// the first passage runs on into the second. Otherwise the recording jumps somewhere in between, and the
+    /// jump is put where the words on each side fit their own passage best.
+    ///
+    /// The first and the last seam have the recording's start or end in place of one anchor, as `has_first` and
+    /// `has_second` say. All the words then go to the other side.
+    fn share(&self, has_first: bool, has_second: bool) -> Share {
         let in_order = self.ahead == self.behind;
         let missing = self.ahead.len().saturating_sub(self.between.len());
         let missing = if in_order { missing } else { usize::MAX };
         let pauses = self.between.start..=self.between.end;
         let lost: f64 = pauses.map(|index| self.timing.unwritten(index, missing)).sum();
         if missing < LEAST_OMISSION || lost >= ENOUGH_SPEECH * missing as f64 {
-            return (self.ahead.len(), self.between.end, 0);
+            return Share { onward: self.ahead.len(), at: self.between.end, back: 0 };
         }
 
         let words = &self.heard[self.between.clone()];
@@ -115,12 +131,12 @@ impl Seam<'_> {
         let onward = (onward[split].1 + lost_onward).min(self.ahead.len());
         let free = self.behind.len() - if in_order { onward } else { 0 };
         let back = (back[words.len() - split].1 + lost - lost_onward).min(free);
-        (onward, self.between.start + split, back)
+        Share { onward, at: self.between.start + split, back }
     }
 }
 
-/// For each prefix of `heard`, the errors against the prefix of `written` that fits it best, and that one's
-/// length. Among equals, the longest wins, so a wrong word is a substitution.
+/// For each prefix of `heard`, the prefix of `written` that is nearest to it by edit distance, as (distance,
+/// length). A tie goes to the longer prefix, so that a wrong word counts as a substitution and not an insertion.
 fn fits<'a>(
     heard: impl ExactSizeIterator<Item = &'a usize>,
     written: impl ExactSizeIterator<Item = &'a usize>,

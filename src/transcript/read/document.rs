@@ -7,6 +7,9 @@ use crate::text;
 
 const MOST_MIB: u64 = 64;
 
+/// The readers keep something for every line. The longest JSON transcript that is allowed has about 2 million.
+const MOST_LINES: usize = 3_000_000;
+
 /// The bytes of a file that should be a document.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     text::read_bytes(path, MOST_MIB)
@@ -18,17 +21,41 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return refuse("it is an office document or an archive; save it as plain text");
     }
-    // Files that were joined keep a byte order mark each, and DOS ended a file with Ctrl-Z.
-    let text = text::decode(bytes)?.trim_end_matches('\u{1a}').replace('\u{feff}', "");
+    let text = plain(text::decode(bytes)?);
     let start = text.trim_start().chars().take(16).collect::<String>().to_ascii_lowercase();
     if ["{\\rtf", "<!doctype", "<html", "<?xml"].iter().any(|mark| start.starts_with(mark)) {
         return refuse("it is RTF, HTML or XML; save it as plain text");
     }
-    let text = text.replace("\r\n", "\n").replace(['\r', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'], "\n");
-    // Text captured from a terminal keeps its colour codes.
-    Ok(without(&text, |_, rest| {
-        Some(rest.strip_prefix("\u{1b}[")?.bytes().take(32).position(|byte| byte.is_ascii_alphabetic())? + 3)
-    }))
+    if text.bytes().filter(|&byte| byte == b'\n').count() > MOST_LINES {
+        return refuse(&format!("it has over {MOST_LINES} lines; give a part of it"));
+    }
+    Ok(text)
+}
+
+/// `text` with one kind of line ending, and without what other programs leave in a file: the byte order mark of
+/// each file that was joined to it, the Ctrl-Z with which DOS ended it, and a terminal's colour codes.
+fn plain(text: String) -> String {
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text.trim_end_matches('\u{1a}'));
+    let is_line_end = |c| matches!(c, '\r' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    while let Some(at) = rest.find(|c| is_line_end(c) || c == '\u{feff}' || c == '\u{1b}') {
+        plain.push_str(&rest[..at]);
+        let mut after = rest[at..].chars();
+        let found = after.next();
+        rest = after.as_str();
+        match found {
+            Some('\u{feff}') => {}
+            Some('\u{1b}') => rest = after_colour_code(rest).unwrap_or(rest),
+            Some('\r') if rest.starts_with('\n') => {}
+            _ => plain.push('\n'),
+        }
+    }
+    plain + rest
+}
+
+/// What follows the `[1;32m` that `rest` begins with.
+fn after_colour_code(rest: &str) -> Option<&str> {
+    let code = rest.strip_prefix('[')?;
+    Some(&code[code.bytes().take(32).position(|byte| byte.is_ascii_alphabetic())? + 1..])
 }
 
 /// The JSON in `text`, without any Markdown fence or comment lines around it. None for prose, even if that
@@ -43,8 +70,8 @@ pub(crate) fn json(text: &str) -> Option<&str> {
     opens.then(|| json.trim_end_matches('`'))
 }
 
-/// `text` without the stretches that `unwanted` names. It is given what is kept so far and what is left, and
-/// answers with the length in bytes of a stretch that begins there.
+/// `text` with some stretches removed. At each character, `unwanted` is given the text kept so far and the text
+/// that remains. If a stretch to remove begins there, it returns that stretch's length in bytes.
 pub(crate) fn without(text: &str, unwanted: impl Fn(&str, &str) -> Option<usize>) -> String {
     let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(next) = rest.chars().next() {

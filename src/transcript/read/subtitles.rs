@@ -1,0 +1,75 @@
+//! SubRip (SRT) and WebVTT.
+
+use super::cue::{Cue, seconds};
+use super::document;
+
+/// The cues of an SRT or WebVTT file, without markup. None if `text` is neither.
+pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
+    let web = text.trim_start().starts_with("WEBVTT");
+    let lines: Vec<&str> = text.lines().collect();
+    let timings: Vec<_> =
+        lines.iter().enumerate().filter_map(|(at, line)| Some((at, timing(line)?))).collect();
+    // YouTube's automatic captions, which wrap each word in `<c>`, scroll: each cue shows the last line of the
+    // one before again. Such a line was said once.
+    let rolling = web && text.contains("><c>");
+    let mut last_line = String::new();
+    let mut cues = Vec::new();
+    for (index, &(at, time)) in timings.iter().enumerate() {
+        let next = timings.get(index + 1).map(|next| next.0);
+        let body = &lines[at + 1..next.unwrap_or(lines.len())];
+        let mut body: Vec<&str> = body.iter().copied().skip_while(|line| line.is_empty() && !web).collect();
+        if web {
+            // A cue ends at an empty line. Notes and the next cue's name follow it.
+            let blank = |at: usize| body[at].is_empty() || (!rolling && body[at].trim().is_empty());
+            body.truncate((0..body.len()).find(|&at| blank(at)).unwrap_or(body.len()));
+        } else if next.is_some() {
+            // In SRT the next cue's number is the last thing before its times.
+            body.retain(|line| !line.trim().is_empty());
+            body.pop_if(|line| line.trim().parse::<u32>().is_ok());
+        }
+        let mut kept = Vec::new();
+        for line in body.into_iter().map(without_markup).filter(|line| !line.is_empty()) {
+            if !(rolling && line == last_line) {
+                kept.push(line.clone());
+            }
+            last_line = line;
+        }
+        cues.push(Cue { time: Some(time), text: kept.join(" ") });
+    }
+    (web || !cues.is_empty()).then_some(cues)
+}
+
+/// `00:01:02,500 --> 00:01:04,000`, perhaps followed by settings.
+fn timing(line: &str) -> Option<(f64, f64)> {
+    let (start, rest) = line.split_once("-->")?;
+    Some((seconds(start).filter(|_| start.contains(':'))?, seconds(rest.split_whitespace().next()?)?))
+}
+
+/// Drops `<i>`, `<v Name>`, `<00:01.000>` and `{\an8}`, and resolves character references.
+fn without_markup(line: &str) -> String {
+    let mut plain = document::without(line, |_, rest| {
+        let close = match rest.as_bytes() {
+            [b'<', next, ..] if next.is_ascii_alphanumeric() || *next == b'/' => b'>',
+            [b'{', b'\\', ..] => b'}',
+            _ => return None,
+        };
+        let inside = rest.bytes().skip(1).take(200).position(|byte| byte == close || byte == b'<')?;
+        (rest.as_bytes()[1 + inside] == close).then_some(inside + 2)
+    });
+    let references = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&apos;", "'"),
+        ("&#39;", "'"),
+        ("&nbsp;", " "),
+        ("&lrm;", ""),
+        ("&rlm;", ""),
+        ("\\N", " "),
+        ("&amp;", "&"),
+    ];
+    for (reference, character) in references {
+        plain = plain.replace(reference, character);
+    }
+    plain.trim().into()
+}
