@@ -43,9 +43,14 @@ fn a_transcript_is_scored_as_text_json_and_a_page() {
 fn mistakes_get_one_line() {
     let folder = folder();
     fs::write(folder.path().join("talk.wav"), b"RIFF\x24\0\0\0WAVE").unwrap();
+    fs::write(folder.path().join("wide.srt"), b"H\0i\0").unwrap();
+    fs::write(folder.path().join("dense.txt"), "%".repeat(1_000_001)).unwrap();
     for (arguments, status, cause) in [
         ("eval gone.srt talk.txt", 1, "cannot read gone.srt"),
         ("eval talk.srt gone.txt", 1, "cannot read gone.txt"),
+        ("eval wide.srt talk.txt", 1, "unmarked UTF-16"),
+        ("eval dense.txt talk.txt", 1, "dense.txt: it has over 1000000 words"),
+        ("eval talk.txt dense.txt", 1, "dense.txt: it has over 1000000 words"),
         ("eval talk.txt talk.wav", 1, "the recording comes first"),
         ("eval talk.srt talk.txt --html talk.txt", 2, "talk.txt is an input"),
         ("eval talk.srt talk.txt --html .", 2, "must name a file"),

@@ -9,9 +9,11 @@ use clap::Args;
 use super::console::Console;
 use super::{EngineArgs, files, print};
 use crate::atomic;
+use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::eval::{self, Reference, Summary};
 use crate::report::Report;
+use crate::text;
 use crate::transcript::read::read_transcript;
 use crate::transcript::{Format, Transcript};
 
@@ -42,11 +44,7 @@ impl Eval {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         // Whatever else can be wrong is found before a recording is transcribed.
         self.check_page()?;
-        let written = read_transcript(&self.input)?;
-        if let Some(Transcript { words, .. }) = &written {
-            let text = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
-            eval::check_length(&text).context(ErrorKind::Input, self.input.display())?;
-        }
+        let written = self.written()?;
         let mut reference = Reference::read(&self.reference)?;
         reference.partial = (reference.partial || self.partial) && !self.whole;
         let (transcript, speech) = match written {
@@ -71,6 +69,20 @@ impl Eval {
         atomic::replace(path, |file| file.write_all(page.as_bytes())).map_err(cannot_write(path))
     }
 
+    /// The input, if it is a transcript and not a recording.
+    fn written(&self) -> Result<Option<Transcript>> {
+        let (path, name) = (&self.input, self.input.display());
+        let written = read_transcript(path)?;
+        if let Some(Transcript { words, .. }) = &written {
+            let text = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
+            eval::check_length(&text).context(ErrorKind::Input, name)?;
+        } else if path.is_file() && !is_recording(path) && has_transcripts_extension(path) {
+            // It was meant as a transcript, so say why it is not text. The audio decoder could not.
+            text::decode(&text::head(path, 8192)?).context(ErrorKind::Input, name)?;
+        }
+        Ok(written)
+    }
+
     /// The page's file must be writable, and neither of the inputs.
     fn check_page(&self) -> Result<()> {
         let Some(path) = self.html.as_deref() else { return Ok(()) };
@@ -84,6 +96,10 @@ impl Eval {
             .into_iter()
             .try_for_each(|input| files::one_output(input, Format::Txt, Some(path)).map(drop))
     }
+}
+
+fn has_transcripts_extension(path: &Path) -> bool {
+    Format::from_path(path).is_some() || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"))
 }
 
 /// A page is made to be shared, so it names files without their folders.

@@ -56,8 +56,8 @@ impl Reference {
             (speech, true, "Supreme Court transcript")
         } else if let Some(cues) = subtitles::cues(&text) {
             (without_asides(&cue::join(&cues), &[('[', ']')]), false, "subtitles")
-        } else if let Some(rows) = table::cues(&text) {
-            (cue::join(&rows), false, "table")
+        } else if let Some(table) = table::read(&text) {
+            (cue::join(&table.cues), false, "table")
         } else if let Some(utterances) = librispeech(&text) {
             (utterances, false, "LibriSpeech transcript")
         } else {

@@ -46,8 +46,11 @@ pub(super) fn check_length(words: usize) -> Result<()> {
     Ok(())
 }
 
-/// `[[hours:]minutes:]seconds`, with a decimal point or comma.
+/// `[[hours:]minutes:]seconds`, with a decimal point or comma, and perhaps spaces or apostrophes between thousands.
 pub(super) fn seconds(clock: &str) -> Option<f64> {
-    let number = |part: &str| part.trim().replace(',', ".").parse::<f64>().ok().filter(|it| it.is_finite());
+    let number = |part: &str| {
+        let digits = part.replace(|c: char| c.is_whitespace() || matches!(c, '\'' | '’'), "");
+        digits.replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite())
+    };
     clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + number(part)?))
 }

@@ -31,12 +31,14 @@ pub(crate) fn read_transcript(path: &Path) -> Result<Option<Transcript>> {
 
 fn parse(bytes: &[u8]) -> Result<Transcript> {
     let text = document::decode(bytes)?;
-    let mut transcript = match document::json(&text) {
-        Some(json) => json::transcript(json)?,
-        None => {
-            let timed = subtitles::cues(&text).or_else(|| table::cues(&text));
-            cue::transcript(&timed.unwrap_or_else(|| vec![Cue { time: None, text }]))?
-        }
+    let mut transcript = if let Some(json) = document::json(&text) {
+        json::transcript(json)?
+    } else if let Some(cues) = subtitles::cues(&text) {
+        cue::transcript(&cues)?
+    } else if let Some(table) = table::read(&text) {
+        cue::transcript(&table.timed_cues()?)?
+    } else {
+        cue::transcript(&[Cue { time: None, text }])?
     };
     let mut times =
         transcript.words.iter().flat_map(|word| [word.start, word.end]).chain([transcript.duration]);

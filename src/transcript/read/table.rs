@@ -3,6 +3,7 @@
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cue::{Cue, seconds};
+use crate::error::{ErrorKind, Result};
 
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 
@@ -10,13 +11,35 @@ const DELIMITERS: [u8; 4] = *b"\t;,|";
 const HEADER_LINES: usize = 20;
 const LONGEST_HEADER: usize = 4096;
 
+/// No row is this many bytes long. The CSV reader would take ten times as much memory over one that was.
+const LONGEST_ROW: usize = 8 << 20;
+
 /// Nobody takes 20 s over a word, nor says one in 20 ms, so this tells seconds from milliseconds.
 const SLOWEST_WORD: f64 = 20.0;
 
-/// The rows of a table whose header names a `text` column and a start time. None if `text` is no such table.
+/// The rows of a table that hold text.
+pub(crate) struct Table {
+    pub cues: Vec<Cue>,
+    /// The first time whose comma or point seems to group thousands, and so has been misread.
+    grouped_time: Option<String>,
+}
+
+impl Table {
+    /// The cues, for a caller that needs their times to be right.
+    pub(super) fn timed_cues(self) -> Result<Vec<Cue>> {
+        let Some(time) = self.grouped_time else { return Ok(self.cues) };
+        Err(ErrorKind::Input
+            .error(format!("the time `{time}` is unclear; write times without thousands separators")))
+    }
+}
+
+/// The table whose header names a `text` column and a start time. None if `text` is no such table.
 ///
 /// A line of prose can look like such a header, so most of the rows below must bear it out.
-pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
+pub(crate) fn read(text: &str) -> Option<Table> {
+    if text.lines().any(|line| line.len() > LONGEST_ROW) {
+        return None;
+    }
     let mut offset = 0;
     for line in text.split_inclusive('\n').take(HEADER_LINES) {
         let (above, body) = (&text[..offset], &text[offset + line.len()..]);
@@ -26,7 +49,7 @@ pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
         // Without rows there is only the header to go by. That is how we write an empty transcript.
         let is_empty_table = rows.count == 0 && header.end.is_some() && above.trim().is_empty();
         if rows.fitting * 2 > rows.count || is_empty_table {
-            return Some(header.in_seconds(rows));
+            return Some(Table { grouped_time: rows.grouped_time.clone(), cues: header.in_seconds(rows) });
         }
     }
     None
@@ -64,6 +87,7 @@ struct Rows {
     has_clocks: bool,
     /// Whether a quoted cell holds a line break.
     spans_lines: bool,
+    grouped_time: Option<String>,
 }
 
 impl Header {
@@ -103,13 +127,21 @@ impl Header {
             if is_header || record.iter().all(|cell| bare(cell).is_empty()) {
                 continue;
             }
-            let time = seconds(cell(self.start)).zip(seconds(cell(self.end.unwrap_or(self.start))));
+            let (start, end) = (cell(self.start), cell(self.end.unwrap_or(self.start)));
+            let time = seconds(start).zip(seconds(end));
+            // `1,200` is read as 1.2. That is the right number of seconds if it meant 1200 ms, but not beside a
+            // plain `500`, where the row runs backwards. `1,200,000` cannot be read at all.
+            let is_backwards = time.is_some_and(|(start, end)| end < start / 2.0);
+            let is_misread = |cell: &&str| is_grouped(cell) && (is_backwards || seconds(cell).is_none());
+            if rows.grouped_time.is_none() {
+                rows.grouped_time = [end, start].into_iter().find(is_misread).map(String::from);
+            }
             let is_full = self.end.is_some() && record.len() == self.names.len();
             rows.spans_lines |= record.as_slice().contains('\n');
             rows.count += 1;
             rows.timed += usize::from(time.is_some());
             rows.fitting += usize::from(time.is_some() || is_full);
-            rows.has_clocks |= time.is_some() && cell(self.start).contains(':');
+            rows.has_clocks |= time.is_some() && start.contains(':');
             let text = self.text_of(&record);
             if !text.is_empty() {
                 rows.cues.push(Cue { time, text });
@@ -163,12 +195,18 @@ fn records(text: &str, delimiter: u8, quoting: bool) -> impl Iterator<Item = Str
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter).quoting(quoting);
     // It can fail only on a read, on bad UTF-8 or on a row's length, and none of those can happen here.
-    builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
+    builder.from_reader(text.as_bytes()).into_records().map_while(csv::Result::ok)
 }
 
 /// A cell without the spaces round it, nor the quotation marks that the CSV reader leaves on after a space.
 fn bare(cell: &str) -> &str {
     cell.trim().trim_matches('"')
+}
+
+/// Whether a cell is a number with a comma or a point before a group of three digits.
+fn is_grouped(cell: &str) -> bool {
+    cell.bytes().all(|byte| byte.is_ascii_digit() || b",.".contains(&byte))
+        && cell.split([',', '.']).nth(1).is_some_and(|group| group.len() == 3)
 }
 
 /// A column's name as lower-case letters and digits: `Start Time (ms)` is `starttimems`.

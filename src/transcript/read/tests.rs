@@ -21,6 +21,8 @@ fn every_format_gives_timed_words() {
         "start\tend\ttext\n1000.0\t3000.0\tGood day.\n",
         ",start,end,text\n0,1e3,3000.000,\"Good\nday.\"\n",
         "My talk\nsep=;\nText;Start Time (ms);End Time (ms)\nGood day.;1000;3000\n;;\n",
+        "start\tend\ttext\n1 000\t3\u{202f}000\tGood day.\n",
+        "start\tend\ttext\n1,000\t3,000\tGood day.\n",
         "start | end | text\n0:01 | 0:03 | Good day.\n",
         "\"start\", \"end\", \"text\"\n\"1\", \"3\", \"Good day.\"\n",
     ];
@@ -148,6 +150,8 @@ fn a_broken_transcript_says_why() {
     let cases = [
         (r#"{"words": [{"word": "a", "#, "JSON is damaged"),
         (r#"{"title": "a"}"#, "no `words`"),
+        ("start\tend\ttext\n500\t1,200\tHi\n", "`1,200` is unclear"),
+        ("start;end;text\n999.000;1.001.000;Hi\n", "`1.001.000` is unclear"),
         (r#"[{"text": "a"}]"#, "no `words`"),
         (r#"{"transcript": "{\"text\": \"a"}"#, "JSON is damaged"),
         (r#"{"words": [{"start": 1}]}"#, "in `words`"),
