@@ -7,6 +7,7 @@ use std::sync::Arc;
 use clap::Args;
 
 use super::console::Console;
+use super::request::RequestArgs;
 use super::{EngineArgs, files, print};
 use crate::atomic;
 use crate::audio::is_recording;
@@ -37,6 +38,8 @@ pub(super) struct Eval {
     #[arg(long)]
     partial: bool,
     #[command(flatten, next_help_heading = "For a recording")]
+    request: RequestArgs,
+    #[command(flatten)]
     engine: EngineArgs,
 }
 
@@ -50,8 +53,9 @@ impl Eval {
         let (transcript, speech) = match written {
             Some(transcript) => (transcript, None),
             None => {
+                let request = self.request.request()?;
                 let transcriber = self.engine.load(console.clone())?;
-                let transcript = transcriber.transcribe(&self.input)?;
+                let transcript = transcriber.transcribe_with(&self.input, &request)?;
                 // The detector reads the recording a second time, which a pipe does not allow.
                 let detect = self.input.is_file() && (reference.partial || self.html.is_some());
                 (transcript, detect.then(|| transcriber.speech(&self.input)).transpose()?)

@@ -119,14 +119,14 @@ def test_both_apis_take_terms_and_jobs_side_by_side_keep_their_own(hearing, star
     assert refusal.status_code == 400 and server.transcript(jobs[1]) == spelled
 
 
-def test_a_job_keeps_its_terms_through_a_restart(start, long_audio, tmp_path):
-    term = term_in(undisturbed(long_audio, *SLICED))
+def test_a_job_keeps_its_terms_through_a_restart(hearing, start):
+    _, term, spelled = hearing
     server = start.server(*SLICED)
-    job = server.upload(long_audio, terms=term)
-    server.advanced(job)
+    server.http.post("/api/v1/admin/step-aside")
+    job = server.upload(HEARING, terms=term)
+    server.wait(job, "processing")
     server.stop(signal.SIGKILL)
-    expected = undisturbed(long_audio, *SLICED, "--terms", listed(tmp_path, term))
-    assert start.server(*SLICED).transcript(job) == expected
+    assert start.server(*SLICED).transcript(job) == spelled
 
 
 def test_workers_get_the_terms_and_a_new_request_replaces_the_slices_that_are_out(hearing, start, tmp_path):
