@@ -1,7 +1,7 @@
 import signal
 
 import pytest
-from harness import BINARY, Process, Server, looped
+from harness import BINARY, RELEASES, ROOT, Process, Server, looped, skip_loudly, transcribe
 
 pytest.register_assert_rewrite("scriberr_contract")
 from scriberr_contract import api  # noqa: E402, F401
@@ -56,3 +56,24 @@ def start_for_module(tmp_path_factory):
 def long_audio(tmp_path_factory):
     """Ten minutes of synthetic speech. In slices of 10 s, the tiny model takes some seconds over it."""
     return looped(tmp_path_factory.mktemp("audio") / "long.flac", 600)
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    """The folder of what one release offered and stored."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def parakeet():
+    """Settings for a cache that holds the default model, a download of 2.5 GB.
+
+    Other tests count on that model being absent from theirs. Only a refusal skips: a hub that is out of reach
+    may well have the model, so that is a failure.
+    """
+    cache = {"TRANSCRIBE_CACHE": str(ROOT / "target/tmp/cache-parakeet")}
+    done = transcribe("pull", env=cache, check=False)
+    if done.returncode and "the hub refused" in done.stderr:
+        skip_loudly(f"The real Parakeet has not been tested: {done.stderr.splitlines()[-1]}")
+    assert done.returncode == 0, done.stderr
+    return cache

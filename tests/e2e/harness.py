@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TRANSCRIBE_BINARY", ROOT / "target/debug/transcribe"))
@@ -25,6 +26,8 @@ TINY = str(ROOT / "tests/fixtures/parakeet-tdt")
 # Synthetic speech: a few seconds, and over two minutes.
 CLIP = ROOT / "assets/check.ogg"
 HEARING = ROOT / "samples/hearing.mp3"
+# What record_release.py took from each release's binary.
+RELEASES = sorted((ROOT / "tests/fixtures/releases").glob("*/"))
 
 
 def environment(extra=None):
@@ -35,8 +38,27 @@ def environment(extra=None):
     return kept | {"TRANSCRIBE_CACHE": cache, "CUDA_VISIBLE_DEVICES": ""} | (extra or {})
 
 
-def transcribe(*args, env=None, check=True, **options):
-    command = [BINARY, *map(str, args)]
+def not_checked(why):
+    """Adds a line to the banner that .ci/run and .ci/slow end with."""
+    if path := os.environ.get("NOT_CHECKED"):
+        with open(path, "a") as lines:
+            print(why, file=lines)
+
+
+def skip_loudly(why):
+    not_checked(why)
+    pytest.skip(why)
+
+
+def shared(name):
+    """The path of a file in ../shared. Without that folder, the test is skipped."""
+    if not SHARED.is_dir():
+        skip_loudly("There is no ../shared, so the real Parakeet has not been tested on real speech.")
+    return SHARED / name
+
+
+def transcribe(*args, env=None, check=True, binary=BINARY, **options):
+    command = [binary, *map(str, args)]
     done = subprocess.run(command, env=environment(env), capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, done.stderr
     return done
@@ -61,11 +83,11 @@ def looped(path, seconds):
 class Process:
     """The binary in the background, with its output in a file."""
 
-    def __init__(self, log, *args, env=None):
+    def __init__(self, log, *args, env=None, binary=BINARY):
         self.log_path = log
         with log.open("wb") as output:
             self.process = subprocess.Popen(
-                [BINARY, *map(str, args)], env=environment(env), stdout=output, stderr=output
+                [binary, *map(str, args)], env=environment(env), stdout=output, stderr=output
             )
 
     def log(self):
@@ -95,9 +117,9 @@ class Process:
 class Server(Process):
     """`transcribe serve` on a free loopback port. `http` sends the key, if there is one, as X-API-Key."""
 
-    def __init__(self, log, data, *args, key=None, env=None):
+    def __init__(self, log, data, *args, key=None, env=None, binary=BINARY):
         env = ({"TRANSCRIBE_API_KEY": key} if key else {}) | (env or {})
-        super().__init__(log, "serve", "--port", "0", "--data-dir", data, *args, env=env)
+        super().__init__(log, "serve", "--port", "0", "--data-dir", data, *args, env=env, binary=binary)
         self.data, self.key = data, key
 
     def connect(self):
@@ -140,9 +162,9 @@ class Server(Process):
         return now
 
 
-def undisturbed(audio, *args):
+def undisturbed(audio, *args, **options):
     """The transcript that the command line gives."""
-    return json.loads(transcribe(audio, "-f", "json", *args).stdout)
+    return json.loads(transcribe(audio, "-f", "json", *args, **options).stdout)
 
 
 def free_port():
