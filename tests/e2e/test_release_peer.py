@@ -1,0 +1,156 @@
+"""Today's binary beside the last release's, which RELEASE_BINARY names. `.ci/slow release` builds that."""
+
+import json
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from broker import Broker
+from harness import (
+    BINARY,
+    CLIP,
+    HEARING,
+    ROOT,
+    TINY,
+    WAV2VEC2,
+    shared,
+    skip_loudly,
+    transcribe,
+    undisturbed,
+    until,
+)
+
+pytestmark = [pytest.mark.slow, pytest.mark.peer]
+
+# A reading, speech from a conversation, and another language. bench/release.py times the same three.
+RECORDINGS = [
+    "corpus/librispeech/8461-281231.mp3",
+    "corpus/scotus/85-1088-bench.mp3",
+    "speech/other-languages/de-fleurs.opus",
+]
+SLICED = ("--model", TINY, "--slice", "10")
+
+
+@pytest.fixture(scope="module")
+def old():
+    if not (binary := os.environ.get("RELEASE_BINARY")):
+        skip_loudly("RELEASE_BINARY is not set, so nothing has been compared with the last release.")
+    return Path(binary).resolve()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Broker(tmp_path) as broker:
+        yield broker
+
+
+def worker(start, broker, *args, env=None, **options):
+    env = {"TRANSCRIBE_LOG": "debug"} | (env or {})
+    process = start.process("worker", "--nats", broker.url, *args, env=env, **options)
+    process.said("ready for slices")
+    return process
+
+
+def took_a_slice(worker):
+    return bool(re.search("(took|heard) slice", worker.log()))
+
+
+def essentials(transcript):
+    """What must be the same, to the last digit. New keys may stand beside these."""
+    lists = {
+        "words": ["word", "start", "end", "confidence"],
+        "cuts": ["time", "overlap_start", "overlap_end", "how", "word"],
+        "retries": ["start", "end", "attempts", "recovered"],
+        "gaps": ["start", "end"],
+        "segments": ["start", "end", "text"],
+    }
+    rows = {name: [[*map(item.get, keys)] for item in transcript[name]] for name, keys in lists.items()}
+    return rows | {name: transcript[name] for name in ["text", "duration", "model", "precision"]}
+
+
+@pytest.fixture(scope="module")
+def expected(old, parakeet):
+    """The release's transcript of each recording.
+
+    Its cache shares the downloads and not the conversions, so that each binary runs graphs of its own making.
+    """
+    recordings, cache = [*map(shared, RECORDINGS)], ROOT / "target/tmp/cache-parakeet-release"
+    (cache / "v1").mkdir(parents=True, exist_ok=True)
+    if not (cache / "v1/model").is_symlink():
+        (cache / "v1/model").symlink_to(Path(parakeet["TRANSCRIBE_CACHE"]) / "v1/model")
+    settings = {"env": {"TRANSCRIBE_CACHE": str(cache)}, "binary": old}
+    transcripts = {audio: essentials(undisturbed(audio, **settings)) for audio in recordings}
+    assert all(transcript["cuts"] for transcript in transcripts.values())
+    assert any(transcript["retries"] for transcript in transcripts.values()), "retry is not put to the test"
+    return transcripts
+
+
+@pytest.mark.parakeet
+def test_the_command_line_gives_the_releases_transcripts(expected, parakeet):
+    for audio, transcript in expected.items():
+        assert essentials(undisturbed(audio, env=parakeet)) == transcript, audio.name
+
+
+@pytest.mark.parakeet
+def test_the_server_gives_the_releases_transcripts(expected, parakeet, start):
+    server = start.server(env=parakeet)
+    for audio, transcript in expected.items():
+        assert essentials(server.transcript(server.upload(audio))) == transcript, audio.name
+
+
+@pytest.mark.parakeet
+def test_a_worker_gives_the_releases_transcripts(expected, parakeet, start, broker):
+    remote = worker(start, broker, env=parakeet)
+    server = start.server("--nats", broker.url, env=parakeet)
+    for audio, transcript in expected.items():
+        assert essentials(server.transcript(server.upload(audio))) == transcript, audio.name
+    assert took_a_slice(remote) and not server.tenant("speech")["model_bytes"]
+
+
+def test_the_releases_cache_and_receipts_serve_offline(old, tmp_path):
+    folder, cache = tmp_path / "recordings", {"TRANSCRIBE_CACHE": str(tmp_path / "cache")}
+    offline, args = cache | {"HF_HUB_OFFLINE": "1"}, [folder, "--model", WAV2VEC2, "-f", "json,srt"]
+    folder.mkdir()
+    shutil.copy(CLIP, folder / "first.ogg")
+    first = transcribe(*args, env=cache, binary=old).stderr
+    assert "fetching" in first and "1 transcribed" in first
+    written = {file: file.stat().st_mtime_ns for file in folder.iterdir()}
+
+    shutil.copy(CLIP, folder / "second.ogg")
+    second = transcribe(*args, env=offline).stderr
+    assert "1 transcribed, 1 done already" in second and "fetching" not in second and "kept" not in second
+    assert written == {file: file.stat().st_mtime_ns for file in written}
+    theirs, ours = (json.loads((folder / f"{name}.json").read_text()) for name in ["first", "second"])
+    assert theirs["words"] and essentials(ours) == essentials(theirs)
+
+
+@pytest.mark.parametrize("comes_first", ["the server", "the worker"])
+@pytest.mark.parametrize("is_new", ["the server", "the worker"])
+def test_versions_never_mix_on_one_broker_and_the_new_one_says_why_it_idles(
+    is_new, comes_first, old, start, broker
+):
+    servers, strangers = (BINARY, old) if is_new == "the server" else (old, BINARY)
+    if comes_first == "the worker":
+        stranger = worker(start, broker, *SLICED, binary=strangers)
+    server = start.server(*SLICED, "--nats", broker.url, binary=servers)
+    job = server.upload(HEARING)
+    if comes_first == "the server":
+        stranger = worker(start, broker, *SLICED, binary=strangers)
+
+    def slices_wait():
+        return any(name.endswith("_tasks") and state["messages"] for name, state in broker.streams().items())
+
+    until(lambda: slices_wait() or took_a_slice(stranger), "a slice to be offered")
+    # A worker asks for slices every two seconds, so by now it would have one if it could.
+    time.sleep(6)
+    waiting = server.job(job)
+    assert not took_a_slice(stranger) and (waiting["status"], waiting["progress"]) == ("processing", 0)
+    new = server if is_new == "the server" else stranger
+    until(lambda: "another version" in new.log(), f"{is_new} to say why it idles", 54)
+
+    match = worker(start, broker, *SLICED, binary=servers)
+    assert server.transcript(job) == undisturbed(HEARING, *SLICED, binary=servers)
+    assert took_a_slice(match) and not took_a_slice(stranger) and stranger.process.poll() is None
