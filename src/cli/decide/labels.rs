@@ -17,7 +17,7 @@ pub(super) enum Command {
     /// Report how often predictions match labels, in one order and averaged
     Accuracy(Labelled),
     /// Fit the temperature that calibrates predictions
-    TemperatureFit(Labelled),
+    Fit(Labelled),
     /// Rewrite predictions' probabilities at a temperature
     Apply(Apply),
 }
@@ -55,9 +55,7 @@ impl Command {
     pub fn run(&self, report: &dyn Report) -> Result<()> {
         match self {
             Self::Accuracy(files) => files.summarise(report, |pairs| to_json(&Accuracy::new(pairs))),
-            Self::TemperatureFit(files) => {
-                files.summarise(report, |pairs| to_json(&TemperatureFit::new(pairs)))
-            }
+            Self::Fit(files) => files.summarise(report, |pairs| to_json(&TemperatureFit::new(pairs))),
             Self::Apply(apply) => apply.run(),
         }
     }
