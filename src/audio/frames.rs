@@ -44,12 +44,12 @@ struct Frame {
 impl Survey {
     pub(super) fn of(file: &mut Untagged) -> io::Result<Survey> {
         let size = file.size();
-        let mut window = Window { file, start: 0, bytes: Vec::new() };
+        let mut buffer = ReadBuffer { file, start: 0, bytes: Vec::new() };
         let mut changes = VecDeque::new();
         let (mut at, mut count, mut seconds, mut framed) = (0, 0, 0.0, 0);
         let (mut stray, mut lost, mut first, mut shape) = (0, 0, None, None);
         while at < size && (count > 0 || at < LATEST_START) {
-            let head = window.at(at)?;
+            let head = buffer.at(at)?;
             if let Some(tag) = Tag::of(head) {
                 match tag {
                     Tag::Whole(size) => at += size,
@@ -59,14 +59,14 @@ impl Survey {
             }
             match Frame::of(head) {
                 // Anything can look like one header, so after stray bytes it takes several in a row.
-                Some(frame) if (count > 0 && stray == 0) || window.has_run(at)? => {
+                Some(frame) if (count > 0 && stray == 0) || buffer.has_run(at)? => {
                     if stray >= if count == 0 { LEAST_MARGIN } else { LEAST_GAP } {
                         first.get_or_insert(seconds);
                         lost += stray;
                     }
                     if let Some(new) = frame.channels.map(|channels| (frame.rate, channels))
                         && shape != Some(new)
-                        && window.has_run(at)?
+                        && buffer.has_run(at)?
                         && shape.replace(new).is_some()
                     {
                         changes.push_back((count, new));
@@ -141,18 +141,18 @@ impl Tag {
 }
 
 /// The part of the file that is being walked.
-struct Window<'a> {
+struct ReadBuffer<'a> {
     file: &'a mut Untagged,
     start: u64,
     bytes: Vec<u8>,
 }
 
-impl Window<'_> {
+impl ReadBuffer<'_> {
     /// The bytes from `at`: at least 32, unless the file ends.
     fn at(&mut self, at: u64) -> io::Result<&[u8]> {
         let end = self.start + self.bytes.len() as u64;
         if at < self.start || (at + 32 > end && end < self.file.size()) {
-            // The window starts a little earlier, since the walk comes back after looking ahead for a run.
+            // The buffer starts a little earlier, since the walk comes back after looking ahead for a run.
             self.start = at.saturating_sub(1 << 15);
             self.bytes = self.file.bytes_at(self.start, 1 << 18)?;
         }

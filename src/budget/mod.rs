@@ -168,7 +168,8 @@ impl Ledger {
         (self.0.probe)(lent).map_or(self.0.cap, |room| room.min(self.0.cap))
     }
 
-    /// Has a tenant that is between turns free `part`. The book is open meanwhile, for the lease to be dropped.
+    /// Has a tenant that is between turns free `part`. The accounts are unlocked meanwhile, since dropping a lease
+    /// locks them.
     fn shed<'a>(
         &'a self,
         mut accounts: MutexGuard<'a, Vec<Account>>,

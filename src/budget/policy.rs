@@ -138,7 +138,7 @@ impl Claim<'_> {
             .or_else(|| self.shed_another(Part::Model, |other| other.model > 0 && other.is_idle(ACTIVE)))
     }
 
-    /// Stage 5. Nobody is waiting for a queue's answer, so it sits out another's run sooner than shorten its slices.
+    /// Stage 5. A tenant that is not interactive waits for another's run to end, if that saves it shortening its slices.
     fn let_running_work_pass(&self) -> Option<Step> {
         let worth_waiting_for = self.room_at_rest()?.min(self.enough());
         let has_less = self.room_now().is_none_or(|room| room < worth_waiting_for);

@@ -19,7 +19,7 @@ use crate::report::Report;
 use crate::speech;
 use crate::speech::engine::check;
 use crate::store::{PARAKEET, Store, hub_name};
-use crate::transcriber::placement::choice::{self, Chosen};
+use crate::transcriber::placement::device_choice::{self, Chosen};
 use crate::transcriber::{Request, Transcriber};
 
 #[derive(Args)]
@@ -83,13 +83,13 @@ fn hardware() -> Result<()> {
 
 /// Reports the library and the device that a run would use, and counts the problems.
 fn runtime(store: &Store, device: DeviceChoice) -> Result<usize> {
-    if let Err(refusal) = choice::check(device) {
+    if let Err(refusal) = device_choice::check(device) {
         return row("PROBLEM", refusal).map(|()| 1);
     }
-    if choice::locate(store).is_none() {
+    if device_choice::locate(store).is_none() {
         return row("library", "not fetched yet; the first run or `transcribe pull` fetches it").map(|()| 0);
     }
-    match choice::choose(store, device) {
+    match device_choice::choose(store, device) {
         Ok(Chosen { runtime, why }) => {
             row("library", format_args!("ONNX Runtime {}, {}", runtime.version, runtime.path.display()))?;
             row("device", format_args!("{}: {why}", runtime.device)).map(|()| 0)

@@ -58,7 +58,7 @@ impl Eval {
                 let transcript = transcriber.transcribe_with(&self.input, &request)?;
                 // The detector reads the recording a second time, which a pipe does not allow.
                 let detect = self.input.is_file() && (reference.partial || self.html.is_some());
-                (transcript, detect.then(|| transcriber.speech(&self.input)).transpose()?)
+                (transcript, detect.then(|| transcriber.detector.speech_in_file(&self.input)).transpose()?)
             }
         };
         console.clear();

@@ -1,4 +1,4 @@
-//! The processor that models run on, and its memory.
+//! The processor that models run on, and its memory. Which one is used is decided in `transcriber/placement/`.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;

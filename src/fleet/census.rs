@@ -48,7 +48,8 @@ impl Broker {
         Ok(differences)
     }
 
-    /// Every version of the protocol has named a queue's consumer as the fourth token of its subjects.
+    /// In every version of the protocol, a task's subject is `transcribe.VERSION.slice.QUEUE.JOB.DIGEST`, and QUEUE is
+    /// also the name of the consumer that takes it.
     async fn queues_in_use(&self, stream: &str, party: Party) -> Result<Vec<String>, NatsError> {
         let stream = self.context.get_stream(stream).await?;
         Ok(match party {

@@ -10,4 +10,4 @@ pub(crate) mod worker;
 
 pub(crate) use self::broker::Broker;
 pub(crate) use self::connection::BrokerAddress;
-pub(crate) use self::sender::Sender;
+pub(crate) use self::sender::SliceSender;

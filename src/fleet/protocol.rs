@@ -15,7 +15,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::recognizer::{OwnedWindow, Recognition, Window};
-use crate::transcriber::identity::{self, Identity};
+use crate::transcriber::model_key::{self, ModelKey};
 
 pub(super) const TASKS: &str = "transcribe_v2_tasks";
 pub(super) const AUDIO: &str = "transcribe_v2_audio";
@@ -42,8 +42,8 @@ pub(super) enum SliceOutcome {
 }
 
 impl WorkQueue {
-    pub fn of(model: &Identity) -> Self {
-        let version = identity::version().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    pub fn of(model: &ModelKey) -> Self {
+        let version = model_key::version().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         Self { version, weights: model.weights.clone() }
     }
 

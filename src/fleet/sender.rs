@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(50);
 const REMINDER: Duration = Duration::from_secs(15);
 
 /// For one job.
-pub(crate) struct Sender<'a> {
+pub(crate) struct SliceSender<'a> {
     broker: &'a Broker,
     job: &'a str,
     transcriber: &'a Transcriber,
@@ -40,10 +40,10 @@ enum Call<T> {
     BrokerFailed,
 }
 
-impl<'a> Sender<'a> {
+impl<'a> SliceSender<'a> {
     /// Only workers that have `transcriber`'s weights get the slices.
     pub fn new(broker: &'a Broker, job: &'a str, transcriber: &'a Transcriber) -> Self {
-        let queue = WorkQueue::of(&transcriber.source().identity);
+        let queue = WorkQueue::of(&transcriber.source().key);
         Self { broker, job, transcriber, queue, out: Mutex::default(), taken: Mutex::default() }
     }
 
@@ -127,7 +127,7 @@ impl<'a> Sender<'a> {
     }
 }
 
-impl Recognizer for Sender<'_> {
+impl Recognizer for SliceSender<'_> {
     fn limits(&self) -> Limits {
         Limits { batch: 1, ..self.transcriber.recognizer().limits() }
     }
@@ -148,7 +148,7 @@ impl Recognizer for Sender<'_> {
 }
 
 /// A job that ends, however it does, leaves no audio or words on the broker. After a crash, the next run finds its answers.
-impl Drop for Sender<'_> {
+impl Drop for SliceSender<'_> {
     fn drop(&mut self) {
         let out = std::mem::take(&mut *locked(&self.out));
         self.broker.runtime.block_on(join_all(out.iter().map(|name| self.broker.withdraw(name))));

@@ -52,9 +52,8 @@ pub(crate) async fn run(
     stop: CancellationToken,
 ) -> Result<()> {
     let preparing = transcriber.clone();
-    let prepare = tokio::task::spawn_blocking(move || {
-        Result::Ok(WorkQueue::of(&preparing.prepare()?.source().identity))
-    });
+    let prepare =
+        tokio::task::spawn_blocking(move || Result::Ok(WorkQueue::of(&preparing.prepare()?.source().key)));
     let Some(queue) = stop.run_until_cancelled(prepare).await else { return Ok(()) };
     let queue = queue.context(ErrorKind::Runtime, "the model did not start")??;
     tracing::info!("ready for slices of {} (weights {})", transcriber.model_name(), queue.weights);

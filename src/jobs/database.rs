@@ -106,12 +106,12 @@ impl Database {
         Ok(self.jobs("id = ?1 AND deleted_at IS NULL", [id])?.pop())
     }
 
-    /// The job that has waited longest in a lane. With `only_requests`, the one whose client has.
-    pub fn next(&self, lane: usize, only_requests: bool) -> Result<Option<Job>> {
+    /// The job that has waited longest in a lane. With `only_awaited`, of those whose client is waiting.
+    pub fn next(&self, lane: usize, only_awaited: bool) -> Result<Option<Job>> {
         let condition =
             "status = 'pending' AND deleted_at IS NULL AND lane = ?1 AND (kind = 'request' OR NOT ?2)
                          ORDER BY queued_at, rowid LIMIT 1";
-        Ok(self.jobs(condition, params![lane as i64, only_requests])?.pop())
+        Ok(self.jobs(condition, params![lane as i64, only_awaited])?.pop())
     }
 
     pub fn with_status(&self, status: Status) -> Result<Vec<Job>> {

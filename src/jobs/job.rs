@@ -37,7 +37,8 @@ pub(crate) enum Kind {
     /// For [`Job::QUICK_LIFE`].
     Quick,
     /// While its client waits for the reply.
-    Request,
+    #[serde(rename = "request")]
+    Awaited,
 }
 
 /// Why a job failed.

@@ -7,6 +7,7 @@ mod folder;
 mod job;
 mod job_report;
 mod queue;
+mod recovery;
 mod runner;
 #[cfg(test)]
 mod tests;

@@ -11,6 +11,7 @@ use super::database::{Database, Filter};
 use super::event::{Event, Followers};
 use super::folder::{DataFolder, Incoming};
 use super::job::{Job, Kind, Stalls, Status, now};
+use super::recovery;
 use super::webhook::{Webhook, WebhookSender};
 use crate::audio::{Recording, Samples};
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -97,17 +98,7 @@ impl Queue {
             tracing::warn!("{} is missing or empty: the recordings beside it have no jobs", path.display());
         }
         let database = Database::open(&folder.database())?;
-        for id in folder.left_over() {
-            let job = database.job(&id)?;
-            let incoming = folder.incoming(id);
-            job.map_or(Ok(()), |job| folder.keep(&incoming, &job))?;
-        }
-        for job in database.with_status(Status::Processing)? {
-            database.append_log(&job.id, "interrupted by a restart")?;
-            let stalls = job.stalls.after_crash(Journal::size(&folder.checkpoints(), &job.id));
-            database.put(&mut Job { status: Status::Pending, stalls, ..job })?;
-        }
-        database.make_webhooks_due()?;
+        recovery::mend(&folder, &database)?;
         let queue = Self {
             webhook_sender: WebhookSender::new(settings.private_webhooks),
             settings,
@@ -121,7 +112,7 @@ impl Queue {
             state: Mutex::new(State { database, running: HashMap::new() }),
             measuring: Mutex::default(),
         };
-        queue.sweep(|job| job.kind == Kind::Request)?;
+        queue.sweep(|job| job.kind == Kind::Awaited)?;
         Ok(Arc::new(queue))
     }
 

@@ -13,7 +13,7 @@ use super::queue::{Queue, RunningJob, State};
 use crate::audio::Recording;
 use crate::budget;
 use crate::error::{ErrorKind, Result};
-use crate::fleet::Sender;
+use crate::fleet::SliceSender;
 use crate::interrupt::Interrupt;
 use crate::lock::waited;
 use crate::recognizer::{Journal, Recognizer};
@@ -125,7 +125,7 @@ impl Queue {
         let mut audio = Recording::open(&report.job.audio_path, report.clone())?;
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), id);
-        let workers = self.broker.as_ref().map(|broker| Sender::new(broker, id, transcriber));
+        let workers = self.broker.as_ref().map(|broker| SliceSender::new(broker, id, transcriber));
         let mut space = "";
         let mut show = |words: &[Word]| {
             let text: String =

@@ -35,7 +35,7 @@ fn a_restart_mends_each_state_that_a_crash_can_leave() {
     let folder = tempfile::tempdir().unwrap();
     let queue = open(folder.path()).unwrap();
     let [unmoved, running, request] =
-        [(Kind::Kept, Status::Pending), (Kind::Quick, Status::Processing), (Kind::Request, Status::Pending)]
+        [(Kind::Kept, Status::Pending), (Kind::Quick, Status::Processing), (Kind::Awaited, Status::Pending)]
             .map(|(kind, status)| add(&queue, job(kind, status)));
     let incoming = folder.path().join("incoming");
     fs::rename(&unmoved.audio_path, incoming.join(&unmoved.id)).unwrap();

@@ -63,7 +63,7 @@ impl<'a> Listener<'a> {
             return Err(ErrorKind::Runtime.error(format_args!("the model answered {got} of {sent} windows")));
         }
         for ((place, window), answer) in places.into_iter().zip(&audible).zip(answers) {
-            words[place] = answer.words.into_iter().map(|word| placed(word, window)).collect();
+            words[place] = answer.words.into_iter().map(|word| on_recording_clock(word, window)).collect();
             self.origin = Some(answer.origin);
             if answer.was_halved && !std::mem::replace(&mut self.has_told_of_halving, true) {
                 self.report.notice("memory ran short, so some slices were cut shorter");
@@ -119,7 +119,7 @@ impl<'a> Listener<'a> {
 }
 
 /// `word` on the recording's clock, to the millisecond, and inside the window that it came from.
-fn placed(word: Word, window: &Range<usize>) -> Word {
+fn on_recording_clock(word: Word, window: &Range<usize>) -> Word {
     let (from, to) = (seconds(window.start), seconds(window.end));
     let absolute = |time: f64| ((from + time) * 1000.0).round() / 1000.0;
     let start = absolute(word.start).max(from).min(to);

@@ -1,7 +1,7 @@
 //! The seam between the pipeline and whatever turns audio into words, and the wrappers that stack on it.
 //!
 //! Each wrapper is a [`Recognizer`] round another, and none changes a window's words unless memory runs short.
-//! `docs/architecture.md` draws the stack, and `transcriber/` alone builds it.
+//! `docs/architecture.md` draws the stack, and `transcriber/` puts it together.
 
 mod batcher;
 mod engine;

@@ -28,7 +28,7 @@ pub(crate) use self::dtype::Dtype;
 pub(crate) use self::model::is_language_model;
 pub(crate) use self::ordering::Orderings;
 pub(crate) use self::prompt::Prompt;
-pub(crate) use self::scorer::{Scorer, Setup};
+pub(crate) use self::scorer::{Scorer, ScorerSettings};
 pub(crate) use self::service::{Service, ServiceSettings};
 pub(crate) use self::source::Source;
 use crate::error::{Error, ErrorKind};

@@ -7,7 +7,7 @@ use super::calibration::Workloads;
 use super::json::Object;
 use super::row::{Decision, Row, State};
 use super::scorer::Mode;
-use super::{Dtype, Prompt, Scorer, Setup, Source, invalid, upstream};
+use super::{Dtype, Prompt, Scorer, ScorerSettings, Source, invalid, upstream};
 use crate::budget::Tenant;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::ort::library::Runtime;
@@ -53,8 +53,13 @@ impl Service {
             Some(name) => Prompt::read(&upstream::prompt_file(name, || upstream::cached(store))?)?,
             None => Prompt::default(),
         };
-        let setup =
-            Setup { source: Source::local(&settings.model, store)?, precision, prompt, max_tokens, threads };
+        let setup = ScorerSettings {
+            source: Source::local(&settings.model, store)?,
+            precision,
+            prompt,
+            max_tokens,
+            threads,
+        };
         let scorer = Scorer::new(setup, runtime, store, tenant)?;
         scorer.warm_up()?;
         Ok(Self { scorer, max_rows, workloads: settings.workloads.clone() })

@@ -1,4 +1,4 @@
-//! The checkpoints with random weights in `tests/fixtures`, and what other engines made of them.
+//! The models with random weights in `tests/fixtures`, and what other engines made of them.
 
 use std::fs;
 use std::path::PathBuf;

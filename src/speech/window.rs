@@ -7,8 +7,8 @@ use crate::digest::Key;
 
 /// A stretch of 16 kHz mono audio that is recognized by itself.
 ///
-/// Windows of different recordings share batches and workers, so each carries its own hints. With a given model,
-/// its words depend on nothing but these two fields.
+/// Windows of different recordings share batches and workers, so each carries its own hints. Nothing else about
+/// its recording, or about the windows before it, may reach the model.
 #[derive(Clone, Copy)]
 pub(crate) struct Window<'a> {
     pub samples: &'a [f32],

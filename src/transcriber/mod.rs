@@ -3,8 +3,8 @@
 //! The command line, the library, the server and the worker all get a [`Transcriber`] from [`Transcriber::assemble`]
 //! and differ only in their [`Placement`]. Each recording then goes through one [`Transcription`].
 
-pub(crate) mod identity;
 mod lazy;
+pub(crate) mod model_key;
 mod options;
 mod placed;
 pub(crate) mod placement;
@@ -14,7 +14,6 @@ mod source;
 pub(crate) mod tests;
 mod transcription;
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,12 +23,11 @@ use self::placed::Placed;
 use self::placement::Placement;
 pub use self::request::Request;
 use self::source::SpeechSource;
-use crate::audio::{Recording, SAMPLE_RATE, Samples};
+use crate::audio::Recording;
 use crate::error::Result;
 use crate::pipeline::Plan;
 use crate::recognizer::{Batcher, Journal, Recognizer};
-use crate::report::{Quiet, Report};
-use crate::speech::SpeechDetector;
+use crate::report::Report;
 use crate::speech::detector::Silero;
 use crate::speech::engine::Engine;
 use crate::store::Store;
@@ -58,9 +56,9 @@ pub struct Transcriber {
 /// Who runs the model.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RunBy {
-    /// So it is converted and checked here, and slices are fitted to the budget.
+    /// The model is converted and checked here, and slices are fitted to the budget.
     ThisProcess,
-    /// So only its files are needed here, to name its weights.
+    /// This process needs only the model's files, to name its weights.
     Workers,
 }
 
@@ -119,26 +117,6 @@ impl Transcriber {
 
     /// A checkpoint in `folder` for one recording, which holds only words that this model would give again.
     pub(crate) fn journal(&self, folder: &Path, label: &str) -> Journal {
-        Journal::new(folder, label, &self.source().identity.local)
-    }
-
-    /// The stretches of a recording that hold speech, in seconds.
-    pub(crate) fn speech(&self, path: &Path) -> Result<Vec<Range<f64>>> {
-        let mut recording = Recording::open(path, Arc::new(Quiet))?;
-        let (mut found, mut block, mut offset) = (Vec::new(), Vec::new(), 0);
-        loop {
-            let more = recording.read(&mut block)?;
-            if block.len() >= 60 * SAMPLE_RATE || !more {
-                let seconds = |sample: usize| (offset + sample) as f64 / SAMPLE_RATE as f64;
-                found.extend(
-                    self.detector.speech(&block)?.iter().map(|span| seconds(span.start)..seconds(span.end)),
-                );
-                offset += block.len();
-                block.clear();
-            }
-            if !more {
-                return Ok(found);
-            }
-        }
+        Journal::new(folder, label, &self.source().key.local)
     }
 }

@@ -17,7 +17,7 @@ use crate::speech::engine::{Engine, EngineSetup, Precision};
 /// Failures to allocate, in room that the ledger granted, after which a window fails.
 const TRIES: usize = 3;
 
-/// It takes one caller at a time.
+/// It must have one caller at a time, or two could both start the model on a device. The `Batcher` round it sees to that.
 pub(super) struct Placed {
     pub source: SpeechSource,
     placement: Arc<Placement>,
@@ -133,7 +133,7 @@ impl Recognizer for Placed {
             if unexplained == TRIES {
                 return Err(shortage);
             }
-            slot.step_aside();
+            slot.back_off();
         }
     }
 

@@ -27,7 +27,7 @@ impl Request {
     /// The terms in a list as people write one: a line each, or with commas, semicolons or tabs between.
     pub(crate) fn split_terms(list: &str) -> impl Iterator<Item = String> {
         let terms = list.split(['\n', '\r', '\t', ',', ';']).map(str::trim).filter(|term| !term.is_empty());
-        // One too many is enough for the refusal.
+        // A vast list is not read to its end: one term past the limit is enough for `Terms::new` to refuse it.
         terms.take(Terms::MOST + 1).map(str::to_owned)
     }
 
@@ -38,7 +38,7 @@ impl Request {
 
     /// The part that goes with each window.
     pub(super) fn hints(&self) -> Result<Hints> {
-        // Taken apart, so that a new field does not compile until it has a place here and in the digest.
+        // Taken apart, so that a new field does not compile until someone has asked whether it is a hint.
         let Self { terms } = self;
         Ok(Hints { terms: Terms::new(terms)? })
     }
@@ -46,6 +46,8 @@ impl Request {
     /// The same for two requests that give the same transcript. `None` for the default, so that this still holds
     /// for what was written before a request had some field.
     pub(crate) fn digest(&self) -> Result<Option<String>> {
+        // Taken apart likewise: a field that is not among the hints must be added to their digest here.
+        let Self { terms: _ } = self;
         let digest = self.hints()?.digest();
         Ok((digest != Hints::default().digest()).then_some(digest))
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::identity::Identity;
+use super::model_key::ModelKey;
 use super::options::Options;
 use crate::error::{ErrorKind, Result};
 use crate::speech::model::Model;
@@ -16,7 +16,7 @@ pub(crate) struct SpeechSource {
     pub name: String,
     /// The model that was wanted, if this one stands in for it.
     pub fallback_from: Option<String>,
-    pub identity: Identity,
+    pub key: ModelKey,
     pub(super) model: Arc<dyn Model>,
 }
 
@@ -25,8 +25,8 @@ impl SpeechSource {
     pub(super) fn fetch(store: &Store, options: &Options) -> Result<Self> {
         let open = |name: &str, path: PathBuf| {
             let model = open_model(&path)?;
-            let identity = Identity::of(&*model, &path, options.precision)?;
-            Ok(Self { name: name.to_owned(), fallback_from: None, identity, model })
+            let key = ModelKey::of(&*model, &path, options.precision)?;
+            Ok(Self { name: name.to_owned(), fallback_from: None, key, model })
         };
         if let Some(named) = &options.model {
             let path = hub_name(named)?.map_or_else(|| Ok(named.clone()), |name| store.model(name))?;

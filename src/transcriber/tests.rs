@@ -6,6 +6,7 @@ use super::*;
 use crate::budget::Ledger;
 use crate::device::Allowance;
 use crate::recognizer::Window;
+use crate::report::Quiet;
 use crate::testing::{noise, repository, runtime, store, until};
 
 /// A Parakeet with random weights, which says something about any sound.

@@ -56,7 +56,7 @@ pub(super) enum TensorFault {
     NotAMatrix,
     #[error("has no row {0}; the tokenizer is not this model's")]
     NoRow(u32),
-    #[error("is of type {0}; use a checkpoint in f32, f16 or bf16")]
+    #[error("is of type {0}; use weights in f32, f16 or bf16")]
     NotFloats(String),
     #[error("reaches past the bytes stored for it; fetch the model again")]
     Overrun,

@@ -53,13 +53,13 @@ fn every_float_type_is_read_as_f32() {
         ("long", Dtype::F32, &[300_000], floats(&long)),
     ]);
     let dir = folder(&[("model.safetensors", &file)]);
-    let checkpoint = Weights::open_folder(dir.path()).unwrap();
+    let weights = Weights::open_folder(dir.path()).unwrap();
     for name in ["single", "half", "brain"] {
-        assert_eq!(checkpoint.shape(name).unwrap(), [2, 2]);
-        assert_eq!(checkpoint.tensor(name, &[2, 2]).unwrap().data, values);
+        assert_eq!(weights.shape(name).unwrap(), [2, 2]);
+        assert_eq!(weights.tensor(name, &[2, 2]).unwrap().data, values);
     }
-    assert_eq!(checkpoint.tensor("long", &[300_000]).unwrap().data, long);
-    assert!(checkpoint.has("half") && !checkpoint.has("__metadata__"));
+    assert_eq!(weights.tensor("long", &[300_000]).unwrap().data, long);
+    assert!(weights.has("half") && !weights.has("__metadata__"));
 }
 
 #[test]
@@ -69,8 +69,8 @@ fn shards_are_found_through_their_index() {
         ("1", &safetensors(&[("a", Dtype::F32, &[1], floats(&[1.0]))])),
         ("2", &safetensors(&[("b", Dtype::F32, &[1], floats(&[2.0]))])),
     ]);
-    let checkpoint = Weights::open_folder(dir.path()).unwrap();
-    assert_eq!(["a", "b"].map(|name| checkpoint.tensor(name, &[1]).unwrap().data[0]), [1.0, 2.0]);
+    let weights = Weights::open_folder(dir.path()).unwrap();
+    assert_eq!(["a", "b"].map(|name| weights.tensor(name, &[1]).unwrap().data[0]), [1.0, 2.0]);
     fs::remove_file(dir.path().join("2")).unwrap();
     assert_refused(Weights::open_folder(dir.path()), &["cannot read"]);
 }
@@ -82,11 +82,11 @@ fn a_bad_tensor_is_named_with_its_file() {
         ("steps", Dtype::I64, &[], vec![0; 8]),
     ]);
     let dir = folder(&[("model.safetensors", &file)]);
-    let checkpoint = Weights::open_folder(dir.path()).unwrap();
+    let weights = Weights::open_folder(dir.path()).unwrap();
     let cases: [(_, &[usize], _); 4] =
         [("absent", &[2], "missing"), ("nan", &[3], "[2]"), ("nan", &[2], "NaN"), ("steps", &[], "I64")];
     for (name, shape, why) in cases {
-        assert_refused(checkpoint.tensor(name, shape), &["model.safetensors", name, why]);
+        assert_refused(weights.tensor(name, shape), &["model.safetensors", name, why]);
     }
 }
 
@@ -180,10 +180,10 @@ fn offsets_and_strides_are_honoured_in_plain_and_gzipped_archives() {
     ];
     let plain = nemo(&state_dict(&cases.map(|case| case.0)));
     for bytes in [gzip(&plain), plain] {
-        let checkpoint = open_nemo(&bytes).unwrap();
+        let weights = open_nemo(&bytes).unwrap();
         for ((name, _, shape, _), expected) in cases {
             let shape: Vec<_> = shape.iter().map(|&size| usize::from(size)).collect();
-            assert_eq!(checkpoint.tensor(&name.to_uppercase(), &shape).unwrap().data, expected, "{name}");
+            assert_eq!(weights.tensor(&name.to_uppercase(), &shape).unwrap().data, expected, "{name}");
         }
     }
 }
@@ -191,9 +191,9 @@ fn offsets_and_strides_are_honoured_in_plain_and_gzipped_archives() {
 #[test]
 fn a_gzipped_archive_is_not_unpacked_until_a_tensor_is_wanted() {
     let packed = gzip(&nemo(&state_dict(&[("a", 0, &[1], &[1])])));
-    let checkpoint = open_nemo(&packed[..1700]).unwrap();
-    assert_eq!(checkpoint.fingerprint().len(), 32);
-    assert_refused(checkpoint.tensor("A", &[1]), &["m.nemo", "truncated"]);
+    let weights = open_nemo(&packed[..1700]).unwrap();
+    assert_eq!(weights.fingerprint().len(), 32);
+    assert_refused(weights.tensor("A", &[1]), &["m.nemo", "truncated"]);
 }
 
 #[test]

@@ -20,10 +20,10 @@ use crate::report::Report;
 use crate::semif::answer::{Answer, Timing, to_json};
 use crate::semif::row::{Row, distinct};
 use crate::semif::upstream::{self, Reference, Verdict};
-use crate::semif::{Dtype, MAX_TOKENS, Orderings, Prompt, Scorer, Setup, Source, lines};
+use crate::semif::{Dtype, MAX_TOKENS, Orderings, Prompt, Scorer, ScorerSettings, Source, lines};
 use crate::store::{QWEN, Store};
 use crate::transcriber::Options;
-use crate::transcriber::placement::choice;
+use crate::transcriber::placement::device_choice;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -160,25 +160,44 @@ impl Decide {
         let variable = std::env::var_os("SEMIF_MODEL").filter(|value| !value.is_empty());
         let model = self.model.clone().or(variable.map(PathBuf::from)).unwrap_or_else(|| QWEN.into());
         let source = Source::fetch(&model, self.revision.as_deref(), &store)?;
-        let setup =
-            Setup { prompt, max_tokens: self.max_tokens, ..setup(source, self.dtype.unwrap_or_default()) };
+        let setup = ScorerSettings {
+            prompt,
+            max_tokens: self.max_tokens,
+            ..setup(source, self.dtype.unwrap_or_default())
+        };
         open(setup, &self.options(), &store, &**console)
     }
 }
 
 /// With the default prompt and limits.
-pub(super) fn setup(source: Source, precision: Dtype) -> Setup {
-    Setup { source, precision, prompt: Prompt::default(), max_tokens: MAX_TOKENS, threads: default_threads() }
+pub(super) fn setup(source: Source, precision: Dtype) -> ScorerSettings {
+    ScorerSettings {
+        source,
+        precision,
+        prompt: Prompt::default(),
+        max_tokens: MAX_TOKENS,
+        threads: default_threads(),
+    }
 }
 
 /// A scorer that has the device and the budget of `options` to itself.
-pub(super) fn open(setup: Setup, options: &Options, store: &Store, report: &dyn Report) -> Result<Scorer> {
-    let chosen = choice::choose(store, options.device)?;
+pub(super) fn open(
+    setup: ScorerSettings,
+    options: &Options,
+    store: &Store,
+    report: &dyn Report,
+) -> Result<Scorer> {
+    let chosen = device_choice::choose(store, options.device)?;
     if options.device == DeviceChoice::Auto {
         report.notice(&format!("deciding on {chosen}"));
     }
     let runtime = chosen.runtime;
     let allowance = Allowance { gpu_default: u64::MAX, ..Allowance::new(options.memory_budget) };
     let tenant = allowance.ledger(&runtime.device).interactive_tenant("decisions", u64::MAX);
-    Scorer::new(Setup { threads: options.threads.unwrap_or(setup.threads), ..setup }, &runtime, store, tenant)
+    Scorer::new(
+        ScorerSettings { threads: options.threads.unwrap_or(setup.threads), ..setup },
+        &runtime,
+        store,
+        tenant,
+    )
 }

@@ -7,7 +7,7 @@ use super::*;
 use crate::device::gpu;
 use crate::report::Recorded;
 use crate::testing;
-use crate::transcriber::placement::choice::{Chosen, choose, locate};
+use crate::transcriber::placement::device_choice::{Chosen, choose, locate};
 
 /// A folder that holds the mock driver and an empty cache.
 struct Machine(tempfile::TempDir);

@@ -109,7 +109,7 @@ impl Config {
         })?;
         let json = whole.get("text_config").unwrap_or(whole);
         if whole.get("quantization_config").is_some_and(|settings| !settings.is_null()) {
-            return unsupported("a checkpoint that is already quantised");
+            return unsupported("a model that is already quantised");
         }
         if let Some(activation) = json["hidden_act"].as_str().filter(|&name| name != "silu") {
             return unsupported(format_args!("the activation {activation}"));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Setup;
+use super::ScorerSettings;
 use crate::budget::MIB;
 use crate::digest::Key;
 use crate::error::Result;
@@ -18,7 +18,7 @@ const TOKENIZER_GROWTH: u64 = 20;
 
 /// A language model on disk, and where it is to run.
 pub(super) struct ScorerModel {
-    pub setup: Setup,
+    pub setup: ScorerSettings,
     model: Arc<LanguageModel>,
     pub recipe: Recipe,
     pub loader: Loader,
@@ -31,7 +31,7 @@ pub(super) struct LoadedScorer {
 }
 
 impl ScorerModel {
-    pub fn open(setup: Setup, loader: Loader) -> Result<Self> {
+    pub fn open(setup: ScorerSettings, loader: Loader) -> Result<Self> {
         let model = Arc::new(LanguageModel::open(&setup.source.folder)?);
         let recipe = setup.precision.recipe(&loader.runtime.device, loader.report())?;
         let tokenizer_bytes = file_size(&setup.source.folder.join(TOKENIZER))? * TOKENIZER_GROWTH + 4 * MIB;

@@ -30,7 +30,7 @@ const FRAME: usize = 256;
 
 /// Which model to run, and how.
 #[derive(Clone)]
-pub(crate) struct Setup {
+pub(crate) struct ScorerSettings {
     pub source: Source,
     pub precision: Dtype,
     pub prompt: Prompt,
@@ -82,7 +82,7 @@ struct Size {
 
 impl Scorer {
     /// Opens the model. It is converted and loaded by the first call.
-    pub fn new(setup: Setup, runtime: &Runtime, store: &Store, tenant: Tenant) -> Result<Self> {
+    pub fn new(setup: ScorerSettings, runtime: &Runtime, store: &Store, tenant: Tenant) -> Result<Self> {
         let resident = Resident::new(&tenant);
         let (name, threads) = (setup.source.name.clone(), setup.threads);
         let loader = Loader { name, runtime: runtime.clone(), store: store.clone(), tenant, threads };

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::accuracy::Prediction;
 use super::row::Row;
-use super::{Dtype, MAX_TOKENS, Prompt, Scorer, Setup, Source, lines};
+use super::{Dtype, MAX_TOKENS, Prompt, Scorer, ScorerSettings, Source, lines};
 use crate::budget::Tenant;
 use crate::report::Quiet;
 use crate::store::Store;
@@ -53,7 +53,8 @@ fn store() -> Store {
 
 fn scorer(model: &str, precision: Dtype, tenant: Tenant) -> Scorer {
     let source = Source::local(&fixture(model), &store()).unwrap();
-    let setup = Setup { source, precision, prompt: Prompt::default(), max_tokens: MAX_TOKENS, threads: 1 };
+    let setup =
+        ScorerSettings { source, precision, prompt: Prompt::default(), max_tokens: MAX_TOKENS, threads: 1 };
     Scorer::new(setup, &runtime(), &store(), tenant).unwrap()
 }
 

@@ -131,7 +131,7 @@ impl Drop for Awaited {
 )]
 async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Response> {
     let form = Upload::receive(&app, request, "file", true).await?;
-    let job = form.job(Kind::Request, Status::Pending);
+    let job = form.job(Kind::Awaited, Status::Pending);
     let job = job.ok_or_else(|| Failure::bad("The form has no `file`").about("file"))?;
     let (wanted, job) = (Wanted::from_form(&form)?, Job { request: request_of(&form)?, ..job });
     let id = form.incoming.id.clone();

@@ -1,5 +1,6 @@
 //! Silero VAD, which tells speech from music, noise and silence.
 
+mod recording;
 #[cfg(test)]
 mod tests;
 

@@ -54,7 +54,7 @@ impl EngineSetup {
             Some(conversion) => {
                 self.loader.load(&conversion, |folder| self.model.convert(recipe, folder), open)
             }
-            // An export runs from its own files.
+            // An export runs from its own files, and ignores the folder.
             None => open(Path::new("")),
         }
     }

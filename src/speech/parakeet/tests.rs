@@ -1,4 +1,4 @@
-//! Our graphs against `transformers` and NeMo, on checkpoints with random weights.
+//! Our graphs against `transformers` and NeMo, on models with random weights.
 
 use std::process::Command;
 

@@ -1,11 +1,11 @@
 //! The devices that the speech model may run on: choosing them, leaving one to a neighbour, and coming back.
 
 mod backoff;
-pub(crate) mod choice;
+pub(crate) mod device_choice;
+mod idle;
 mod slot;
 
-use std::sync::{Arc, Weak};
-use std::thread;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::slot::DeviceSlot;
@@ -53,7 +53,7 @@ pub(crate) struct Placement {
 impl Placement {
     /// For a command or a library's caller: it settles on one device at the start, and stays there.
     pub(super) fn for_command(options: &Options, store: Store) -> Result<Arc<Self>> {
-        let chosen = choice::choose(&store, options.device)?;
+        let chosen = device_choice::choose(&store, options.device)?;
         let is_auto = options.device == DeviceChoice::Auto;
         if is_auto {
             store.report().notice(&format!("using {chosen}"));
@@ -72,7 +72,7 @@ impl Placement {
 
     /// For a server or a worker: the model is loaded at need, on the best device that has room, and gone when idle.
     pub(super) fn on_demand(options: &Options, tenancy: Tenancy, store: Store) -> Result<Arc<Self>> {
-        let chosen = choice::choose(&store, options.device)?;
+        let chosen = device_choice::choose(&store, options.device)?;
         store.report().notice(&format!("using {chosen}"));
         let first = chosen.runtime;
         options.precision.validate(&first.device)?;
@@ -94,17 +94,7 @@ impl Placement {
         let slot = |(ledger, runtime)| DeviceSlot::new(runtime, ledger, tenancy.return_after);
         let placement =
             Arc::new(Self { slots: devices.into_iter().map(slot).collect(), store, tenancy: Some(tenancy) });
-        let watched = Arc::downgrade(&placement);
-        thread::spawn(move || {
-            while let Some(placement) = Weak::upgrade(&watched) {
-                for slot in &placement.slots {
-                    slot.poll_memory();
-                    slot.evict_idle(tenancy.idle);
-                }
-                drop(placement);
-                thread::sleep(POLL);
-            }
-        });
+        idle::watch(Arc::downgrade(&placement), tenancy.idle);
         placement
     }
 
@@ -134,12 +124,5 @@ impl Placement {
         self.tenancy.is_none()
             && has_cpu_behind
             && matches!(error.kind(), ErrorKind::Memory | ErrorKind::Runtime)
-    }
-
-    /// Unloads the model until its next use, unless it is never to be unloaded.
-    pub(super) fn unload(&self) {
-        if self.tenancy.is_some_and(|tenancy| tenancy.idle.is_some()) {
-            self.slots.iter().for_each(|slot| slot.tenant().evict());
-        }
     }
 }

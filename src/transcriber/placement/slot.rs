@@ -98,7 +98,7 @@ impl DeviceSlot {
     }
 
     /// Closes it until there has been room for a whole wait.
-    pub fn step_aside(&self) {
+    pub fn back_off(&self) {
         self.observe(false);
     }
 
@@ -110,18 +110,6 @@ impl DeviceSlot {
             (false, true) => tracing::warn!("stepping aside: there is no room on {}", self.name()),
             (true, false) => tracing::info!("there is room on {} again", self.name()),
             _ => {}
-        }
-    }
-
-    /// Unloads what has been idle for `idle`, or is in someone's way and not in use.
-    pub(super) fn evict_idle(&self, idle: Option<Duration>) {
-        if !self.is_open() {
-            self.tenant.evict();
-        }
-        let is_wanted = self.is_given_up() || self.ledger.is_overdrawn();
-        let idle = if is_wanted { Some(Duration::ZERO) } else { idle };
-        for name in idle.map(|idle| self.ledger.evict_idle(idle)).unwrap_or_default() {
-            tracing::info!("unloaded {name} from {}", self.name());
         }
     }
 }

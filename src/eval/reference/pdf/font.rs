@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use lopdf::{Dictionary, Document, Encoding, Object};
 
-use super::allowance::Allowance;
+use super::unpack_limit::UnpackLimit;
 use crate::error::Result;
 
 /// Courier's advance, in ems, for fonts that state none.
@@ -30,7 +30,7 @@ impl<'a> Fonts<'a> {
     pub fn load(
         &mut self,
         named: BTreeMap<Vec<u8>, &'a Dictionary>,
-        allowance: &mut Allowance,
+        allowance: &mut UnpackLimit,
     ) -> Result<PageFonts<'a>> {
         let mut fonts = PageFonts::new();
         for (name, dictionary) in named {
@@ -56,7 +56,11 @@ pub(super) struct Font<'a> {
 }
 
 impl<'a> Font<'a> {
-    fn read(document: &'a Document, font: &'a Dictionary, allowance: &mut Allowance) -> Result<Option<Self>> {
+    fn read(
+        document: &'a Document,
+        font: &'a Dictionary,
+        allowance: &mut UnpackLimit,
+    ) -> Result<Option<Self>> {
         let get = |from: &'a Dictionary, key: &[u8]| from.get_deref(key, document).ok();
         let resolve = |object: &'a Object| document.dereference(object).map_or(object, |found| found.1);
         let code = |object: &Object| usize::from(object.as_i64().unwrap_or(0) as u16);

@@ -3,16 +3,16 @@
 //! The order in which a PDF draws is not the order of reading: the Court's draw a page's 25 line numbers
 //! first and its text after. So each piece of text is placed, and the pieces are sorted into lines.
 
-mod allowance;
 mod font;
 mod pen;
+mod unpack_limit;
 
 use lopdf::content::Content;
 use lopdf::{Document, LoadOptions, ObjectId};
 
-use self::allowance::{Allowance, is_too_large};
 use self::font::Fonts;
 use self::pen::{Pen, Piece};
+use self::unpack_limit::{UnpackLimit, is_too_large};
 use crate::error::{Context, ErrorKind, Result};
 
 /// A page of text is drawn in some tens of kilobytes. Drawing one takes up to a hundred times its size in memory.
@@ -20,7 +20,7 @@ const MOST_PAGE_MIB: usize = 4;
 
 /// The text of every page, top to bottom.
 pub(super) fn text(bytes: &[u8]) -> Result<String> {
-    let mut allowance = Allowance::new(bytes.len());
+    let mut allowance = UnpackLimit::new(bytes.len());
     let options = LoadOptions::with_max_decompressed_size(allowance.left());
     let document =
         Document::load_mem_with_options(bytes, options).map_err(|cause| match is_too_large(&cause) {

@@ -18,14 +18,15 @@ const PROBE_BYTES: u64 = 256;
 /// raises [`resident::FORMAT`]. Checkpoints are then redone, and older workers get none of this server's slices.
 const DECODING: u32 = 1;
 
-pub(crate) struct Identity {
+pub(crate) struct ModelKey {
     /// The same on every machine that has these weights. Servers and workers meet by it.
     pub weights: String,
-    /// Changes with anything on this machine that could change a window's words. Checkpoints are filed under it.
+    /// Changes with the model's files, the precision that was asked for and [`version`]. Checkpoints are filed under
+    /// it. The device is left out, so that a job that moves keeps its finished slices.
     pub local: String,
 }
 
-impl Identity {
+impl ModelKey {
     pub(super) fn of(model: &dyn Model, path: &Path, precision: Precision) -> Result<Self> {
         let weights = weights_key(path)?;
         let local =

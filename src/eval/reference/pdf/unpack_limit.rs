@@ -13,12 +13,12 @@ const LEAST: usize = 1 << 20;
 const MOST: usize = 64 << 20;
 
 /// The bytes that a PDF may still unpack to.
-pub(super) struct Allowance {
+pub(super) struct UnpackLimit {
     whole: usize,
     left: usize,
 }
 
-impl Allowance {
+impl UnpackLimit {
     /// For a file of this many bytes.
     pub fn new(file_size: usize) -> Self {
         let whole = file_size.saturating_mul(GROWTH).clamp(LEAST, MOST);
