@@ -17,7 +17,8 @@ const WESTERN: &[u8] = b"uk";
 /// How many bytes chardetng is shown past the leading ASCII, which it skips. It takes 0.1 s over each megabyte.
 const SAMPLE: usize = 64 << 10;
 
-/// The text in `bytes`, without its byte order mark: UTF-8, UTF-16 that has a mark, or Windows-1252.
+/// The text in `bytes`, without its byte order mark: UTF-8, UTF-16 that has a mark, or else the legacy code page
+/// that chardetng finds likeliest, which is Windows-1252 for any Latin script.
 ///
 /// The error speaks of "it", for the caller to say which file or request that is.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {

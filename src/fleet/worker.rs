@@ -69,7 +69,8 @@ pub(crate) async fn run(
                 worker.explain_idleness(&mut explained).await;
                 next_census = Instant::now() + CENSUS;
             }
-            Ok(Round::NothingToDo | Round::Worked) => {}
+            Ok(Round::NothingToDo) => {}
+            Ok(Round::Worked) => explained = None,
             Err(error) => {
                 if worker.broker.is_connected() {
                     tracing::warn!("NATS failed, and will be tried again: {error}");
@@ -82,18 +83,22 @@ pub(crate) async fn run(
     Ok(())
 }
 
+/// How long a worker rests after this many failures in a row.
+fn rest(failures: u32) -> Duration {
+    REST * (1 << (failures - 1).min(MOST_DOUBLINGS))
+}
+
 impl Worker {
     /// Logs whose slices are waiting that this worker may not take, unless that is what it said `last`.
     async fn explain_idleness(&self, last: &mut Option<String>) {
         let strangers = self.broker.strangers(&self.queue, Party::Servers).await;
         if let Some(how) = strangers.filter(|how| last.as_ref() != Some(how)) {
-            tracing::warn!("idle: the only slices on the broker are from servers {how}");
+            tracing::warn!("idle: the only slices that are queued came from servers {how}");
             *last = Some(how);
         }
     }
 
     fn is_resting(&self) -> bool {
-        let rest = |count: u32| REST * (1 << (count - 1).min(MOST_DOUBLINGS));
         locked(&self.failures).is_some_and(|(count, since)| since.elapsed() < rest(count))
     }
 
@@ -102,7 +107,11 @@ impl Worker {
         *failures = match outcome {
             Ok(_) => None,
             Err(error) if error.kind() == ErrorKind::Interrupted => *failures,
-            Err(_) => Some((failures.map_or(1, |(count, _)| count + 1), Instant::now())),
+            Err(_) => {
+                let count = failures.map_or(1, |(count, _)| count + 1);
+                tracing::warn!("a slice failed here, so no other is taken for {} s", rest(count).as_secs());
+                Some((count, Instant::now()))
+            }
         };
     }
 

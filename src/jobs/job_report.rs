@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::database::Database;
 use super::event::Event;
 use super::job::Job;
 use super::queue::Queue;
@@ -24,9 +25,14 @@ impl JobReport {
     }
 
     pub fn log(&self, line: &str) {
+        self.log_to(&self.queue.state().database, line);
+    }
+
+    /// The same, for a caller that holds the queue's lock.
+    pub fn log_to(&self, database: &Database, line: &str) {
         let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
         tracing::info!("{line}");
-        let _ = self.queue.state().database.append_log(&self.job.id, &line);
+        let _ = database.append_log(&self.job.id, &line);
     }
 }
 

@@ -26,11 +26,32 @@ const PAUSE: Duration = Duration::from_secs(5);
 const SWEEP: Duration = Duration::from_secs(600);
 
 /// How a run ended.
-enum Ending {
-    Completed(Box<Transcript>),
+enum Ending<'a> {
+    Completed(&'a Transcript),
     Failed(Blame, String),
     /// The job is to run again.
     Stopped,
+}
+
+impl<'a> Ending<'a> {
+    /// `is_superseded` says that the job has been given another request since the run began. That may have come too
+    /// late to interrupt the run, whose outcome is then not the one wanted, whatever it is.
+    fn of(
+        outcome: &'a Result<Transcript>,
+        run: &RunningJob,
+        is_superseded: bool,
+        report: &JobReport,
+    ) -> Self {
+        match outcome {
+            Ok(transcript) if !is_superseded => Self::Completed(transcript),
+            _ if run.killed => Self::Failed(Blame::Killed, "Job was cancelled by user".to_owned()),
+            Err(error) if !run.interrupt.is_raised() => {
+                let blame = if error.kind() == ErrorKind::Input { Blame::Recording } else { Blame::Server };
+                Self::Failed(blame, report.named(error))
+            }
+            _ => Self::Stopped,
+        }
+    }
 }
 
 impl Queue {
@@ -77,42 +98,17 @@ impl Queue {
     fn run(self: &Arc<Self>, job: Job, interrupt: &Interrupt) {
         let _span = tracing::info_span!("job", id = job.id).entered();
         let report = Arc::new(JobReport { queue: self.clone(), job });
-        let job = &report.job;
         report.log(&format!("started with {}", self.transcriber.model_name()));
         let transcribe = AssertUnwindSafe(|| interrupt.scope(|| self.transcribe(&report)));
         let outcome = catch_unwind(transcribe).unwrap_or_else(|_| {
             Err(ErrorKind::Runtime.error("an internal error, which the server's log describes"))
         });
-        let is_killed = self.state().running.get(&job.id).is_some_and(|run| run.killed);
-        let ending = match outcome {
-            Ok(transcript) => Ending::Completed(Box::new(transcript)),
-            Err(_) if is_killed => Ending::Failed(Blame::Killed, "Job was cancelled by user".to_owned()),
-            Err(_) if interrupt.is_raised() => Ending::Stopped,
-            Err(error) if error.kind() == ErrorKind::Input => {
-                Ending::Failed(Blame::Recording, report.named(&error))
-            }
-            Err(error) => Ending::Failed(Blame::Server, report.named(&error)),
-        };
-        match &ending {
-            Ending::Completed(transcript) => {
-                let Transcript { duration, words, gaps, .. } = &**transcript;
-                self.transcribed.fetch_add((duration * 1000.0) as u64, Ordering::Relaxed);
-                report.log(&format!(
-                    "completed: {}, {} words, {} gaps",
-                    clock(*duration),
-                    words.len(),
-                    gaps.len()
-                ));
-            }
-            Ending::Failed(_, why) => report.log(&format!("failed: {why}")),
-            Ending::Stopped => report.log("stopped"),
-        }
         // The result is kept until the disk takes it.
-        while let Err(error) = self.conclude(job, &ending) {
+        while let Err(error) = self.conclude(&report, &outcome) {
             tracing::error!("{error}");
             thread::sleep(PAUSE);
         }
-        drop(ending);
+        drop(outcome);
         budget::trim_heap();
     }
 
@@ -141,31 +137,44 @@ impl Queue {
             .stream(&mut audio, &mut show)
     }
 
-    /// Records the end of the run that began with `began`.
-    fn conclude(&self, began: &Job, ending: &Ending) -> Result<()> {
-        let (mut state, id) = (self.state(), &began.id);
-        let job = state.database.job(id)?.map(|job| self.with_live_fields(&state, job));
-        match (job, ending) {
+    /// Records how a run ended. That is decided under the queue's lock, so that no kill or new request slips between.
+    fn conclude(&self, report: &JobReport, outcome: &Result<Transcript>) -> Result<()> {
+        let (mut state, id) = (self.state(), &report.job.id);
+        match state.database.job(id)?.map(|job| self.with_live_fields(&state, job)) {
+            Some(job) => self.record(&state, job, report, outcome)?,
             // It was deleted meanwhile.
-            (None, _) => Journal::sweep(&self.folder.checkpoints(), Some(id)),
-            (Some(job), Ending::Failed(blame, why)) => {
-                self.finish(
-                    &state,
-                    Job { status: Status::Failed, failure: Some((*blame, why.clone())), ..job },
-                    None,
-                )?;
-            }
-            // A new request may come too late to interrupt the run, whose words are then not the ones wanted.
-            (Some(job), Ending::Completed(transcript)) if job.request == began.request => {
-                self.finish(&state, completed(job, transcript), Some(transcript))?;
-            }
-            (Some(job), Ending::Completed(_) | Ending::Stopped) => {
-                state.database.put(&mut Job { status: Status::Pending, ..job })?;
+            None => {
+                tracing::info!("stopped");
+                Journal::sweep(&self.folder.checkpoints(), Some(id));
             }
         }
         state.running.remove(id);
         self.changed.notify_all();
         Ok(())
+    }
+
+    fn record(
+        &self,
+        state: &State,
+        job: Job,
+        report: &JobReport,
+        outcome: &Result<Transcript>,
+    ) -> Result<()> {
+        let log = |line: &str| report.log_to(&state.database, line);
+        match Ending::of(outcome, &state.running[&job.id], job.request != report.job.request, report) {
+            Ending::Completed(transcript @ Transcript { duration, words, gaps, .. }) => {
+                log(&format!("completed: {}, {} words, {} gaps", clock(*duration), words.len(), gaps.len()));
+                self.finish(state, completed(job, transcript), Some(transcript))
+            }
+            Ending::Failed(blame, why) => {
+                log(&format!("failed: {why}"));
+                self.finish(state, Job { status: Status::Failed, failure: Some((blame, why)), ..job }, None)
+            }
+            Ending::Stopped => {
+                log("stopped");
+                state.database.put(&mut Job { status: Status::Pending, ..job })
+            }
+        }
     }
 
     /// Stores a job that has ended, with its transcript and its webhook, and only then tells of it.
@@ -181,7 +190,8 @@ impl Queue {
             (self.settings.webhook)(&job, transcript).map_or(Ok(()), |webhook| database.add_webhook(&webhook))
         })?;
         // A job that failed keeps its checkpoint, for when it is started again.
-        if transcript.is_some() {
+        if let Some(transcript) = transcript {
+            self.transcribed.fetch_add((transcript.duration * 1000.0) as u64, Ordering::Relaxed);
             Journal::sweep(&self.folder.checkpoints(), Some(&job.id));
         }
         self.followers.tell(&job.id.clone(), &Event::Ended(Box::new(job)));

@@ -1,37 +1,36 @@
 //! Batches that several recordings share, so that short files fill a GPU as a long one does.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
-use std::thread::{self, ThreadId};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::{Limits, OwnedWindow, Recognition, Recognizer, Window, recognize_one};
 use crate::error::{ErrorKind, Result};
 use crate::fifo_lock::FifoLock;
 use crate::lock::locked;
 
-/// A recognizer for several threads, which take turns in order of arrival, one call each. So a short recording
+/// A recognizer for several threads, which get its lock in order of arrival, for one call each. So a short recording
 /// never waits for the whole of a long one.
 ///
 /// It has no thread of its own and never waits for a batch to fill. A caller that finds the model busy leaves its
-/// windows in a common queue. Whoever has the next turn runs that queue in batches, the others' windows too, until
+/// windows in a common queue. Whoever gets the lock next runs that queue in batches, the others' windows too, until
 /// its own are done.
 pub(crate) struct Batcher<R> {
     inner: R,
     queue: Mutex<VecDeque<Queued>>,
-    turns: FifoLock,
+    fifo: FifoLock,
 }
 
 struct Queued {
-    /// The thread that is waiting for it.
-    owner: ThreadId,
+    /// Dead once its caller has left, however that came about. The window is then dropped unheard.
+    call: Weak<()>,
     window: OwnedWindow,
     reply: Sender<Result<Recognition>>,
 }
 
 impl<R: Recognizer> Batcher<R> {
     pub fn new(inner: R) -> Self {
-        Self { inner, queue: Mutex::default(), turns: FifoLock::default() }
+        Self { inner, queue: Mutex::default(), fifo: FifoLock::default() }
     }
 
     pub fn inner(&self) -> &R {
@@ -40,21 +39,26 @@ impl<R: Recognizer> Batcher<R> {
 
     #[cfg(test)]
     pub fn queued(&self) -> usize {
+        self.drop_abandoned();
         locked(&self.queue).len()
     }
 
     #[cfg(test)]
     pub fn waiting(&self) -> usize {
-        self.turns.waiting()
+        self.fifo.waiting()
     }
 
-    fn enqueue(&self, window: Window) -> Receiver<Result<Recognition>> {
+    fn enqueue(&self, window: Window, call: &Arc<()>) -> Receiver<Result<Recognition>> {
         let (reply, answer) = channel();
-        locked(&self.queue).push_back(Queued { owner: thread::current().id(), window: window.into(), reply });
+        locked(&self.queue).push_back(Queued { call: Arc::downgrade(call), window: window.into(), reply });
         answer
     }
 
-    /// Runs batches until `answer` has come. Only whoever has the turn may call this.
+    fn drop_abandoned(&self) {
+        locked(&self.queue).retain(|queued| queued.call.strong_count() > 0);
+    }
+
+    /// Runs batches until `answer` has come. Only whoever holds the lock may call this.
     fn work_for(&self, answer: &Receiver<Result<Recognition>>) -> Result<Recognition> {
         loop {
             match answer.try_recv() {
@@ -69,8 +73,9 @@ impl<R: Recognizer> Batcher<R> {
     }
 
     /// Answers the windows at the front of the queue. It fails only if this thread is interrupted, which is no
-    /// concern of the other recordings: their windows then go back, for the next turn.
+    /// concern of the other recordings: their windows then go back, for the next holder of the lock.
     fn run_batch(&self) -> Result<()> {
+        self.drop_abandoned();
         let size = self.limits().batch.max(1);
         let mut batch: VecDeque<_> =
             std::iter::from_fn(|| locked(&self.queue).pop_front()).take(size).collect();
@@ -98,18 +103,17 @@ impl<R: Recognizer> Recognizer for Batcher<R> {
     }
 
     fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        self.drop_abandoned();
         // A full batch has nothing to gain from the queue, nor has a caller that is alone. Both are spared the copy.
         let is_full = windows.len() >= self.limits().batch;
-        let own_turn = if is_full { Some(self.turns.lock()?) } else { self.turns.try_lock() };
-        if own_turn.is_some() {
+        let guard = if is_full { Some(self.fifo.lock()?) } else { self.fifo.try_lock() };
+        if guard.is_some() {
             return self.inner.recognize(windows);
         }
-        let answers: Vec<_> = windows.iter().map(|&window| self.enqueue(window)).collect();
-        let outcome =
-            self.turns.lock().and_then(|_turn| answers.iter().map(|answer| self.work_for(answer)).collect());
-        // A call that failed or was interrupted leaves no audio behind.
-        locked(&self.queue).retain(|queued| queued.owner != thread::current().id());
-        outcome
+        let call = Arc::new(());
+        let answers: Vec<_> = windows.iter().map(|&window| self.enqueue(window, &call)).collect();
+        let _guard = self.fifo.lock()?;
+        answers.iter().map(|answer| self.work_for(answer)).collect()
     }
 
     fn lookahead(&self) -> usize {

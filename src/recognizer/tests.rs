@@ -114,7 +114,7 @@ proptest! {
 fn in_one_batch(echo: Echo, calls: &[(Window, Interrupt)]) -> (Vec<Result<Vec<Word>>>, Vec<usize>) {
     let batcher = &Batcher::new(echo);
     let outcomes = std::thread::scope(|scope| {
-        // This first caller keeps its turn, inside the model, for as long as this is held.
+        // This first caller keeps the lock, inside the model, for as long as this is held.
         let held = batcher.inner().raises.lock().unwrap();
         scope.spawn(|| batcher.recognize(&[Window::plain(&[0.0])]).unwrap());
         until(|| !batcher.inner().batches.lock().unwrap().is_empty());

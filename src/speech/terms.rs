@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
-use crate::transcript::Word;
+use crate::transcript::{Word, breaks_between};
 
 /// In characters.
 const LONGEST_TERM: usize = 200;
@@ -70,12 +70,16 @@ impl Terms {
     }
 
     /// Gives each run of words that spells a term the term's capitals. Where terms overlap, the one that begins
-    /// first wins, and then the longest. Punctuation, times and confidence stay as they are.
+    /// first wins, and then the longest. None reaches past the end of a clause.
+    ///
+    /// Punctuation, times and confidence stay as they are.
     pub fn respell(&self, words: &mut [Word]) {
         let stems: Vec<_> = words.iter().map(|word| word.word[stem(&word.word)].to_lowercase()).collect();
         let mut first = 0;
         while first < words.len() {
-            let mut lengths = (1..=self.0.most_words.min(words.len() - first)).rev();
+            let reach = words[first..].windows(2).take(self.0.most_words.saturating_sub(1));
+            let unbroken = 1 + reach.take_while(|pair| !breaks_between(&pair[0], &pair[1])).count();
+            let mut lengths = (1..=unbroken).rev();
             let term =
                 lengths.find_map(|length| self.0.spellings.get(&stems[first..first + length].join(" ")));
             let Some(term) = term else {
@@ -129,14 +133,19 @@ mod tests {
 
     use super::*;
     use crate::testing::seeded;
+    use crate::transcript::Transcript;
 
     fn terms(list: &[&str]) -> Terms {
         Terms::new(&list.iter().map(|&term| term.to_owned()).collect::<Vec<_>>()).unwrap()
     }
 
-    fn respelled(terms: &Terms, text: &str) -> String {
+    fn words(text: &str) -> Vec<Word> {
         let word = |word: &str| Word { word: word.into(), start: 0.0, end: 0.0, confidence: 1.0 };
-        let mut words: Vec<_> = text.split(' ').map(word).collect();
+        text.split(' ').map(word).collect()
+    }
+
+    fn respelled(terms: &Terms, text: &str) -> String {
+        let mut words = words(text);
         terms.respell(&mut words);
         words.iter().map(|word| &*word.word).collect::<Vec<_>>().join(" ")
     }
@@ -151,10 +160,25 @@ mod tests {
             (&["- \"McDonald's\",", "  ", "MCDONALD"], "mcdonald's", "McDonald's"),
             (&[".NET", "C++"], "the net of c and c++", "the net of c and C++"),
             (&["Mu\u{308}ller", "Peña"], "müller pena", "Müller pena"),
+            (
+                &["New York", "St. Louis"],
+                "It is new. York, new, york, st. louis",
+                "It is new. York, new, york, St. Louis",
+            ),
             (&[], "as it was", "as it was"),
         ] {
             assert_eq!(respelled(&terms(list), heard), expected);
         }
+    }
+
+    #[test]
+    fn a_term_that_begins_in_lower_case_still_begins_a_sentence() {
+        let text = respelled(&terms(&["iPhone"]), "It broke. Iphone sales fell.");
+        let sentences = Transcript::from_words(words(&text), 1.0).segments;
+        assert_eq!(
+            sentences.iter().map(|sentence| &*sentence.text).collect::<Vec<_>>(),
+            ["It broke.", "iPhone sales fell."]
+        );
     }
 
     #[test]

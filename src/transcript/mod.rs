@@ -15,6 +15,7 @@ mod word;
 pub(crate) use clock::clock;
 pub use format::Format;
 pub use segment::Segment;
+pub(crate) use segment::breaks_between;
 pub use word::Word;
 
 use serde::{Deserialize, Serialize};

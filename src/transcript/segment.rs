@@ -94,6 +94,11 @@ pub(super) fn ends_clause(word: &str) -> bool {
     unquoted(word).ends_with([',', ';', ':', '–', '—', '，'])
 }
 
+/// Whether a sentence or a clause ends between two neighbouring words.
+pub(crate) fn breaks_between(word: &Word, next: &Word) -> bool {
+    ends_clause(&word.word) || ends_sentence(&word.word, Some(&next.word))
+}
+
 /// Whether the word is "Mr." or the like, which belongs with the next.
 pub(super) fn is_title(word: &str) -> bool {
     unquoted(word).strip_suffix('.').is_some_and(|stem| TITLES.contains(&stem.to_lowercase().as_str()))
@@ -109,8 +114,8 @@ fn ends_sentence(word: &str, next: Option<&str>) -> bool {
         return false;
     }
     let Some(next) = next.map(unquoted) else { return true };
-    // A sentence does not start in lower case: "etc. and", "'Why?' she asked".
-    if next.starts_with(char::is_lowercase) {
+    // A sentence does not start in lower case: "etc. and", "'Why?' she asked". A name such as "iPhone" may.
+    if next.starts_with(char::is_lowercase) && !next.contains(char::is_uppercase) {
         return false;
     }
     let Some(stem) = bare.strip_suffix('.') else { return true };

@@ -115,8 +115,9 @@ def test_both_apis_take_terms_and_jobs_side_by_side_keep_their_own(hearing, star
     assert openai("Ada", term).json()["text"] == spelled["text"]
     refusal = openai("a" * 201)
     assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "keywords")
-    refusal = server.http.post(f"{JOBS}/{jobs[1]['id']}/start", json={"terms": "a" * 201})
-    assert refusal.status_code == 400 and server.transcript(jobs[1]) == spelled
+    for terms in ["a" * 201, [1], {"a": "A"}]:
+        refusal = server.http.post(f"{JOBS}/{jobs[1]['id']}/start", json={"terms": terms})
+        assert refusal.status_code == 400 and server.transcript(jobs[1]) == spelled
 
 
 def test_a_job_keeps_its_terms_through_a_restart(hearing, start):

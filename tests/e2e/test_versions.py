@@ -51,7 +51,7 @@ def test_each_end_names_the_versions_that_it_cannot_work_with(start, broker):
 
     worker = start.process("worker", "--nats", broker.url, "--model", TINY)
     assert server.transcript(job) == undisturbed(CLIP, "--model", TINY)
-    worker.said(f"idle: the only slices on the broker are from servers {others}")
+    worker.said(f"idle: the only slices that are queued came from servers {others}")
     streams = broker.streams()
     assert [streams[f"transcribe_{protocol}_tasks"]["messages"] for protocol in ("v1", "v2")] == [1, 1]
     assert all(job["id"] in line for line in re.findall("heard slice .*", worker.log()))

@@ -118,7 +118,9 @@ fn ensure(store: &Store, find: impl FnOnce() -> Result<PathBuf>) -> Result<Loade
         None => format!("delete {} to have it fetched again", path.parent().unwrap_or(&path).display()),
     };
     let library = open(&path).map_err(|cause| {
-        ErrorKind::Runtime.error(format_args!("cannot load {}: {cause} ({cure})", path.display()))
+        ErrorKind::Runtime
+            .error(format_args!("cannot load {}: {cause} ({cure})", path.display()))
+            .caused_by(cause)
     })?;
     Ok(loaded.insert(library).clone())
 }

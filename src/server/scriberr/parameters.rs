@@ -71,6 +71,13 @@ pub(super) fn from_text(app: &App, json: &str) -> Reply<Value> {
 /// Those of `start`.
 pub(super) fn from_json(app: &App, given: Map<String, Value>) -> Reply<Value> {
     let mut parameters = defaults();
+    // Scriberr passes over a value of the wrong type. This one is ours, and its loss would go unnoticed.
+    if given
+        .get(TERMS)
+        .is_some_and(|terms| !terms.is_null() && fits(&parameters, TERMS, terms) == Some(false))
+    {
+        return Err(Failure::bad("terms must be a text or an array of texts"));
+    }
     parameters["diarize_model"] = "pyannote/speaker-diarization-3.1".into();
     checked(app, overlay(parameters, given))
 }
