@@ -45,7 +45,8 @@ impl PromptEncoder {
     pub fn open(folder: &Path, prompt: &Prompt) -> Result<Self> {
         let path = folder.join(TOKENIZER);
         let what = format!("{} is not a tokenizer", path.display());
-        let mut tokenizer = Tokenizer::from_bytes(read_text(&path)?).context(ErrorKind::Model, &what)?;
+        // Not `from_bytes`, which is generic, and would have the whole parser compiled again in this crate.
+        let mut tokenizer = read_text(&path)?.parse::<Tokenizer>().context(ErrorKind::Model, &what)?;
         tokenizer.with_padding(None).with_truncation(None).context(ErrorKind::Model, &what)?;
         // The cache of words would grow outside the budget, on each thread.
         if let tokenizers::ModelWrapper::BPE(model) = tokenizer.get_model() {
