@@ -73,6 +73,7 @@ fn follow_links(path: &Path) -> io::Result<Target> {
     Ok(Target::Named(target))
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// The folder that holds `path`, which for a bare name is the current one.
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -32,7 +32,7 @@ pub enum ErrorKind {
 }
 
 /// Another library's failure, or an earlier one of ours.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// A failure, as one line that names the culprit and, where there is one, the cure.
 ///

@@ -41,6 +41,7 @@ mod testing;
 mod text;
 mod transcriber;
 mod transcript;
+mod walk;
 mod weights;
 
 #[doc(hidden)]

@@ -23,7 +23,7 @@ const LAYERS: &[&[&str]] = &[
     &["ort"],
     &["weights", "store", "device", "audio", "transcript"],
     &["budget", "fifo_lock"],
-    &["interrupt", "atomic", "digest", "http", "text"],
+    &["interrupt", "atomic", "digest", "http", "text", "walk"],
     &["error", "lock", "report"],
 ];
 

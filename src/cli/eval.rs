@@ -16,7 +16,7 @@ use crate::eval::{self, Reference, Summary};
 use crate::report::Report;
 use crate::text;
 use crate::transcript::read::read_transcript;
-use crate::transcript::{Format, Transcript};
+use crate::transcript::{Format, Transcript, join_words};
 
 #[derive(Args)]
 pub(super) struct Eval {
@@ -78,8 +78,7 @@ impl Eval {
         let (path, name) = (&self.input, self.input.display());
         let written = read_transcript(path)?;
         if let Some(Transcript { words, .. }) = &written {
-            let text = words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ");
-            eval::check_length(&text).context(ErrorKind::Input, name)?;
+            eval::check_length(&join_words(words)).context(ErrorKind::Input, name)?;
         } else if path.is_file() && !is_recording(path) && has_transcripts_extension(path) {
             // It was meant as a transcript, so say why it is not text. The audio decoder could not.
             text::decode(&text::head(path, 8192)?).context(ErrorKind::Input, name)?;

@@ -39,7 +39,6 @@ impl<R: Recognizer> Batcher<R> {
 
     #[cfg(test)]
     pub fn queued(&self) -> usize {
-        self.drop_abandoned();
         locked(&self.queue).len()
     }
 

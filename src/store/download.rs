@@ -11,7 +11,7 @@ use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Response, Uri};
 
 use super::file_lock;
-use crate::error::{Error, ErrorKind, Result, cannot_write};
+use crate::error::{Cause, Error, ErrorKind, Result, cannot_write};
 use crate::http::{self, Client};
 use crate::report::Report;
 
@@ -41,7 +41,7 @@ pub(crate) struct Downloader {
 /// Why one try ended.
 enum Failure {
     /// Another try may do better.
-    Transient(Box<dyn std::error::Error + Send + Sync>),
+    Transient(Cause),
     Final(Error),
 }
 
@@ -257,11 +257,7 @@ fn failure(url: &str, cause: ureq::Error) -> Failure {
     }
 }
 
-fn cannot_fetch(
-    kind: ErrorKind,
-    url: &str,
-    cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
-) -> Error {
+fn cannot_fetch(kind: ErrorKind, url: &str, cause: impl Into<Cause>) -> Error {
     // A mirror's address may hold `user:password@`, which does not belong in a log.
     let credentials = url.parse::<Uri>().ok().and_then(|uri| {
         uri.authority()?.as_str().rsplit_once('@').map(|(credentials, _)| format!("{credentials}@"))

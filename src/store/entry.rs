@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 use super::{Cached, file_lock};
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::report::Report;
+use crate::walk;
 
 const MANIFEST: &str = ".manifest.json";
 const MANIFEST_VERSION: u32 = 1;
@@ -222,8 +223,7 @@ fn folders(parent: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 pub(crate) fn sizes(folder: &Path) -> io::Result<BTreeMap<PathBuf, u64>> {
     let mut files = BTreeMap::new();
     for child in WalkDir::new(folder) {
-        // The walk's own message leaves out the system's.
-        let child = child.map_err(|error| error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))?;
+        let child = child.map_err(walk::reason)?;
         if child.depth() > 0 && !child.file_type().is_dir() {
             let relative = child.path().strip_prefix(folder).map_err(io::Error::other)?;
             files.insert(relative.to_owned(), fs::metadata(child.path())?.len());

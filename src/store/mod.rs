@@ -88,6 +88,11 @@ impl Store {
         &*self.report
     }
 
+    /// The same, for what outlives a borrow of the store.
+    pub fn shared_report(&self) -> Arc<dyn Report> {
+        self.report.clone()
+    }
+
     /// The folder stored under `key`. If there is none, or it is damaged, `make` fills an empty one.
     ///
     /// That folder is renamed afterwards, so its files must refer to each other by relative paths.

@@ -14,7 +14,6 @@ pub(crate) struct LazyTranscriber {
     pub placement: Arc<Placement>,
     options: Options,
     run_by: RunBy,
-    report: Arc<dyn Report>,
     ready: OnceLock<Transcriber>,
     assembling: FifoLock,
 }
@@ -27,24 +26,12 @@ impl LazyTranscriber {
         run_by: RunBy,
         report: Arc<dyn Report>,
     ) -> Result<Arc<Self>> {
-        let placement = Placement::on_demand(&options, tenancy, Store::open(report.clone())?)?;
-        Ok(Self::on(placement, options, run_by, report))
+        let placement = Placement::on_demand(&options, tenancy, Store::open(report)?)?;
+        Ok(Self::on(placement, options, run_by))
     }
 
-    pub(super) fn on(
-        placement: Arc<Placement>,
-        options: Options,
-        run_by: RunBy,
-        report: Arc<dyn Report>,
-    ) -> Arc<Self> {
-        Arc::new(Self {
-            placement,
-            options,
-            run_by,
-            report,
-            ready: OnceLock::new(),
-            assembling: FifoLock::default(),
-        })
+    pub(super) fn on(placement: Arc<Placement>, options: Options, run_by: RunBy) -> Arc<Self> {
+        Arc::new(Self { placement, options, run_by, ready: OnceLock::new(), assembling: FifoLock::default() })
     }
 
     /// The model that was asked for.
@@ -61,8 +48,7 @@ impl LazyTranscriber {
         if let Some(ready) = self.ready.get() {
             return Ok(ready);
         }
-        let assembled =
-            Transcriber::assemble(self.placement.clone(), &self.options, self.run_by, self.report.clone())?;
+        let assembled = Transcriber::assemble(self.placement.clone(), &self.options, self.run_by)?;
         Ok(self.ready.get_or_init(|| assembled))
     }
 

@@ -69,8 +69,8 @@ impl Transcriber {
     /// starts a thread, or Microsoft's builds of ONNX Runtime may report their start; `report` is warned of that.
     pub fn load(options: &Options, report: Arc<dyn Report>) -> Result<Self> {
         options.validate()?;
-        let placement = Placement::for_command(options, Store::open(report.clone())?)?;
-        Self::assemble(placement, options, RunBy::ThisProcess, report)
+        let placement = Placement::for_command(options, Store::open(report)?)?;
+        Self::assemble(placement, options, RunBy::ThisProcess)
     }
 
     /// Transcribes a recording in any supported format. The path `-` is standard input.
@@ -84,16 +84,12 @@ impl Transcriber {
         self.transcription(request, &*self.report).run(&mut audio)
     }
 
-    fn assemble(
-        placement: Arc<Placement>,
-        options: &Options,
-        run_by: RunBy,
-        report: Arc<dyn Report>,
-    ) -> Result<Self> {
+    fn assemble(placement: Arc<Placement>, options: &Options, run_by: RunBy) -> Result<Self> {
         let source = SpeechSource::fetch(&placement.store, options)?;
         let detector = Silero::load(&placement.store.speech_detector()?)?;
         let plan = options.plan(source.model.profile().slice);
         plan.validate()?;
+        let report = placement.store.shared_report();
         let mut placed = Placed::new(placement, source, options, plan.slice);
         if run_by == RunBy::ThisProcess {
             placed.start()?;

@@ -19,7 +19,7 @@ pub(crate) fn on_demand(ledgers: Vec<Ledger>, run_by: RunBy) -> Arc<LazyTranscri
     let (allowance, return_after) = (Allowance::new(None), Duration::from_millis(300));
     let tenancy = Tenancy { allowance, keep_free: None, idle: None, return_after, cpu_fallback: false };
     let devices = ledgers.into_iter().map(|ledger| (ledger, runtime())).collect();
-    LazyTranscriber::on(Placement::watching(devices, tenancy, store()), tiny(), run_by, Arc::new(Quiet))
+    LazyTranscriber::on(Placement::watching(devices, tenancy, store()), tiny(), run_by)
 }
 
 /// A device on which an injected neighbour leaves `room` bytes.

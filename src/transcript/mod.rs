@@ -17,6 +17,7 @@ pub use format::Format;
 pub use segment::Segment;
 pub(crate) use segment::breaks_between;
 pub use word::Word;
+pub(crate) use word::join as join_words;
 
 use serde::{Deserialize, Serialize};
 

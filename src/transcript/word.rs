@@ -21,7 +21,7 @@ pub struct Word {
 }
 
 /// The words, with a space between each two.
-pub(super) fn join(words: &[Word]) -> String {
+pub(crate) fn join(words: &[Word]) -> String {
     words.iter().map(|word| word.word.as_str()).collect::<Vec<_>>().join(" ")
 }
 

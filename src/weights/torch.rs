@@ -9,7 +9,7 @@ use zip::{CompressionMethod, ZipArchive};
 use super::file::ModelFile;
 use super::layout::{Start, Stored};
 use super::{Index, pickle};
-use crate::error::Result;
+use crate::error::{Cause, Result};
 
 /// A thousand tensors take about 150 kB.
 const MAX_PICKLE: u64 = 16 << 20;
@@ -19,7 +19,7 @@ pub(super) fn list(file: &Arc<ModelFile>, start: u64, len: u64, rename: fn(&str)
     if !file.has_at(start, b"PK") {
         return Err(file.fault("its weights are damaged or older than PyTorch 1.6; fetch or save it again"));
     }
-    let damaged = |cause: Box<dyn std::error::Error + Send + Sync>| {
+    let damaged = |cause: Cause| {
         file.fault(format_args!("its weights are damaged ({cause}); fetch it again")).caused_by(cause)
     };
     let mut zip =

@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from broker import Broker
 from harness import BINARY, RELEASES, ROOT, Process, Server, looped, skip_loudly, transcribe
 
 pytest.register_assert_rewrite("scriberr_contract")
@@ -32,10 +33,23 @@ class Starter:
         self.started.append(Server(self.log(), data or self.folder / "data", *args, **options))
         return self.started[-1].connect()
 
+    def worker(self, url, *args, env=None, **options):
+        """A worker that is ready, and logs each slice that it takes."""
+        env = {"TRANSCRIBE_LOG": "debug"} | (env or {})
+        process = self.process("worker", "--nats", url, *args, env=env, **options)
+        process.said("ready for slices")
+        return process
+
     def close(self):
         for process in self.started:
             process.stop()
             assert "panicked" not in process.log(), process.log()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Broker(tmp_path) as broker:
+        yield broker
 
 
 @pytest.fixture

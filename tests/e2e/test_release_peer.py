@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import pytest
-from broker import Broker
 from harness import (
     BINARY,
     CLIP,
@@ -39,19 +38,6 @@ def old():
     if not (binary := os.environ.get("RELEASE_BINARY")):
         skip_loudly("RELEASE_BINARY is not set, so nothing has been compared with the last release.")
     return Path(binary).resolve()
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path) as broker:
-        yield broker
-
-
-def worker(start, broker, *args, env=None, **options):
-    env = {"TRANSCRIBE_LOG": "debug"} | (env or {})
-    process = start.process("worker", "--nats", broker.url, *args, env=env, **options)
-    process.said("ready for slices")
-    return process
 
 
 def took_a_slice(worker):
@@ -103,7 +89,7 @@ def test_the_server_gives_the_releases_transcripts(expected, parakeet, start):
 
 @pytest.mark.parakeet
 def test_a_worker_gives_the_releases_transcripts(expected, parakeet, start, broker):
-    remote = worker(start, broker, env=parakeet)
+    remote = start.worker(broker.url, env=parakeet)
     server = start.server("--nats", broker.url, env=parakeet)
     for audio, transcript in expected.items():
         assert essentials(server.transcript(server.upload(audio))) == transcript, audio.name
@@ -134,11 +120,11 @@ def test_versions_never_mix_on_one_broker_and_the_new_one_says_why_it_idles(
 ):
     servers, strangers = (BINARY, old) if is_new == "the server" else (old, BINARY)
     if comes_first == "the worker":
-        stranger = worker(start, broker, *SLICED, binary=strangers)
+        stranger = start.worker(broker.url, *SLICED, binary=strangers)
     server = start.server(*SLICED, "--nats", broker.url, binary=servers)
     job = server.upload(HEARING)
     if comes_first == "the server":
-        stranger = worker(start, broker, *SLICED, binary=strangers)
+        stranger = start.worker(broker.url, *SLICED, binary=strangers)
 
     def slices_wait():
         return any(name.endswith("_tasks") and state["messages"] for name, state in broker.streams().items())
@@ -151,6 +137,6 @@ def test_versions_never_mix_on_one_broker_and_the_new_one_says_why_it_idles(
     new = server if is_new == "the server" else stranger
     until(lambda: "another version" in new.log(), f"{is_new} to say why it idles", 54)
 
-    match = worker(start, broker, *SLICED, binary=servers)
+    match = start.worker(broker.url, *SLICED, binary=servers)
     assert server.transcript(job) == undisturbed(HEARING, *SLICED, binary=servers)
     assert took_a_slice(match) and not took_a_slice(stranger) and stranger.process.poll() is None

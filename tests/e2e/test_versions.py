@@ -7,8 +7,6 @@ import asyncio
 import re
 
 import nats
-import pytest
-from broker import Broker
 from harness import CLIP, TINY, undisturbed
 from nats.js.api import ConsumerConfig, RetentionPolicy
 
@@ -31,12 +29,6 @@ async def leave_slices(url, protocol, queues):
         tasks = await jetstream.pull_subscribe(f"{subject}.{queue}.>", queue, stream, config)
         await tasks.fetch(1)
     await client.close()
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path) as broker:
-        yield broker
 
 
 def test_each_end_names_the_versions_that_it_cannot_work_with(start, broker):

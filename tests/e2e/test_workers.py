@@ -28,19 +28,11 @@ SLICED = ("--model", TINY, "--slice", "10")
 
 
 def worker(start, url, *args):
-    process = start.process("worker", "--nats", url, "--threads", "1", *args, env={"TRANSCRIBE_LOG": "debug"})
-    process.said("ready for slices")
-    return process
+    return start.worker(url, "--threads", "1", *args)
 
 
 def heard(*workers):
     return sum(worker.log().count("heard slice") for worker in workers)
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path) as broker:
-        yield broker
 
 
 def test_one_file_spreads_over_the_workers_that_have_its_model(start, broker, long_audio, tmp_path):

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 
-use super::path::{identity, parent};
+use super::path::identity;
 use super::receipt::{Found, Receipts};
+use crate::atomic::folder_of;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
 
@@ -106,7 +107,7 @@ fn check(tasks: &[FileTask]) -> Result<()> {
                 return refuse(format!("{other} and {input} would both be written to {output}"));
             }
             // A recording in a folder that is not there is reported as missing, in its turn.
-            None if !parent(input).exists() => {}
+            None if !folder_of(input).exists() => {}
             None => check_writable(output)?,
         }
     }
@@ -129,13 +130,13 @@ pub(super) fn check_writable(path: &Path) -> Result<()> {
         return Ok(());
     }
     if let Ok(target) = path.read_link() {
-        let target = parent(path).join(target);
+        let target = folder_of(path).join(target);
         return if target.is_symlink() { Ok(()) } else { check_writable(&target) };
     }
-    if !parent(path).is_dir() {
+    if !folder_of(path).is_dir() {
         return Err(cannot_write(path)(std::io::Error::other("there is no such folder")));
     }
-    tempfile::tempfile_in(parent(path)).map(drop).map_err(|cause| cannot_write(path)(cause.kind().into()))
+    tempfile::tempfile_in(folder_of(path)).map(drop).map_err(|cause| cannot_write(path)(cause.kind().into()))
 }
 
 #[cfg(test)]

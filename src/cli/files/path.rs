@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::atomic::folder_of;
+
 /// One spelling for each file, whether or not it exists yet.
 pub(super) fn identity(path: &Path) -> PathBuf {
-    let within = || Some(parent(path).canonicalize().ok()?.join(path.file_name()?));
+    let within = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(within).unwrap_or_else(|| path.to_owned())
-}
-
-pub(super) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -12,6 +12,7 @@ use super::receipt::{Found, Receipts};
 use crate::audio;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
+use crate::walk;
 
 pub(super) struct Trees<'a> {
     /// Each input, and the folder that mirrors it, if its transcripts do not go beside the recordings.
@@ -149,17 +150,12 @@ impl<'a> Trees<'a> {
     fn walk(&self, survey: &mut Survey) -> Vec<Entry> {
         let (mut entries, mut seen) = (Vec::new(), HashSet::new());
         for (root, mirror) in &self.roots {
-            let is_shown = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-            };
-            for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_shown) {
+            for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(walk::is_shown) {
                 let (depth, input) = match entry {
                     Ok(entry) => (entry.depth(), entry.into_path()),
                     Err(cause) => {
                         let what = format!("cannot read {}", cause.path().unwrap_or(root).display());
-                        survey
-                            .faults
-                            .extend(cause.into_io_error().map(|cause| ErrorKind::Input.because(what, cause)));
+                        survey.faults.push(ErrorKind::Input.because(what, walk::reason(cause)));
                         continue;
                     }
                 };

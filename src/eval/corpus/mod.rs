@@ -5,15 +5,15 @@ mod manifest;
 #[cfg(test)]
 mod tests;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 pub(crate) use self::folder::{Folder, State};
 pub(crate) use self::manifest::Manifest;
 use crate::audio::has_recording_extension;
 use crate::error::{ErrorKind, Result};
+use crate::walk;
 
 /// What may replace a recording's extension to name its reference, best first.
 const REFERENCES: &[&str] = &["txt", "trans.txt", "utterances.tsv", "srt", "vtt", "pdf", "oyez.json"];
@@ -64,14 +64,11 @@ pub(crate) fn pairs_by(dir: &Path, manifest: &Manifest) -> Result<Vec<Pair>> {
 
 /// Every recording under `dir`, but for hidden ones. Links to folders are not followed, since they can loop.
 fn recordings(dir: &Path) -> Result<Vec<PathBuf>> {
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut found = Vec::new();
-    for entry in WalkDir::new(dir).into_iter().filter_entry(is_shown) {
+    for entry in WalkDir::new(dir).into_iter().filter_entry(walk::is_shown) {
         let entry = entry.map_err(|error| {
             let what = format!("cannot read the folder {}", error.path().unwrap_or(dir).display());
-            // The walk's own message leaves out the system's.
-            ErrorKind::Input.because(what, error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))
+            ErrorKind::Input.because(what, walk::reason(error))
         })?;
         if entry.depth() > 0 && !entry.file_type().is_dir() && has_recording_extension(entry.path()) {
             found.push(entry.into_path());

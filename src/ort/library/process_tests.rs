@@ -99,6 +99,9 @@ fn a_library_without_cuda_is_never_passed_off_as_a_gpu() {
         printed.contains("error Runtime: cannot use cuda:0") && printed.contains("cannot start CUDA"),
         "{printed}"
     );
+    // The user's own library may have kernels for a card that no pinned build supports, so it is tried.
+    let printed = machine.load(TEST, "cuda", &[variables[0], ("MOCK_SM", "37")]);
+    assert!(printed.contains("cannot start CUDA") && !printed.contains("too old"), "{printed}");
     let printed = machine.load(TEST, "auto", &variables);
     assert!(
         printed.contains("device cpu") && printed.contains("warning: the GPU cannot be used"),
