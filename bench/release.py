@@ -91,14 +91,14 @@ def once(way: Way, binary: Path, flags: list[str], audio: Path) -> Outcome:
 
 def compare(way: Way, binaries: list[Path], flags: list[str], audio: Path, rounds: int) -> list[Usage]:
     """Each binary's median cost. They go first in turn, so that a drift of the machine favours neither."""
-    usages, texts = defaultdict(list), set()
+    usages, texts = defaultdict(list), defaultdict(set)
     for number in range(rounds):
         for index in (0, 1) if number % 2 == 0 else (1, 0):
             usage, text = once(way, binaries[index], flags, audio)
             usages[index].append(usage)
-            texts.add(text)
-    if len(texts) > 1:
-        raise SystemExit(f"the transcripts of {audio.name} differ")
+            texts[index].add(text)
+    if any(len(own) > 1 for own in texts.values()):
+        raise SystemExit(f"one binary's transcripts of {audio.name} differ")
     columns = [
         zip(*((it.seconds, it.cpu_seconds, it.peak_mib) for it in usages[i]), strict=True) for i in (0, 1)
     ]

@@ -23,6 +23,7 @@ mod http;
 mod interrupt;
 #[cfg(feature = "program")]
 mod jobs;
+mod language;
 mod lock;
 mod nn;
 mod ort;
@@ -52,5 +53,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use pipeline::CutAt;
 pub use report::{Quiet, Report};
 pub use speech::engine::Precision;
-pub use transcriber::{Options, Request, Transcriber};
+pub use transcriber::{ChannelChoice, Options, Request, TrackChoice, Transcriber};
 pub use transcript::{Cut, Format, Gap, Handover, Retry, Segment, Transcript, Word};

@@ -14,6 +14,7 @@ const WAV2VEC2: &str = "facebook/wav2vec2-base-960h";
 /// A Parakeet with random weights, which is quick, and 8 s of a synthetic signal.
 const TINY: &str = "tests/fixtures/parakeet-tdt";
 const SIGNAL: &str = "tests/fixtures/audio.wav";
+/// Words on the signal are discarded as lying on no speech, so a test that needs words takes this.
 const CLIP: &str = "assets/check.ogg";
 
 #[derive(Debug)]
@@ -174,7 +175,8 @@ fn doctor_lists_the_cache_and_verifies_a_model() {
 #[test]
 fn every_layout_and_standard_input_give_the_same_words() {
     let words = |command: &mut Command| {
-        let json = Outcome::of(command.args(["--precision", "f32", "-f", "json"])).json();
+        // The ONNX fixture has positions for 8 s.
+        let json = Outcome::of(command.args(["--precision", "f32", "--slice", "8", "-f", "json"])).json();
         json["words"]
             .as_array()
             .unwrap()
@@ -182,12 +184,12 @@ fn every_layout_and_standard_input_give_the_same_words() {
             .map(|word| format!("{} {}", word["word"], word["start"]))
             .collect::<Vec<_>>()
     };
-    let expected = words(&mut transcribe(&[SIGNAL, "--model", TINY]));
+    let expected = words(&mut transcribe(&[CLIP, "--model", TINY]));
     assert!(!expected.is_empty());
     for model in ["tests/fixtures/nemo/tdt.nemo", "tests/fixtures/onnx"] {
-        assert_eq!(words(transcribe(&[SIGNAL]).env("PARAKEET_MODEL_PATH", model)), expected, "{model}");
+        assert_eq!(words(transcribe(&[CLIP]).env("PARAKEET_MODEL_PATH", model)), expected, "{model}");
     }
-    let input = File::open(Path::new(env!("CARGO_MANIFEST_DIR")).join(SIGNAL)).unwrap();
+    let input = File::open(Path::new(env!("CARGO_MANIFEST_DIR")).join(CLIP)).unwrap();
     assert_eq!(words(transcribe(&["-", "--model", TINY]).stdin(input)), expected);
 }
 
@@ -216,11 +218,11 @@ fn outputs_take_their_format_from_their_names_and_one_bad_file_stops_no_other() 
     assert!(several.code == Some(1) && several.err.ends_with("error: 1 of 3 files failed\n"), "{several:?}");
     assert_eq!(names(folder.path()), ["audio.srt", "check.srt", "é 1.vtt"]);
 
-    let notes = folder.path().join("audio.srt");
+    let notes = folder.path().join("check.srt");
     fs::write(&notes, "notes").unwrap();
-    tiny(&[SIGNAL, "-f", "srt", "-o", path]).failed_with("audio.srt exists; add --overwrite");
+    tiny(&[CLIP, "-f", "srt", "-o", path]).failed_with("check.srt exists; add --overwrite");
     assert_eq!(fs::read_to_string(&notes).unwrap(), "notes");
-    tiny(&[SIGNAL, "-f", "srt", "-o", path, "--overwrite"]).succeeded();
+    tiny(&[CLIP, "-f", "srt", "-o", path, "--overwrite"]).succeeded();
     assert!(fs::read_to_string(&notes).unwrap().contains(" --> "));
 }
 
@@ -260,7 +262,7 @@ fn bad_input_gets_one_line_and_leaves_no_file() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_write_that_fails_keeps_the_old_file() {
-    tiny(&[SIGNAL, "-o", "/dev/full"]).failed_with("No space left");
+    tiny(&[CLIP, "-o", "/dev/full"]).failed_with("No space left");
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out.txt");
     let link = folder.path().join("link.txt");
@@ -270,8 +272,7 @@ fn a_write_that_fails_keeps_the_old_file() {
     fs::remove_file(link).unwrap();
     fs::write(&output, "old").unwrap();
     // A limit of no bytes on any file stands in for a full disk.
-    let script =
-        ["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "sh", BINARY, SIGNAL, "--model", TINY, "-o"];
+    let script = ["-c", "trap '' XFSZ; ulimit -f 0; exec \"$@\"", "sh", BINARY, CLIP, "--model", TINY, "-o"];
     Outcome::of(isolated("sh", &script).arg(&output)).failed_with("cannot write");
     assert_eq!(
         (names(folder.path()), fs::read_to_string(output).unwrap()),

@@ -22,7 +22,7 @@ const LAYERS: &[&[&str]] = &[
     &["nn"],
     &["ort"],
     &["weights", "store", "device", "audio", "transcript"],
-    &["budget", "fifo_lock"],
+    &["budget", "fifo_lock", "language"],
     &["interrupt", "atomic", "digest", "http", "text", "walk"],
     &["error", "lock", "report"],
 ];

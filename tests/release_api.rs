@@ -151,14 +151,35 @@ fn devices_and_precisions_keep_their_names() {
     assert_eq!("f8".parse::<Precision>().unwrap_err().kind(), ErrorKind::Setting);
 }
 
+/// `new` without the keys that were added since `old`.
+fn as_far_as(old: &Value, new: Value) -> Value {
+    match new {
+        Value::Object(new) => Value::Object(
+            new.into_iter()
+                .filter_map(|(key, new)| Some((key.clone(), as_far_as(old.get(key)?, new))))
+                .collect(),
+        ),
+        Value::Array(new) => new.into_iter().enumerate().map(|(at, new)| as_far_as(&old[at], new)).collect(),
+        new => new,
+    }
+}
+
 #[test]
-fn a_stored_transcript_gives_the_same_bytes_in_each_format() {
+fn a_stored_transcript_is_the_same_in_each_format() {
     let transcript: Transcript = serde_json::from_str(&stored(Format::Json)).unwrap();
     let folder = tempfile::tempdir().unwrap();
     for (format, name, _) in FORMATS {
-        assert_eq!(transcript.render(format), stored(format));
+        let written = transcript.render(format);
+        match serde_json::from_str::<Value>(&stored(format)) {
+            Ok(mut old) => {
+                // The release wrote `en` whatever was spoken, and this transcript is nonsense.
+                old.as_object_mut().unwrap().remove("language");
+                assert_eq!(as_far_as(&old, serde_json::from_str(&written).unwrap()), old);
+            }
+            Err(_) => assert_eq!(written, stored(format)),
+        }
         transcript.save(&folder.path().join(name), format).unwrap();
-        assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), stored(format));
+        assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), written);
     }
     assert_eq!(transcript.save(folder.path(), Format::Txt).unwrap_err().kind(), ErrorKind::Storage);
 }
@@ -180,7 +201,7 @@ fn every_key_is_read_and_written_by_serde() {
     let transcript: Transcript = serde_json::from_value(whole.clone()).unwrap();
     let handovers: Vec<_> = transcript.cuts.iter().map(|cut| cut.how).collect();
     assert_eq!(handovers, [Handover::SharedWord, Handover::Time, Handover::Hard]);
-    assert_eq!(serde_json::to_value(&transcript).unwrap(), whole);
+    assert_eq!(as_far_as(&whole, serde_json::to_value(&transcript).unwrap()), whole);
 
     let Value::Object(mut least) = whole else { unreachable!() };
     least.retain(|key, _| key != "fallback_from" && key != "precision");
@@ -238,7 +259,7 @@ fn again_with_a_cache() {
 }
 
 #[test]
-fn a_transcriber_is_shared_by_threads_and_gives_the_words_that_the_release_gave() {
+fn a_transcriber_is_shared_by_threads_and_begins_with_the_words_that_the_release_gave() {
     if env::var_os("TRANSCRIBE_CACHE").is_none() {
         return again_with_a_cache();
     }
@@ -252,10 +273,14 @@ fn a_transcriber_is_shared_by_threads_and_gives_the_words_that_the_release_gave(
     let transcribe = || transcriber.transcribe(in_repository("assets/check.ogg")).unwrap();
     let heard = thread::scope(|scope| [(); 2].map(|()| scope.spawn(transcribe)).map(|it| it.join().unwrap()));
     assert_eq!(heard[0], heard[1]);
-    // The JSON has confidences too, whose last digits differ between CPUs.
-    for format in [Format::Txt, Format::Srt, Format::Vtt, Format::Tsv] {
-        assert_eq!(heard[0].render(format), stored(format));
-    }
+    // The release could go deaf after a full stop, so only its first sentence is binding.
+    let released: Transcript = serde_json::from_str(&stored(Format::Json)).unwrap();
+    let opening = |it: &Transcript| {
+        let words = it.words.iter().take_while(|word| !word.word.contains('.'));
+        words.map(|word| format!("{} {:.2} {:.2}", word.word, word.start, word.end)).collect::<Vec<_>>()
+    };
+    assert!(!opening(&released).is_empty());
+    assert_eq!(opening(&heard[0]), opening(&released));
     assert_eq!((&*heard[0].precision, heard[0].cuts.len()), ("f32", 8));
     assert_eq!(transcriber.transcribe("there is no such file").unwrap_err().kind(), ErrorKind::Input);
 

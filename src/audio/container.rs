@@ -8,6 +8,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use symphonia::core::io::MediaSource;
 
+use super::telephone::Law;
+
 /// The kind of file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Container {
@@ -20,6 +22,8 @@ pub(super) enum Container {
     Apple,
     /// Bare MP3 or AAC frames.
     Frames,
+    /// Bare G.711 samples, which no signature marks.
+    Telephone(Law),
     /// Only ffmpeg reads it. The text names it in messages.
     Foreign(&'static str),
     Unknown,
@@ -74,6 +78,16 @@ impl Container {
             _ => Container::Unknown,
         }
     }
+}
+
+/// Whether a file that starts with `head` can be bare samples: it has no header, and is not text.
+pub(super) fn is_headerless(head: &[u8]) -> bool {
+    // Samples often hold a signature of two bytes by chance.
+    let has_header = Container::of(head) != Container::Unknown && !matches!(head, [0xff | 0x0b, ..]);
+    // Source code goes by some of their extensions. The last character may be cut in two.
+    let is_utf8 = str::from_utf8(head).map_or_else(|error| error.error_len().is_none(), |_| true);
+    let is_text = is_utf8 && head.iter().any(u8::is_ascii_whitespace);
+    !has_header && !is_text && id3_size(head).is_none()
 }
 
 /// The size of the ID3v2 tag in front. Its header is 10 bytes and ends with the body's size, 7 bits a byte.

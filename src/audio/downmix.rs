@@ -3,8 +3,7 @@
 //! Ordinary stereo is averaged. A channel that would cancel the ones before it, as a miswired cable's does,
 //! is inverted for as long as that lasts, and one that has never held a sound is not counted.
 
-/// Weights are chosen afresh this many times a second, each time for audio that is not yet mixed.
-const STEPS_A_SECOND: usize = 20;
+use super::levels::STEPS_A_SECOND;
 
 /// How much of the evidence is kept from one step to the next.
 const MEMORY: f64 = 0.8;
@@ -17,7 +16,7 @@ const DEAD: f64 = 1e-9;
 
 pub(super) struct Downmix {
     channels: Vec<Channel>,
-    /// Frames in a step.
+    /// Frames in a step. Weights are chosen afresh for each, before it is mixed.
     step: usize,
     /// `[frames, channels]`, less than a step of them.
     waiting: Vec<f32>,

@@ -1,39 +1,58 @@
 //! Any recording, as a stream of 16 kHz mono samples.
 //!
-//! `input` opens it, `container` recognises it, `native` or `ffmpeg` decodes it to [`Block`]s, and
-//! `recording` sends those through `downmix` and `resample`.
+//! `input` opens it, `container` recognises it, and `source` chooses a track and a `decoder`, `native` or `ffmpeg`.
+//! That gives [`Block`]s, which `recording` sends through `convert`.
 
 mod aac;
 mod bytes;
+mod centre;
 mod codec;
 mod container;
+mod convert;
+mod decoder;
 mod downmix;
+mod edits;
 mod extent;
 mod ffmpeg;
 mod frames;
 mod guard;
 mod input;
+mod levels;
 mod matroska;
 mod mp4;
 mod native;
+mod ogg;
 mod opus;
 mod recording;
+mod refusal;
 mod resample;
 mod sniff;
+mod source;
+mod telephone;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod tracks;
+mod voices;
 mod wav;
 
 pub(crate) use guard::silence_decoder_panics;
-pub(crate) use recording::{Recording, decode_bytes, read_all};
+pub(crate) use recording::{Recording, decode_bytes};
 pub(crate) use sniff::{has_recording_extension, is_recording};
+pub(crate) use source::{Selection, Source, read_all};
+pub(crate) use telephone::telephone_extension;
 
+use self::refusal::Undecodable;
 use crate::error::Result;
 
 /// Samples a second in every stream.
 pub(crate) const SAMPLE_RATE: usize = 16_000;
+
+/// Seconds in the longest recording that is read: a week. A few kilobytes can decode to any length of silence.
+const LONGEST_RECORDING: f64 = 7.0 * 24.0 * 3600.0;
+
+/// Seconds of digital silence after which no filter holds anything of the sound before.
+const LONG_SILENCE: f64 = 10.0;
 
 /// A recording that is read once, front to back, as 16 kHz mono in -1 to 1.
 pub(crate) trait Samples {
@@ -75,51 +94,27 @@ impl Block {
     fn seconds(&self) -> f64 {
         self.frames() as f64 / f64::from(self.rate.max(1))
     }
-}
 
-/// Why a file was not opened. Each text follows the file's name in a message.
-#[derive(Debug)]
-enum Undecodable {
-    /// Nothing could decode it.
-    Final(String),
-    /// The system failed to read it.
-    Unreadable(std::io::Error),
-    /// Only ffmpeg decodes it. The text says what it is, such as "AMR audio".
-    Foreign(String),
-    /// The built-in decoders fail on it for this reason. ffmpeg may do better.
-    Damaged(String),
-    /// It resembles no known format. ffmpeg may know it.
-    Unknown,
-}
-
-impl Undecodable {
-    fn no_audio() -> Undecodable {
-        Undecodable::Final("has no audio track".into())
-    }
-
-    /// Only a damaged header claims a rate or a channel count outside these limits.
-    fn unless_plausible(rate: u32, channels: usize) -> std::result::Result<(), Undecodable> {
-        let claim = if !(1_000..=768_000).contains(&rate) {
-            format!("a sample rate of {rate} Hz; 1,000 to 768,000 are supported")
-        } else if !(1..=64).contains(&channels) {
-            format!("{channels} channels; 1 to 64 are supported")
-        } else {
-            return Ok(());
-        };
-        Err(Undecodable::Final(format!("claims {claim}")))
-    }
-}
-
-impl From<std::io::Error> for Undecodable {
-    fn from(cause: std::io::Error) -> Undecodable {
-        match cause.kind() {
-            std::io::ErrorKind::UnexpectedEof => {
-                Undecodable::Damaged("it ends before its audio begins".into())
-            }
-            // A size in the file led to a seek that the system refuses.
-            std::io::ErrorKind::InvalidInput => Undecodable::Damaged("it states an impossible size".into()),
-            _ if cause.raw_os_error().is_none() => Undecodable::Damaged(cause.to_string()),
-            _ => Undecodable::Unreadable(cause),
+    /// Becomes the next part of a silence, and takes its length off the `seconds` that are left.
+    fn take_silence(&mut self, seconds: &mut f64) {
+        // A long one is not worth converting, and a short one must not restart the filters.
+        if *seconds > LONG_SILENCE {
+            (self.rate, self.channels) = (SAMPLE_RATE as u32, 1);
         }
+        let part = seconds.min(0.25);
+        self.samples.clear();
+        self.samples.resize((part * f64::from(self.rate)).round() as usize * self.channels, 0.0);
+        *seconds -= part;
+    }
+
+    /// Drops the other channels. One that a stream has ceased to have is silent.
+    fn keep_channel(&mut self, channel: usize) {
+        let frames = self.frames();
+        for frame in 0..frames {
+            self.samples[frame] =
+                if channel < self.channels { self.samples[frame * self.channels + channel] } else { 0.0 };
+        }
+        self.samples.truncate(frames);
+        self.channels = 1;
     }
 }

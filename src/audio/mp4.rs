@@ -1,4 +1,4 @@
-//! What symphonia does not tell of an MP4: where each sound track starts, and the codecs it does not know.
+//! What symphonia does not tell of an MP4: which parts of each sound track are played, and the codecs it does not know.
 
 use std::io;
 use std::ops::Range;
@@ -6,9 +6,25 @@ use std::ops::Range;
 use super::Undecodable;
 use super::bytes::big_endian;
 use super::container::Untagged;
+use super::edits::Edit;
+use super::timeline::late_start;
 
 /// No real file has this many boxes side by side before the last that is wanted here.
 const MOST_BOXES: usize = 1024;
+
+/// No real edit list has this many bytes.
+const LONGEST_LIST: u64 = 1 << 20;
+
+/// Seconds by which an edit may start before the last one ends, as rounding or an encoder's delay leaves it.
+const OVERLAP: f64 = 0.1;
+
+/// An entry of an edit list, in seconds.
+struct Entry {
+    length: f64,
+    /// Where it starts in the track. None for an empty edit, which is a pause.
+    start: Option<f64>,
+    is_normal_speed: bool,
+}
 
 /// One sound track.
 pub(super) struct Sound {
@@ -19,6 +35,8 @@ pub(super) struct Sound {
     pub wait: f64,
     /// Seconds at the track's start that are not played: the encoder's delay, or a trimmed opening.
     pub skip: f64,
+    /// What is played after `wait` and `skip`. None if that goes back in the track.
+    pub edits: Option<Vec<Edit>>,
     /// The codec's name, if only ffmpeg decodes it.
     pub foreign: Option<&'static str>,
 }
@@ -34,6 +52,7 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Undecodable> {
     }
     let movie_scale = after_dates(&body(file, &movie, &[b"mvhd"])?);
     let tagged_delay = itunes_delay(file, movie.clone())?.unwrap_or(0);
+    let is_fragmented = find(file, movie.clone(), &[b"mvex"])?.is_some();
     let mut sounds = Vec::new();
     let tracks = children(file, movie, b"trak")?;
     for track in &tracks {
@@ -41,8 +60,13 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Undecodable> {
             continue;
         }
         let scale = after_dates(&body(file, track, &[b"mdia", b"mdhd"])?);
-        let (wait, skip) = first_edit(&body(file, track, &[b"edts", b"elst"])?);
-        let skip = if skip == 0 { tagged_delay } else { skip };
+        let list = find(file, track.clone(), &[b"edts", b"elst"])?
+            .filter(|list| list.end - list.start <= LONGEST_LIST);
+        let list = list.map_or(Ok(Vec::new()), |list| file.bytes_at(list.start, list.end - list.start))?;
+        let entries = entries(&list, movie_scale, scale);
+        let (pauses, played) =
+            entries.split_at(entries.iter().position(|entry| entry.start.is_some()).unwrap_or(0));
+        let skip = played.first().and_then(|first| first.start).filter(|&start| start > 0.0);
         let foreign = match body(file, track, &[b"mdia", b"minf", b"stbl", b"stsd"])?.get(12..16) {
             Some(b"samr" | b"sawb") => Some("AMR audio"),
             Some(b"ac-3" | b"ec-3") => Some("AC-3 audio"),
@@ -53,8 +77,9 @@ pub(super) fn sounds(file: &mut Untagged) -> Result<Vec<Sound>, Undecodable> {
         sounds.push(Sound {
             id: after_dates(&header) as u32,
             is_default: number(&header, 0, 4) & 1 == 1,
-            wait: wait as f64 / movie_scale.max(1) as f64,
-            skip: skip as f64 / scale.max(1) as f64,
+            wait: pauses.iter().map(|pause| pause.length).sum(),
+            skip: skip.unwrap_or(tagged_delay as f64 / scale.max(1) as f64),
+            edits: edits(played, is_fragmented),
             foreign,
         });
     }
@@ -85,19 +110,42 @@ pub(super) fn mend_truncation(file: &mut Untagged) -> io::Result<()> {
     Ok(())
 }
 
-/// From an edit list: the length of the empty edits in front, and where the first real one starts.
-fn first_edit(list: &[u8]) -> (u64, u64) {
-    // An edit is a duration, a start and a 4-byte speed. Version 1 widens the first two from 4 bytes to 8.
+/// An edit list's lengths are in the movie's time scale, and its starts in the track's.
+fn entries(list: &[u8], movie_scale: u64, track_scale: u64) -> Vec<Entry> {
+    // An edit is a length, a start and a 4-byte speed. Version 1 widens the first two from 4 bytes to 8.
     let width = if list.first() == Some(&1) { 8 } else { 4 };
-    let mut wait = 0u64;
-    for edit in list.get(8..).unwrap_or_default().chunks_exact(2 * width + 4) {
+    let entry = |edit: &[u8]| Entry {
+        length: number(edit, 0, width) as f64 / movie_scale.max(1) as f64,
         // A negative start marks an empty edit.
-        if edit[width] < 0x80 {
-            return (wait, number(edit, width, width));
+        start: (edit[width] < 0x80).then(|| number(edit, width, width) as f64 / track_scale.max(1) as f64),
+        is_normal_speed: number(edit, 2 * width, 4) == 0x1_0000,
+    };
+    list.get(8..).unwrap_or_default().chunks_exact(2 * width + 4).map(entry).collect()
+}
+
+/// The steps that play these entries, from the start of the first. None if one goes back in the track.
+fn edits(entries: &[Entry], is_fragmented: bool) -> Option<Vec<Edit>> {
+    let is_followed = entries.iter().all(|entry| entry.start.is_none() || entry.is_normal_speed);
+    let Some(mut position) = entries.first().and_then(|first| first.start).filter(|_| is_followed) else {
+        return Some(vec![Edit::Play(f64::INFINITY)]);
+    };
+    let mut edits = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let Some(start) = entry.start else {
+            edits.push(Edit::Wait(late_start(entry.length)));
+            continue;
+        };
+        if start < position - OVERLAP {
+            return None;
         }
-        wait = wait.saturating_add(number(edit, 0, width));
+        // The list of a fragmented file is written before its length is known, and others leave 0 for "the rest".
+        let is_open = index + 1 == entries.len() && (is_fragmented || entry.length == 0.0);
+        let from = start.max(position);
+        let to = if is_open { f64::INFINITY } else { (start + entry.length).max(from) };
+        edits.extend([Edit::Skip(from - position), Edit::Play(to - from)]);
+        position = to;
     }
-    (0, 0)
+    Some(edits)
 }
 
 /// The encoder's delay in samples from an `iTunSMPB` tag, which Apple's encoders write in place of an edit

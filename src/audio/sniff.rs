@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::container::{Container, id3_size};
+use super::container::{Container, id3_size, is_headerless};
+use super::telephone::Law;
 
 /// A file with such a name is taken whatever it holds, so that a broken recording is reported and not passed over.
-const RECORDINGS: &str = "3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb caf dss ds2 flac flv m2ts m4a m4b m4v mka mkv mov \
-                          mp2 mp3 mp4 mpeg mpg mpga oga ogg ogv opus ra spx vob w64 wav weba webm wma wmv wv";
+const RECORDINGS: &str = "3ga 3gp aac ac3 aif aifc aiff alaw amr ape asf au avi awb caf dss ds2 flac flv m2ts m4a m4b m4v mka mkv mov \
+                          mp2 mp3 mp4 mpeg mpg mpga mulaw oga ogg ogv opus ra spx ulaw vob w64 wav weba webm wma wmv wv";
 /// Pictures that are packed as MP4 is, and downloads that are not yet whole.
 const OTHERS: &str = "avif cr3 heic heif crdownload download part partial tmp";
 
@@ -21,7 +22,9 @@ pub(crate) fn is_recording(path: &Path) -> bool {
     let mut head = Vec::new();
     has_recording_extension(path)
         || (File::open(path).and_then(|file| file.take(1024).read_to_end(&mut head)).is_ok()
-            && (id3_size(&head).is_some() || Container::of(&head) != Container::Unknown))
+            && (id3_size(&head).is_some()
+                || Container::of(&head) != Container::Unknown
+                || (path.extension().and_then(Law::of_extension).is_some() && is_headerless(&head))))
 }
 
 /// Whether the file is named as audio or video is. It is not opened.

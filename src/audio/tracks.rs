@@ -1,6 +1,8 @@
 //! Which of a file's audio tracks is used. Every decoder follows this one rule.
 
-/// The track that is marked as the default, or else the first.
+use super::Undecodable;
+
+/// The track that was asked for, or else the one that is marked as the default, or else the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Choice {
     /// The container's own number for it.
@@ -12,15 +14,29 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    /// From each audio track's number and whether it is a default, in the file's order.
-    pub(super) fn among(tracks: &[(u32, bool)]) -> Option<Choice> {
-        let place = tracks.iter().position(|&(_, is_default)| is_default).unwrap_or(0);
-        tracks.get(place).map(|&(id, is_default)| Choice { id, place, count: tracks.len(), is_default })
+    /// In a container that lists no tracks.
+    pub(super) const ONLY: Choice = Choice { id: 0, place: 0, count: 1, is_default: false };
+
+    /// From each audio track's number and whether it is a default, in the file's order. None if none is listed.
+    pub(super) fn among(
+        tracks: &[(u32, bool)],
+        wanted: Option<usize>,
+    ) -> Result<Option<Choice>, Undecodable> {
+        let place = wanted.or_else(|| tracks.iter().position(|&(_, is_default)| is_default)).unwrap_or(0);
+        match tracks.get(place) {
+            Some(&(id, is_default)) => Ok(Some(Choice { id, place, count: tracks.len(), is_default })),
+            None if tracks.is_empty() => Ok(None),
+            None => Err(Undecodable::no_track(place, tracks.len())),
+        }
     }
 
     /// What to tell the user after the file's name, if there was anything to choose from.
-    pub(super) fn notice(self) -> Option<String> {
-        let why = if self.is_default { "the default" } else { "as none is the default" };
+    pub(super) fn notice(self, replaces_silence: bool) -> Option<String> {
+        let why = match (replaces_silence, self.is_default) {
+            (true, _) => "as the one that a player would choose is silent",
+            (false, true) => "the default",
+            (false, false) => "as none is the default",
+        };
         (self.count > 1)
             .then(|| format!("has {} audio tracks; using only number {}, {why}", self.count, self.place + 1))
     }

@@ -91,7 +91,10 @@ mod tests {
 
     #[test]
     fn a_window_arrives_with_its_digest_and_an_unknown_hint_is_never_passed_over() {
-        let hints = Hints { terms: Terms::new(&["Ada\nLovelace".into(), "Müller".into()]).unwrap() };
+        let hints = Hints {
+            terms: Terms::new(&["Ada\nLovelace".into(), "Müller".into()]).unwrap(),
+            ..Hints::default()
+        };
         let sent = Window { samples: &[f32::from_le_bytes([b'\n'; 4]), -0.0, 0.1], hints: &hints };
         assert_eq!(decode(&encode(sent).unwrap()).unwrap().as_window().digest(), sent.digest());
         assert!(decode(b"{\"terms\": [], \"unknown\": 1}\n").is_err());

@@ -13,13 +13,12 @@ use super::folder::{DataFolder, Incoming};
 use super::job::{Job, Kind, Stalls, Status, now};
 use super::recovery;
 use super::webhook::{Webhook, WebhookSender};
-use crate::audio::{Recording, Samples};
+use crate::audio::Source;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::fleet::Broker;
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
 use crate::recognizer::Journal;
-use crate::report::Quiet;
 use crate::transcriber::{LazyTranscriber, Request};
 use crate::transcript::Transcript;
 
@@ -128,7 +127,8 @@ impl Queue {
     pub fn add(&self, incoming: Incoming, mut job: Job) -> Change<Job> {
         self.folder.make_durable(&incoming)?;
         let measuring = locked(&self.measuring);
-        let length = Recording::open(&incoming.path, Arc::new(Quiet)).map(|audio| audio.duration_hint());
+        let length = Source::open(&incoming.path)
+            .and_then(|audio| audio.with_extension(&job.extension).duration_hint());
         drop(measuring);
         let by_size = || incoming.path.metadata().map_or(0.0, |file| file.len() as f64 / USUAL_RATE);
         // What cannot be opened fails at once, so it goes in the quickest lane.
@@ -225,8 +225,13 @@ impl Queue {
 
     pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
         let json = self.state().database.transcript(id)?;
-        let parsed = json.map(|json| serde_json::from_str(&json)).transpose();
-        parsed.context(ErrorKind::Storage, "a stored transcript is damaged")
+        let parsed = json.map(|json| serde_json::from_str::<Transcript>(&json)).transpose();
+        let stored = parsed.context(ErrorKind::Storage, "a stored transcript is damaged")?;
+        // An earlier release stored no languages.
+        Ok(stored.map(|stored| match stored.language {
+            Some(_) => stored,
+            None => stored.up_to_date().into_owned(),
+        }))
     }
 
     pub fn log(&self, id: &str) -> Result<Option<String>> {

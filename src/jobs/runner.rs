@@ -10,13 +10,13 @@ use super::event::Event;
 use super::job::{Blame, Execution, Job, Stalls, Status, now};
 use super::job_report::JobReport;
 use super::queue::{Queue, RunningJob, State};
-use crate::audio::Recording;
 use crate::budget;
 use crate::error::{ErrorKind, Result};
 use crate::fleet::SliceSender;
 use crate::interrupt::Interrupt;
 use crate::lock::waited;
 use crate::recognizer::{Journal, Recognizer};
+use crate::transcriber::Parts;
 use crate::transcript::{Transcript, Word, clock};
 
 /// Webhooks that are sent at once.
@@ -118,7 +118,7 @@ impl Queue {
             return Err(ErrorKind::Runtime
                 .error(format_args!("the server died {count} times in a row on one slice of this job")));
         }
-        let mut audio = Recording::open(&report.job.audio_path, report.clone())?;
+        let audio = Parts::open(&report.job.audio_path, &report.job.request, report.clone())?;
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), id);
         let workers = self.broker.as_ref().map(|broker| SliceSender::new(broker, id, transcriber));
@@ -134,7 +134,7 @@ impl Queue {
             .transcription(&report.job.request, &**report)
             .on_workers(workers.as_ref().map(|sender| sender as &dyn Recognizer))
             .resuming(&journal)
-            .stream(&mut audio, &mut show)
+            .stream(audio, &mut show)
     }
 
     /// Records how a run ended. That is decided under the queue's lock, so that no kill or new request slips between.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::tape::{Tape, samples, seconds};
 use crate::error::{ErrorKind, Result};
+use crate::language::Language;
 use crate::recognizer::{Hints, Origin, Recognizer, Window};
 use crate::report::Report;
 use crate::transcript::Word;
@@ -24,6 +25,8 @@ pub(super) struct Listener<'a> {
     pub origin: Option<Origin>,
     recognizer: &'a dyn Recognizer,
     hints: &'a Hints,
+    /// For second hearings: the same, with the language that prevails.
+    informed: Hints,
     report: &'a dyn Report,
     has_told_of_halving: bool,
     /// The recent windows, as the recognizer got them.
@@ -37,7 +40,16 @@ impl<'a> Listener<'a> {
         hints: &'a Hints,
         report: &'a dyn Report,
     ) -> Self {
-        Self { tape, origin: None, recognizer, hints, report, has_told_of_halving: false, heard: Vec::new() }
+        Self {
+            tape,
+            origin: None,
+            recognizer,
+            hints,
+            informed: hints.clone(),
+            report,
+            has_told_of_halving: false,
+            heard: Vec::new(),
+        }
     }
 
     /// Samples in one of the recognizer's frames.
@@ -47,6 +59,48 @@ impl<'a> Listener<'a> {
 
     /// The words of each window, timed from the recording's start.
     pub fn hear(&mut self, windows: &[Range<usize>]) -> Result<Vec<Vec<Word>>> {
+        self.hear_with(windows, self.hints)
+    }
+
+    /// Notes the language that prevails so far. It counts for more than a stated one, which may be a habit.
+    pub fn expect(&mut self, language: Option<Language>) {
+        self.informed.language = language.or(self.hints.language);
+    }
+
+    pub fn language(&self) -> Option<Language> {
+        self.informed.language
+    }
+
+    /// A second hearing of about `window`, in seconds: the window that was heard, and its words. `None` if it has
+    /// nothing audible.
+    pub fn hear_again(&mut self, window: &Range<f64>) -> Result<Option<(Range<f64>, Vec<Word>)>> {
+        let start = samples(window.start) / self.frame() * self.frame();
+        let end = self.tape.reach(samples(window.end))?;
+        let Some(window) = self.unheard(&(start..end)) else { return Ok(None) };
+        let words = self.hear_with(std::slice::from_ref(&window), &self.informed.clone())?.concat();
+        Ok(Some((seconds(window.start)..seconds(window.end), words)))
+    }
+
+    /// Whether a recent window held little more than `window` does.
+    pub fn has_nearly_heard(&self, window: &Range<f64>) -> bool {
+        let window = samples(window.start)..samples(window.end);
+        let shared = |heard: &Range<usize>| (heard.start.max(window.start)..heard.end.min(window.end)).len();
+        self.heard.iter().any(|heard| 10 * shared(heard) > 9 * heard.len().max(window.len()))
+    }
+
+    /// What a detector finds in `span`, on the recording's clock.
+    pub fn detect(
+        &self,
+        span: &Range<f64>,
+        detector: impl FnOnce(&[f32]) -> Result<Vec<Range<usize>>>,
+    ) -> Result<Vec<Range<f64>>> {
+        let end = samples(span.end).min(self.tape.end());
+        let start = samples(span.start).min(end);
+        let runs = detector(self.tape.get(start..end))?;
+        Ok(runs.into_iter().map(|run| seconds(start + run.start)..seconds(start + run.end)).collect())
+    }
+
+    fn hear_with(&mut self, windows: &[Range<usize>], hints: &Hints) -> Result<Vec<Vec<Word>>> {
         let (places, audible): (Vec<_>, Vec<_>) = windows
             .iter()
             .enumerate()
@@ -56,7 +110,8 @@ impl<'a> Listener<'a> {
         if audible.is_empty() {
             return Ok(words);
         }
-        let audio: Vec<_> = audible.iter().map(|window| self.window(window.clone())).collect();
+        let audio: Vec<_> =
+            audible.iter().map(|window| Window { samples: self.tape.get(window.clone()), hints }).collect();
         let answers = self.recognizer.recognize(&audio)?;
         if answers.len() != audio.len() {
             let (got, sent) = (answers.len(), audio.len());
@@ -75,12 +130,13 @@ impl<'a> Listener<'a> {
 
     /// Tells the recognizer of a window that [`Listener::hear`] will be given later.
     pub fn announce(&self, window: &Range<usize>) -> Result<()> {
-        self.trim(window).map_or(Ok(()), |window| self.recognizer.announce(self.window(window)))
+        let Some(window) = self.trim(window) else { return Ok(()) };
+        self.recognizer.announce(Window { samples: self.tape.get(window), hints: self.hints })
     }
 
     /// `window`, shortened as far as it takes to be new to the recognizer, which would only repeat its
     /// answer. None if nothing audible is left.
-    pub fn unheard(&self, window: &Range<usize>) -> Option<Range<usize>> {
+    fn unheard(&self, window: &Range<usize>) -> Option<Range<usize>> {
         let mut window = self.trim(window)?;
         let mut at_end = true;
         while self.heard.contains(&window) {
@@ -98,10 +154,6 @@ impl<'a> Listener<'a> {
     pub fn forget_before(&mut self, position: usize) {
         self.tape.forget_before(position);
         self.heard.retain(|window| window.start >= position);
-    }
-
-    fn window(&self, range: Range<usize>) -> Window<'_> {
-        Window { samples: self.tape.get(range), hints: self.hints }
     }
 
     /// `window` without digital silence at its ends, which shifts the model's normalisation and can blank

@@ -2,16 +2,21 @@
 //!
 //! `docs/slicing.md` lists the rules that hold here and the test of each.
 
+mod doubt;
+mod edge;
 mod gap;
 mod handover;
+mod language;
 mod listener;
 mod pause;
 mod plan;
 mod retry;
+mod settled;
 mod slice;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod utterance;
 mod word;
 
 use std::collections::VecDeque;
@@ -28,8 +33,9 @@ use crate::recognizer::{Hints, Origin, Recognizer};
 use crate::report::Report;
 use crate::speech::SpeechDetector;
 use crate::transcript::{Cut, Transcript, Word};
+use doubt::Reviewer;
 use listener::Listener;
-use retry::Settled;
+use settled::Settled;
 use slice::{Slice, Slicer};
 use tape::{Tape, seconds};
 
@@ -73,6 +79,8 @@ impl Pipeline<'_> {
         let mut slicer = Slicer::new(plan, listener.frame());
         let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
         let mut settled = Settled::new(detector, plan);
+        let mut reviewer = Reviewer::new(detector, plan);
+        let mut shown = 0;
         let mut waiting = VecDeque::new();
 
         loop {
@@ -92,21 +100,20 @@ impl Pipeline<'_> {
             let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
             for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
                 seam.add(slice, heard);
-                let shown = settled.words.len();
-                match slice.next {
-                    Some(next) => {
-                        let frontier = seconds(next) - HANDOVER_CONTEXT;
-                        settled.extend(seam.take_before(frontier), &mut listener)?;
-                        let quiet_until =
-                            seam.words.first().map_or(frontier, |word| word.start.min(frontier));
-                        settled.wordless_until(quiet_until, &mut listener)?;
-                    }
-                    None => {
-                        settled.extend(seam.take_before(f64::INFINITY), &mut listener)?;
-                        settled.end_at(seconds(slice.window.end), &mut listener)?;
-                    }
+                let frontier = slice.next.map(|next| seconds(next) - HANDOVER_CONTEXT);
+                listener.expect(language::prevailing(&settled.words, &seam.words));
+                let words = seam.take_before(frontier);
+                let limit = frontier.unwrap_or(seconds(slice.window.end));
+                let quiet_until = seam.words.first().map_or(limit, |word| word.start.min(limit));
+                let words = reviewer.review(&words, settled.done..quiet_until, &mut listener)?;
+                settled.extend(words, &mut listener)?;
+                match frontier {
+                    Some(_) => settled.wordless_until(quiet_until, &mut listener)?,
+                    None => settled.end_at(limit, &mut listener)?,
                 }
-                show(&settled.words[shown..]);
+                // A retry may yet change the last word's punctuation.
+                let is_final = settled.words.len().saturating_sub(usize::from(frontier.is_some()));
+                show(&settled.words[std::mem::replace(&mut shown, is_final)..is_final]);
                 let done = seconds(slice.window.end);
                 let total =
                     if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
@@ -116,10 +123,17 @@ impl Pipeline<'_> {
             listener.forget_before(waiting.iter().map(|slice| slice.window.start).fold(needed, usize::min));
         }
 
+        if plan.multilingual && language::seems_unknown(&settled.words) {
+            report.warning(
+                "the model is unsure of nearly every word: the speech may be in none of its 25 European languages, \
+                 or too unclear",
+            );
+        }
         let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));
         transcript.cuts = seam.cuts;
         transcript.retries = settled.retries;
         transcript.gaps = settled.gaps;
+        transcript.discarded = reviewer.discarded;
         Ok(Outcome { transcript, origin: listener.origin })
     }
 }
@@ -146,8 +160,11 @@ impl Seam {
         }
     }
 
-    fn take_before(&mut self, time: f64) -> Vec<Word> {
-        let count = self.words.iter().take_while(|word| word.end < time).count();
+    /// The words that end before `frontier`, less a doubtful passage that may go on past it. With none, all.
+    fn take_before(&mut self, frontier: Option<f64>) -> Vec<Word> {
+        let count = frontier.map_or(self.words.len(), |time| {
+            Reviewer::ready(&self.words[..self.words.iter().take_while(|word| word.end < time).count()])
+        });
         self.words.drain(..count).collect()
     }
 }

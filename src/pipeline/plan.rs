@@ -12,6 +12,8 @@ pub(crate) struct Plan {
     pub cut: CutAt,
     /// Whether speech that gave no words is transcribed again. It is listed either way.
     pub retry: bool,
+    /// Whether the model knows several languages, so that a doubtful passage is worth hearing again alone.
+    pub multilingual: bool,
     /// For benchmarks: a shorter first slice, which moves every later cut.
     pub first_slice: Option<f64>,
     /// For benchmarks: how overlapping slices are joined.
@@ -44,6 +46,7 @@ impl Default for Plan {
             overlap: 4.0,
             cut: CutAt::Fixed,
             retry: true,
+            multilingual: false,
             first_slice: None,
             join: Join::SharedWord,
         }
@@ -53,6 +56,8 @@ impl Default for Plan {
 impl Plan {
     pub const SHORTEST_SLICE: f64 = 1.0;
     pub const LONGEST_SLICE: f64 = 120.0;
+    /// Dropouts are rare in windows this short.
+    pub(super) const LONGEST_RETRY: f64 = 30.0;
 
     /// Refuses settings that cannot work.
     pub fn validate(&self) -> Result<()> {
@@ -83,6 +88,11 @@ impl Plan {
         let overlap =
             if longest < self.slice.floor() { self.overlap.min(longest / 2.0) } else { self.overlap };
         Self { slice: self.slice.min(longest), overlap, ..self }
+    }
+
+    /// The longest window in which anything is heard a second time.
+    pub(super) fn longest_retry(&self) -> f64 {
+        Self::LONGEST_RETRY.min(self.slice * 0.75)
     }
 
     /// The overlap, held to half a slice. Beyond that a third slice would hear the same audio, and the work

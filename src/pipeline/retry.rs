@@ -1,179 +1,100 @@
-//! Settling words, and transcribing again the speech between them that gave none.
+//! Transcribing again the speech that gave no words.
 //!
 //! A model's dropouts are deterministic and flip with the smallest change to its input, so every try gets a
 //! window that the model has not seen.
 
 use std::ops::Range;
 
-use super::gap::{LONGEST_PAUSE, SHORTEST_HOLE, Stretch};
+use super::gap::Stretch;
 use super::listener::Listener;
-use super::plan::Plan;
-use super::tape::{samples, seconds};
-use super::word::clamped;
+use super::tape::seconds;
+use super::utterance::{self, utterances};
 use crate::error::Result;
-use crate::speech::SpeechDetector;
-use crate::transcript::{Gap, Retry, Word};
 
-/// Seconds without a word that are shown to the detector.
-const SHORTEST_GAP: f64 = 3.0;
-/// Seconds without a word after which the stretch is dealt with before its end is known, so that its audio
-/// can be let go.
-const LONGEST_WAIT: f64 = 60.0;
-/// Seconds in the longest retry window. Dropouts are rare in windows this short.
-const LONGEST_WINDOW: f64 = 30.0;
+/// Seconds. Speech runs on into a word that is this near.
+const RUNS_ON: f64 = 0.5;
+/// Seconds of such words that are heard again, so that the model can tell whether a sentence ends there.
+const NEIGHBOURS: f64 = 1.5;
 
 /// Where a retry window lies around the missing speech.
-#[derive(Clone, Copy)]
-struct Framing {
-    /// The window's length at most, as a share of the longest.
-    size: f64,
-    /// The share of its context that comes before the speech.
-    lead: f64,
+#[derive(Clone, Copy, PartialEq)]
+enum Framing {
+    /// One utterance, with the words that it runs on from and into.
+    WithNeighbours,
+    /// One utterance, and nothing else.
+    Alone,
+    /// `size` is the window's length at most, as a share of the longest, and `lead` the share of its context that
+    /// comes before the speech.
+    InContext { size: f64, lead: f64 },
 }
 
-/// One pass over the missing speech each: starting at it, centred on it, mostly before it, and in small pieces.
-const FRAMINGS: [Framing; 4] = [
-    Framing { size: 1.0, lead: 0.0 },
-    Framing { size: 0.9, lead: 0.5 },
-    Framing { size: 0.7, lead: 0.8 },
-    Framing { size: 0.4, lead: 0.25 },
+/// One pass over the missing speech each.
+const FRAMINGS: [Framing; 5] = [
+    Framing::WithNeighbours,
+    Framing::Alone,
+    Framing::InContext { size: 0.9, lead: 0.5 },
+    Framing::InContext { size: 0.7, lead: 0.8 },
+    Framing::InContext { size: 0.4, lead: 0.25 },
 ];
 
-impl Framing {
-    /// A window for as much of `missing` as fits, and the time up to which it serves.
-    fn window(self, missing: &Range<f64>, longest: f64) -> (Range<f64>, f64) {
-        let most = longest * self.size;
-        let served = (missing.end - missing.start).min(most * 0.8);
-        // A multilingual model guesses the language badly from a second or two, so short gaps get more context.
-        let context = (most * 0.2).max(most / 3.0 - served);
-        // Even a window that starts at the speech leaves room for the detector being late.
-        let start = missing.start - (context * self.lead).max(most * 0.005);
-        let end = start + served + context;
-        (start..end, (missing.start + served).max(end - most * 0.2))
-    }
-}
+/// How many of them a short hole gets.
+const BRIEF_FRAMINGS: usize = 2;
 
-/// The part of the transcript that is final.
-pub(super) struct Settled<'a> {
-    pub words: Vec<Word>,
-    pub retries: Vec<Retry>,
-    pub gaps: Vec<Gap>,
-    detector: &'a dyn SpeechDetector,
-    retry: bool,
-    /// Seconds in the longest retry window.
-    longest: f64,
-    /// Everything before this time has words, is a gap, or needs neither.
-    done: f64,
-}
+/// Fills what it can of `stretch`, with windows of at most `longest` seconds. Returns how many it took.
+pub(super) fn retry(stretch: &mut Stretch, listener: &mut Listener, longest: f64) -> Result<usize> {
+    let mut attempts = 0;
+    let framings = if stretch.is_short() { &FRAMINGS[..BRIEF_FRAMINGS] } else { &FRAMINGS[..] };
 
-impl<'a> Settled<'a> {
-    pub fn new(detector: &'a dyn SpeechDetector, plan: &Plan) -> Self {
-        Self {
-            words: Vec::new(),
-            retries: Vec::new(),
-            gaps: Vec::new(),
-            detector,
-            retry: plan.retry,
-            longest: LONGEST_WINDOW.min(plan.slice * 0.75),
-            done: 0.0,
-        }
-    }
-
-    /// Appends `words`, and before each whatever a retry finds there.
-    pub fn extend(&mut self, words: Vec<Word>, listener: &mut Listener) -> Result<()> {
-        for word in words {
-            let word = clamped(word, self.done, f64::INFINITY);
-            self.repair(word.start, Some(&word), listener)?;
-            self.done = word.end;
-            self.words.push(word);
-        }
-        Ok(())
-    }
-
-    /// Notes that no more words will come before `time`.
-    pub fn wordless_until(&mut self, time: f64, listener: &mut Listener) -> Result<()> {
-        if time - self.done > LONGEST_WAIT {
-            // What is left over stays long enough to be looked at in its turn.
-            let end = time - SHORTEST_GAP;
-            self.repair(end, None, listener)?;
-            // A word that `end` fell in belongs to the next stretch, which therefore starts a little early.
-            let word_end = self.words.last().map_or(0.0, |word| word.end);
-            let gap_end = self.gaps.last().map_or(0.0, |gap| gap.end);
-            self.done = (end - SHORTEST_HOLE).max(word_end).max(gap_end);
-        }
-        Ok(())
-    }
-
-    /// Notes that the recording ends at `time`.
-    pub fn end_at(&mut self, time: f64, listener: &mut Listener) -> Result<()> {
-        self.repair(time, None, listener)
-    }
-
-    /// No later retry reaches back before this sample.
-    pub fn oldest_needed(&self) -> usize {
-        samples(self.done - LONGEST_WINDOW)
-    }
-
-    /// Deals with the wordless stretch from `done` to `end`.
-    fn repair(&mut self, end: f64, after: Option<&Word>, listener: &mut Listener) -> Result<()> {
-        let range = samples(self.done)..samples(end);
-        if range.len() < samples(SHORTEST_GAP) {
-            return Ok(());
-        }
-        let speech = self.detector.speech(listener.tape.get(range.clone()))?;
-        let time = |offset| seconds(range.start + offset);
-        let mut stretch = Stretch {
-            span: self.done..end,
-            before: self.words.last().cloned(),
-            after: after.cloned(),
-            speech: speech.into_iter().map(|run| time(run.start)..time(run.end)).collect(),
-            found: Vec::new(),
-        };
-        let missing = stretch.missing();
-        if let (true, Some(first), Some(last)) = (self.retry, missing.first(), missing.last()) {
-            let attempts = self.retry(&mut stretch, listener)?;
-            self.retries.push(Retry {
-                start: first.start,
-                end: last.end,
-                attempts,
-                recovered: stretch.found.len(),
-            });
-        }
-        let missing = stretch.missing();
-        self.words.append(&mut stretch.found);
-        missing.into_iter().for_each(|gap| self.list(gap));
-        Ok(())
-    }
-
-    /// Adds to the gaps. One that was dealt with in parts is listed once.
-    fn list(&mut self, Range { start, end }: Range<f64>) {
-        let words_before = self.words.partition_point(|word| word.end <= start);
-        let last_word_end = self.words[..words_before].last().map_or(0.0, |word| word.end);
-        match self.gaps.last_mut() {
-            Some(last) if last_word_end < last.end && start - last.end < LONGEST_PAUSE => last.end = end,
-            _ => self.gaps.push(Gap { start, end }),
-        }
-    }
-
-    /// Walks over what is missing once for each framing. Returns the number of windows.
-    fn retry(&self, stretch: &mut Stretch, listener: &mut Listener) -> Result<usize> {
-        let mut attempts = 0;
-        for framing in FRAMINGS {
-            let mut served = stretch.span.start;
-            while let Some(missing) = stretch.missing().into_iter().find(|missing| missing.end > served) {
-                let window;
-                (window, served) = framing.window(&(missing.start.max(served)..missing.end), self.longest);
-                // Rounding must not leave a sliver of this piece to be served again.
-                served += seconds(1);
-
-                let start = samples(window.start) / listener.frame() * listener.frame();
-                let end = listener.tape.reach(samples(window.end))?;
-                let Some(window) = listener.unheard(&(start..end)) else { continue };
-                let heard = listener.hear(std::slice::from_ref(&window))?.concat();
-                stretch.fill(&heard, &(seconds(window.start)..seconds(window.end)));
+    for framing in framings {
+        let mut served = stretch.span.start;
+        while let Some(missing) = stretch.missing().into_iter().find(|missing| missing.end > served) {
+            let window;
+            (window, served) = framing.window(stretch, missing.start.max(served)..missing.end, longest);
+            // Rounding must not leave a sliver of this piece to be served again.
+            served += seconds(1);
+            if let Some((window, heard)) = listener.hear_again(&window)? {
+                stretch.fill(&heard, &window, listener.language());
                 attempts += 1;
             }
         }
-        Ok(attempts)
     }
+    Ok(attempts)
+}
+
+impl Framing {
+    /// A window for as much of `missing` as fits, and the time up to which it serves.
+    fn window(self, stretch: &Stretch, missing: Range<f64>, longest: f64) -> (Range<f64>, f64) {
+        if let Self::InContext { size, lead } = self {
+            return in_context(&missing, longest * size, lead);
+        }
+        let fitting = longest * 0.8;
+        let utterance = utterances(&stretch.speech_within(&missing), fitting).into_iter().next();
+        let utterance = utterance.unwrap_or(missing);
+        if utterance.end - utterance.start > fitting {
+            // It has no pause to part it at. The next piece overlaps this one, for the word at the edge.
+            let start = utterance.start - if self == Self::Alone { 0.0 } else { longest * 0.005 };
+            return (start..start + longest, start + fitting);
+        }
+        let mut window = utterance::window(&utterance);
+        if self == Self::WithNeighbours {
+            let (before, after) = stretch.words_around(&utterance);
+            let context = NEIGHBOURS.min(longest * 0.1);
+            if before.is_some_and(|word| utterance.start - word.end < RUNS_ON) {
+                window.start = utterance.start - context;
+            }
+            if after.is_some_and(|word| word.start - utterance.end < RUNS_ON) {
+                window.end = utterance.end + context;
+            }
+        }
+        (window.start..window.end.min(window.start + longest), utterance.end)
+    }
+}
+
+fn in_context(missing: &Range<f64>, most: f64, lead: f64) -> (Range<f64>, f64) {
+    let served = (missing.end - missing.start).min(most * 0.8);
+    // A multilingual model guesses the language badly from a second or two, so short gaps get more context.
+    let context = (most * 0.2).max(most / 3.0 - served);
+    let start = missing.start - context * lead;
+    let end = start + served + context;
+    (start..end, (missing.start + served).max(end - most * 0.2))
 }

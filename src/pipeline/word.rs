@@ -10,6 +10,11 @@ pub(super) fn middle(word: &Word) -> f64 {
     word.start.midpoint(word.end)
 }
 
+/// The mean of their confidences. 0 for no words.
+pub(super) fn confidence(words: &[Word]) -> f32 {
+    words.iter().map(|word| word.confidence).sum::<f32>() / words.len().max(1) as f32
+}
+
 /// Seconds between two words' middles.
 pub(super) fn distance(a: &Word, b: &Word) -> f64 {
     (middle(a) - middle(b)).abs()

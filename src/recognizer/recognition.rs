@@ -30,12 +30,12 @@ mod unrounded {
 
     pub fn serialize<S: Serializer>(words: &[Word], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(
-            words.iter().map(|Word { word, start, end, confidence }| (word, start, end, confidence)),
+            words.iter().map(|Word { word, start, end, confidence, .. }| (word, start, end, confidence)),
         )
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Word>, D::Error> {
-        let words = Vec::deserialize(deserializer)?.into_iter();
-        Ok(words.map(|(word, start, end, confidence)| Word { word, start, end, confidence }).collect())
+        let words = Vec::<(String, _, _, _)>::deserialize(deserializer)?.into_iter();
+        Ok(words.map(|(word, start, end, confidence)| Word::new(word, start, end, confidence)).collect())
     }
 }

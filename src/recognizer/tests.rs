@@ -23,7 +23,7 @@ struct Echo {
 fn echo(Window { samples, hints }: Window) -> Vec<Word> {
     let (sample, terms) = (samples[0], Vec::from(hints.terms.clone()).concat());
     let (word, start) = (format!("\"{sample}{terms}\"\n"), f64::from(sample) / 3.0);
-    vec![Word { word, start, end: start + 0.1, confidence: 1.0 / (sample + 3.0) }]
+    vec![Word::new(word, start, start + 0.1, 1.0 / (sample + 3.0))]
 }
 
 impl Fake for Echo {
@@ -41,7 +41,7 @@ impl Fake for Echo {
 }
 
 fn hints(term: &str) -> Hints {
-    Hints { terms: Terms::new(&[term.to_owned()]).unwrap() }
+    Hints { terms: Terms::new(&[term.to_owned()]).unwrap(), ..Hints::default() }
 }
 
 /// How many of these windows had to be heard, and what was said.

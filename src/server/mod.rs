@@ -1,6 +1,7 @@
 //! The HTTP server: Scriberr's API, OpenAI's, decisions, the web page, and what an operator needs.
 
 mod access;
+mod asked;
 mod decide;
 mod failure;
 mod listen;
@@ -9,6 +10,7 @@ mod metrics;
 mod openai;
 mod operation;
 mod page;
+mod prompt;
 mod routes;
 mod scriberr;
 mod token;

@@ -12,6 +12,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::failure::{Failure, Reply};
 use super::{App, Speech};
+use crate::audio::telephone_extension;
 use crate::budget::MIB;
 use crate::jobs::{Incoming, Job, Kind, Refusal, Status};
 
@@ -25,6 +26,8 @@ pub(super) struct Upload {
     pub incoming: Incoming,
     /// As the client named the recording, without any folders. `None` if the form had none.
     pub file_name: Option<String>,
+    /// As the client labelled the recording, or empty.
+    media_type: String,
     fields: Vec<(String, String)>,
 }
 
@@ -54,7 +57,12 @@ impl Upload {
         if declared_length(request.headers()).is_some_and(|length| length > limit.saturating_add(FORM)) {
             return Err(too_large(limit));
         }
-        let mut upload = Self { incoming: app.queue.incoming(), file_name: None, fields: Vec::new() };
+        let mut upload = Self {
+            incoming: app.queue.incoming(),
+            file_name: None,
+            media_type: String::new(),
+            fields: Vec::new(),
+        };
         let unexplained = Arc::new(AtomicU64::new(0));
         let mut request = request.map(|body| metered(body, unexplained.clone()));
         DefaultBodyLimit::disable().apply(&mut request);
@@ -73,6 +81,7 @@ impl Upload {
                 Some(path) => {
                     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
                     upload.file_name = Some(name.chars().take(LONGEST_NAME).collect());
+                    upload.media_type = field.content_type().unwrap_or_default().to_owned();
                     upload.store(field, limit, &unexplained, broken).await?;
                 }
                 None => upload.fields.push((name, field.text().await.map_err(broken)?)),
@@ -119,7 +128,11 @@ impl Upload {
 
     /// A job for the recording, not yet stored. `None` if there is no recording.
     pub fn job(&self, kind: Kind, status: Status) -> Option<Job> {
-        Some(Job::new(kind, status, self.file_name.as_ref()?))
+        let mut job = Job::new(kind, status, self.file_name.as_ref()?);
+        if let Some(extension) = telephone_extension(&self.media_type, &job.extension) {
+            job.extension = extension.into();
+        }
+        Some(job)
     }
 
     /// Stores the recording and its job.

@@ -29,6 +29,11 @@ pub(crate) const WINDOW_FLOOR: usize = 10 * SAMPLE_RATE;
 pub(crate) trait SpeechDetector: Send + Sync {
     /// The stretches of `samples` that hold speech, in order, in samples.
     fn speech(&self, samples: &[f32]) -> Result<Vec<Range<usize>>>;
+
+    /// The same, with all that might be speech: a whisper or a lone short word, but bursts of music too.
+    fn traces(&self, samples: &[f32]) -> Result<Vec<Range<usize>>> {
+        self.speech(samples)
+    }
 }
 
 /// Opens a model, whose family is told by what is in the folder or file.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::window::Hints;
 use crate::error::Result;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::SessionOptions;
@@ -34,7 +35,8 @@ pub(crate) trait Model: Send + Sync {
 pub(crate) trait Network: Send + Sync {
     fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>>;
 
-    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>>;
+    /// `hints` has an entry for each window. A model that cannot follow them ignores them.
+    fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>>;
 }
 
 /// How a family is best fed.
@@ -46,6 +48,8 @@ pub(crate) struct Profile {
     pub slice: f64,
     /// The most windows that gain from being run together.
     pub batch: usize,
+    /// Whether it knows more than one language.
+    pub multilingual: bool,
 }
 
 /// Bytes on the device that the model runs on.
@@ -81,6 +85,12 @@ impl Encoded {
             tensor.data[row * length * width..][..frames * width].to_vec()
         };
         Self { frames, hidden: part(hidden), head: part(head) }
+    }
+
+    /// One frame of `head`.
+    pub fn frame(&self, index: usize) -> &[f32] {
+        let width = self.head.len() / self.frames;
+        &self.head[index * width..][..width]
     }
 
     pub fn is_finite(&self) -> bool {

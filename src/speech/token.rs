@@ -34,15 +34,16 @@ pub(crate) fn most_likely(logits: &[f32]) -> Option<usize> {
 
 /// The softmax of `logits` at `best`, which is the largest.
 pub(crate) fn probability(logits: &[f32], best: usize) -> f32 {
+    (logits[best] - log_sum_exp(logits, best)).exp()
+}
+
+/// The logarithm of the softmax's denominator. `best` is the largest.
+pub(crate) fn log_sum_exp(logits: &[f32], best: usize) -> f32 {
     // Nearly all of a trained model's logits are so far down that 8,000 of them add less than 2e-5.
     const NEGLIGIBLE: f32 = -20.0;
     let largest = logits[best];
-    1.0 / logits
-        .iter()
-        .map(|logit| logit - largest)
-        .filter(|&gap| gap > NEGLIGIBLE)
-        .map(f32::exp)
-        .sum::<f32>()
+    let gaps = logits.iter().map(|logit| logit - largest).filter(|&gap| gap > NEGLIGIBLE);
+    largest + gaps.map(f32::exp).sum::<f32>().ln()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::terms::Terms;
 use crate::digest::Key;
+use crate::language::Language;
 
 /// A stretch of 16 kHz mono audio that is recognized by itself.
 ///
@@ -20,6 +21,9 @@ pub(crate) struct Window<'a> {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hints {
     pub terms: Terms,
+    /// The language that the recording is said to be in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub language: Option<Language>,
 }
 
 /// A [`Window`] that outlasts the call that it came in.
@@ -48,8 +52,9 @@ impl<'a> Window<'a> {
 impl Hints {
     pub fn digest(&self) -> String {
         // Taken apart, so that a new hint does not compile until it is in the digest.
-        let Self { terms } = self;
-        Key::default().with(terms.digest()).finish()
+        let Self { terms, language } = self;
+        // A hint that is not given adds nothing, so that receipts from before it existed still hold.
+        language.map(Language::code).into_iter().fold(Key::default().with(terms.digest()), Key::with).finish()
     }
 }
 

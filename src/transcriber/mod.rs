@@ -3,9 +3,12 @@
 //! The command line, the library, the server and the worker all get a [`Transcriber`] from [`Transcriber::assemble`]
 //! and differ only in their [`Placement`]. Each recording then goes through one [`Transcription`].
 
+mod choice;
 mod lazy;
 pub(crate) mod model_key;
 mod options;
+mod part_report;
+mod parts;
 mod placed;
 pub(crate) mod placement;
 mod request;
@@ -17,13 +20,14 @@ mod transcription;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::choice::{ChannelChoice, TrackChoice};
 pub(crate) use self::lazy::LazyTranscriber;
 pub use self::options::Options;
+pub(crate) use self::parts::Parts;
 use self::placed::Placed;
 use self::placement::Placement;
 pub use self::request::Request;
 use self::source::SpeechSource;
-use crate::audio::Recording;
 use crate::error::Result;
 use crate::pipeline::Plan;
 use crate::recognizer::{Batcher, Journal, Recognizer};
@@ -80,14 +84,15 @@ impl Transcriber {
 
     /// The same, with what is asked for this one recording.
     pub fn transcribe_with(&self, path: impl AsRef<Path>, request: &Request) -> Result<Transcript> {
-        let mut audio = Recording::open(path.as_ref(), self.report.clone())?;
-        self.transcription(request, &*self.report).run(&mut audio)
+        let parts = Parts::open(path.as_ref(), request, self.report.clone())?;
+        self.transcription(request, &*self.report).run_parts(parts)
     }
 
     fn assemble(placement: Arc<Placement>, options: &Options, run_by: RunBy) -> Result<Self> {
         let source = SpeechSource::fetch(&placement.store, options)?;
         let detector = Silero::load(&placement.store.speech_detector()?)?;
-        let plan = options.plan(source.model.profile().slice);
+        let profile = source.model.profile();
+        let plan = Plan { multilingual: profile.multilingual, ..options.plan(profile.slice) };
         plan.validate()?;
         let report = placement.store.shared_report();
         let mut placed = Placed::new(placement, source, options, plan.slice);

@@ -16,7 +16,7 @@ const PROBE_BYTES: u64 = 256;
 
 /// Raise it with any change that gives the same window other words, other than a change to the graphs, which
 /// raises [`resident::FORMAT`]. Checkpoints are then redone, and older workers get none of this server's slices.
-const DECODING: u32 = 1;
+const DECODING: u32 = 2;
 
 pub(crate) struct ModelKey {
     /// The same on every machine that has these weights. Servers and workers meet by it.

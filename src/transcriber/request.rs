@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use super::choice::{ChannelChoice, TrackChoice};
+use crate::digest::Key;
+use crate::error::{ErrorKind, Result};
+use crate::language::Language;
 use crate::recognizer::Hints;
 use crate::speech::terms::Terms;
 
@@ -18,9 +21,16 @@ use crate::speech::terms::Terms;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Request {
-    /// Names and jargon. Where the model hears one, it is written with the capitals that it has here. At most
+    /// Names and jargon. The decoder favours them, and they are spelled as they are here. At most
     /// 100,000, of at most 200 characters each.
     pub terms: Vec<String>,
+    /// The language that is spoken: an ISO 639-1 code such as `de`, a tag such as `pt-BR`, or an English name.
+    /// Speech that is plainly in another language is still written in that one.
+    pub language: Option<String>,
+    /// Whether the channels are heard together or apart, or only one of them.
+    pub channels: ChannelChoice,
+    /// Which audio track is heard, or whether all are, apart.
+    pub track: TrackChoice,
 }
 
 impl Request {
@@ -31,6 +41,11 @@ impl Request {
         terms.take(Terms::MOST + 1).map(str::to_owned)
     }
 
+    /// Whether its transcript has speakers.
+    pub(crate) fn has_speakers(&self) -> bool {
+        self.channels == ChannelChoice::Split || self.track == TrackChoice::All
+    }
+
     /// Refuses what is past a limit, before any work is done.
     pub(crate) fn validate(&self) -> Result<()> {
         self.hints().map(drop)
@@ -39,16 +54,33 @@ impl Request {
     /// The part that goes with each window.
     pub(super) fn hints(&self) -> Result<Hints> {
         // Taken apart, so that a new field does not compile until someone has asked whether it is a hint.
-        let Self { terms } = self;
-        Ok(Hints { terms: Terms::new(terms)? })
+        let Self { terms, language, channels: _, track: _ } = self;
+        let language = Self::parse_language(language.as_deref().unwrap_or_default())?;
+        Ok(Hints { terms: Terms::new(terms)?, language })
+    }
+
+    /// A language as people and clients name one. An empty text and `auto` are none.
+    pub(crate) fn parse_language(text: &str) -> Result<Option<Language>> {
+        let text = text.trim();
+        if text.is_empty() || text.eq_ignore_ascii_case("auto") {
+            return Ok(None);
+        }
+        Language::parse(text).map(Some).ok_or_else(|| {
+            let start: String = text.chars().take(40).flat_map(char::escape_debug).collect();
+            ErrorKind::Setting.error(format_args!(
+                "there is no language `{start}`: give a code such as en, de or pt-BR, or auto"
+            ))
+        })
     }
 
     /// The same for two requests that give the same transcript. `None` for the default, so that this still holds
     /// for what was written before a request had some field.
     pub(crate) fn digest(&self) -> Result<Option<String>> {
         // Taken apart likewise: a field that is not among the hints must be added to their digest here.
-        let Self { terms: _ } = self;
-        let digest = self.hints()?.digest();
+        let Self { terms: _, language: _, channels, track } = self;
+        let others = channels.key().into_iter().chain(track.key());
+        let digest =
+            others.fold(self.hints()?.digest(), |digest, key| Key::default().with(digest).with(key).finish());
         Ok((digest != Hints::default().digest()).then_some(digest))
     }
 }
@@ -59,7 +91,9 @@ mod tests {
 
     #[test]
     fn a_list_gives_the_same_request_however_it_was_typed() {
-        let digest = |list| Request { terms: Request::split_terms(list).collect() }.digest().unwrap();
+        let digest = |list| {
+            Request { terms: Request::split_terms(list).collect(), ..Request::default() }.digest().unwrap()
+        };
         let clean = digest("GitHub\nNew York\n");
         assert!(clean.is_some() && digest("\n, \n").is_none());
         for list in [
@@ -70,5 +104,36 @@ mod tests {
         ] {
             assert_eq!(digest(list), clean, "{list}");
         }
+    }
+
+    #[test]
+    fn each_choice_of_channels_and_track_has_its_own_digest_and_survives_storage() {
+        let mut digests = std::collections::HashSet::new();
+        for (channels, track) in ["mix", "Split", "1", " 2"]
+            .iter()
+            .flat_map(|it| ["auto", "ALL", "1", "2"].map(|track| (it, track)))
+        {
+            let (channels, track) = (channels.parse().unwrap(), track.parse().unwrap());
+            let request = Request { channels, track, ..Request::default() };
+            assert!(digests.insert(request.digest().unwrap()));
+            assert_eq!(serde_json::from_value::<Request>(serde_json::json!(request)).unwrap(), request);
+        }
+        assert!(digests.contains(&None));
+        assert_eq!(serde_json::from_str::<Request>(r#"{"terms": []}"#).unwrap(), Request::default());
+        for bad in ["", "0", "-1", "1.5", "both"] {
+            assert!(bad.parse::<ChannelChoice>().is_err() && bad.parse::<TrackChoice>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_language_is_in_the_digest_however_it_was_spelled_and_none_adds_nothing() {
+        let digest =
+            |language: &str| Request { language: Some(language.into()), ..Request::default() }.digest();
+        assert_eq!(digest("de-AT").unwrap(), digest("German").unwrap());
+        assert_ne!(digest("de").unwrap(), digest("fr").unwrap());
+        assert_eq!([digest("").unwrap(), digest("Auto").unwrap()], [None, None]);
+        assert!(digest("xx").unwrap_err().to_string().contains("no language `xx`"));
+        let hints = Hints::default();
+        assert_eq!(hints.digest(), Key::default().with(hints.terms.digest()).finish());
     }
 }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use super::placement::Tenancy;
 use super::*;
+use crate::audio::read_all;
 use crate::budget::Ledger;
 use crate::device::Allowance;
 use crate::recognizer::Window;
@@ -35,7 +36,7 @@ fn a_command_and_a_server_give_the_same_transcript_even_of_silence() {
     let run = |transcriber: &Transcriber, mut audio: &[f32]| {
         transcriber.transcription(&Request::default(), &Quiet).run(&mut audio).unwrap()
     };
-    let (sound, silence) = (noise(1, 64_000), vec![0.0; 64_000]);
+    let (sound, silence) = (read_all(&repository("assets/check.ogg")).unwrap(), vec![0.0; 64_000]);
     let (heard, unheard) = (run(&command, &sound), run(&command, &silence));
     assert!(!heard.words.is_empty() && unheard.words.is_empty());
     assert_eq!([&*unheard.device, &*unheard.precision], ["cpu", "int8"]);

@@ -1,10 +1,12 @@
 //! One recording's way through the pipeline, with the wrappers that belong to that recording alone.
 
-use super::{Request, Transcriber};
+use super::part_report::PartReport;
+use super::{Parts, Request, Transcriber};
 use crate::audio::Samples;
 use crate::error::Result;
+use crate::language::Language;
 use crate::pipeline::{Outcome, Pipeline};
-use crate::recognizer::{Journal, Journaled, Origin, Recognizer};
+use crate::recognizer::{Hints, Journal, Journaled, Origin, Recognizer};
 use crate::report::Report;
 use crate::transcript::{Transcript, Word};
 
@@ -39,31 +41,89 @@ impl<'a> Transcription<'a> {
         Self { recognizer: workers.unwrap_or(self.recognizer), ..self }
     }
 
+    /// Transcribes audio that is already chosen, whatever tracks and channels the request names.
     pub fn run(self, audio: &mut dyn Samples) -> Result<Transcript> {
-        self.stream(audio, &mut |_| {})
+        let hints = self.hints()?;
+        let outcome = self.hear(audio, &hints, self.report, &mut |_| {})?;
+        Ok(self.finish(outcome, &hints))
     }
 
-    /// Like [`Transcription::run`], and gives each word to `show` as soon as it is final.
-    pub fn stream(self, audio: &mut dyn Samples, show: &mut dyn FnMut(&[Word])) -> Result<Transcript> {
-        let Self { transcriber, request, report, recognizer, journal } = self;
+    pub fn run_parts(self, parts: Parts) -> Result<Transcript> {
+        self.stream(parts, &mut |_| {})
+    }
+
+    /// Like [`Transcription::run_parts`], and gives each word to `show` as soon as it and its place are final. With
+    /// speakers, that is at the end.
+    pub fn stream(self, parts: Parts, show: &mut dyn FnMut(&[Word])) -> Result<Transcript> {
+        let hints = self.hints()?;
+        let report = PartReport::new(self.report, parts.count());
+        let (mut speakers, mut origin) = (Vec::new(), None);
+        for part in parts.recordings() {
+            let (speaker, mut audio) = part?;
+            // A part with no speaker is the only one.
+            let Some(speaker) = speaker else {
+                return Ok(self.finish(self.hear(&mut audio, &hints, self.report, show)?, &hints));
+            };
+            let outcome = self.hear(&mut audio, &hints, &report, &mut |_| {})?;
+            report.end_part(outcome.transcript.duration);
+            origin = outcome.origin.or(origin);
+            speakers.push((speaker, outcome.transcript));
+        }
+        let transcript = Transcript::merge(speakers, self.report);
+        show(&transcript.words);
+        Ok(self.finish(Outcome { transcript, origin }, &hints))
+    }
+
+    /// The request's hints. A language that the model lacks is warned of now, before the work.
+    fn hints(&self) -> Result<Hints> {
+        let hints = self.request.hints()?;
+        let is_lacking = |stated: &Language| self.transcriber.plan.multilingual && !stated.is_in_model();
+        if let Some(name) = hints.language.filter(is_lacking).map(Language::name) {
+            self.report.warning(&format!(
+                "{name} is not one of the 25 languages of Parakeet v3, so the transcript may be nonsense"
+            ));
+        }
+        Ok(hints)
+    }
+
+    fn hear(
+        &self,
+        audio: &mut dyn Samples,
+        hints: &Hints,
+        report: &dyn Report,
+        show: &mut dyn FnMut(&[Word]),
+    ) -> Result<Outcome> {
+        let Self { transcriber, recognizer, journal, .. } = *self;
         let journaled = journal.map(|journal| Journaled { inner: recognizer, journal, report });
         let pipeline = Pipeline {
             recognizer: journaled.as_ref().map_or(recognizer, |journaled| journaled),
             detector: &transcriber.detector,
             plan: transcriber.plan,
-            hints: &request.hints()?,
+            hints,
             report,
         };
-        let Outcome { transcript, origin } = pipeline.run(audio, show)?;
+        pipeline.run(audio, show)
+    }
+
+    /// Adds what the pipeline does not know: the stated language, and what was run.
+    fn finish(&self, Outcome { mut transcript, origin }: Outcome, hints: &Hints) -> Transcript {
+        if let Some(stated) = hints.language {
+            transcript.tell_languages(Some(stated));
+            if let Some(heard) = transcript.language_instead_of(stated) {
+                let (stated, heard) = (stated.name(), heard.name());
+                self.report
+                    .notice(&format!("the language was given as {stated}, but the transcript is in {heard}"));
+            }
+        }
         let Origin { device, precision } =
-            origin.unwrap_or_else(|| transcriber.local.inner().expected_origin());
-        let source = transcriber.source();
-        Ok(Transcript {
+            origin.unwrap_or_else(|| self.transcriber.local.inner().expected_origin());
+        let source = self.transcriber.source();
+        Transcript {
             model: source.name.clone(),
             fallback_from: source.fallback_from.clone(),
             device,
             precision,
             ..transcript
-        })
+        }
     }
 }

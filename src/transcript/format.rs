@@ -7,8 +7,9 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::clock::millis;
+use super::speaker::label;
 use super::word::one_line;
-use super::{Transcript, subtitle};
+use super::{Segment, Transcript, subtitle};
 use crate::error::{Error, ErrorKind};
 
 /// Goes up when a key of the JSON changes its meaning or is removed. New keys do not raise it.
@@ -88,7 +89,7 @@ impl Transcript {
     pub fn render(&self, format: Format) -> String {
         let transcript = &*self.up_to_date();
         match format {
-            Format::Txt => transcript.segments.iter().map(|segment| one_line(&segment.text) + "\n").collect(),
+            Format::Txt => txt(transcript),
             Format::Json => json(&Versioned { version: JSON_VERSION, transcript }),
             Format::Srt => subtitle::srt(transcript),
             Format::Vtt => subtitle::vtt(transcript),
@@ -109,41 +110,59 @@ fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("every key is a string") + "\n"
 }
 
+fn txt(transcript: &Transcript) -> String {
+    let line = |segment: &Segment| label(segment.speaker.as_deref()) + &one_line(&segment.text) + "\n";
+    transcript.segments.iter().map(line).collect()
+}
+
+/// The speaker comes last, so that the other columns are where they are without one.
 fn tsv(transcript: &Transcript) -> String {
-    let mut table = String::from("start\tend\ttext\n");
+    let has_speakers = transcript.segments.iter().any(|segment| segment.speaker.is_some());
+    let mut table = format!("start\tend\ttext{}\n", if has_speakers { "\tspeaker" } else { "" });
     for segment in &transcript.segments {
-        let mut text = one_line(&segment.text);
-        // A spreadsheet runs a cell that starts with a sign, even inside quotes. An apostrophe keeps it text.
-        if text.starts_with(['=', '+', '-', '@']) {
-            text.insert(0, '\'');
+        let _ = write!(table, "{}\t{}\t{}", millis(segment.start), millis(segment.end), cell(&segment.text));
+        if has_speakers {
+            let _ = write!(table, "\t{}", cell(segment.speaker.as_deref().unwrap_or_default()));
         }
-        // Readers take a quote at a cell's start to open a quoted cell, and would swallow rows to close it.
-        if text.starts_with('"') {
-            text = format!("\"{}\"", text.replace('"', "\"\""));
-        }
-        let _ = writeln!(table, "{}\t{}\t{text}", millis(segment.start), millis(segment.end));
+        table.push('\n');
     }
     table
+}
+
+fn cell(text: &str) -> String {
+    let mut text = one_line(text);
+    // A spreadsheet runs a cell that starts with a sign, even inside quotes. An apostrophe keeps it text.
+    if text.starts_with(['=', '+', '-', '@']) {
+        text.insert(0, '\'');
+    }
+    // Readers take a quote at a cell's start to open a quoted cell, and would swallow rows to close it.
+    if text.starts_with('"') {
+        text = format!("\"{}\"", text.replace('"', "\"\""));
+    }
+    text
 }
 
 fn scriberr(transcript: &Transcript) -> serde_json::Value {
     // Scriberr fails on an offset that is not an integer.
     let offset = |seconds: f64| (seconds / SCRIBERR_FRAME).round() as u64;
-    let entry = |key: &str, text: &str, start: f64, end: f64| {
-        serde_json::json!({
+    let entry = |key: &str, text: &str, start: f64, end: f64, speaker: &Option<String>| {
+        let mut entry = serde_json::json!({
             key: text,
             "start_offset": offset(start),
             "end_offset": offset(end),
             "start": millis(start) as f64 / 1000.0,
             "end": millis(end) as f64 / 1000.0,
-        })
+        });
+        speaker.iter().for_each(|speaker| entry["speaker"] = speaker.as_str().into());
+        entry
     };
-    let words = transcript.words.iter().map(|word| entry("word", &word.word, word.start, word.end));
-    let segments = transcript.segments.iter().map(|it| entry("segment", &it.text, it.start, it.end));
+    let words = transcript.words.iter().map(|it| entry("word", &it.word, it.start, it.end, &it.speaker));
+    let segments =
+        transcript.segments.iter().map(|it| entry("segment", &it.text, it.start, it.end, &it.speaker));
     serde_json::json!({
         "transcription": transcript.text,
-        // Its scripts write this whatever is spoken, and no model here tells the language.
-        "language": "en",
+        // Scriberr's type for it is a string, so one that is unknown is empty and not null.
+        "language": transcript.language.as_deref().unwrap_or_default(),
         "word_timestamps": words.collect::<Vec<_>>(),
         "segment_timestamps": segments.collect::<Vec<_>>(),
         "model": transcript.model,

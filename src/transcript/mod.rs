@@ -1,12 +1,17 @@
 //! Words, segments and the formats they are written in. Times are seconds from the recording's start.
 
+mod abbreviation;
 mod clock;
 mod derive;
 mod format;
+mod language;
+mod merge;
+mod punctuation;
 #[cfg(feature = "program")]
 pub(crate) mod read;
 mod save;
 mod segment;
+mod speaker;
 mod subtitle;
 #[cfg(test)]
 mod tests;
@@ -14,8 +19,9 @@ mod word;
 
 pub(crate) use clock::clock;
 pub use format::Format;
+pub(crate) use punctuation::{breaks_between, ends_sentence};
 pub use segment::Segment;
-pub(crate) use segment::breaks_between;
+pub(crate) use speaker::speaker_name;
 pub use word::Word;
 pub(crate) use word::join as join_words;
 
@@ -23,14 +29,17 @@ use serde::{Deserialize, Serialize};
 
 /// Everything known about one recording.
 ///
-/// To correct it, edit [`words`](Self::words): [`render`](Self::render) then derives the text and the segments
-/// again, in every format. An edit of only `text` or only `segments` is written as it stands, except that
+/// To correct it, edit [`words`](Self::words): [`render`](Self::render) then derives the text, the segments
+/// and their languages again, in every format. An edit of only `text` or only `segments` is written as it stands, except that
 /// segments which still spell the words take their times from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Transcript {
     /// The words, joined by spaces.
     pub text: String,
+    /// The language that prevails, as an ISO 639-1 code, if that can be told.
+    #[serde(default)]
+    pub language: Option<String>,
     /// The model that was run: a hub name or a path.
     pub model: String,
     /// The model that was wanted, when the hub refused it and `model` stood in.
@@ -44,9 +53,10 @@ pub struct Transcript {
     /// The length of the decoded audio.
     #[serde(serialize_with = "clock::rounded")]
     pub duration: f64,
-    /// In spoken order. Their times never run backwards.
+    /// In the order of the text. One speaker's times never run backwards. Where speakers talk at once, each sentence
+    /// stays whole and sentences are in the order of their starts, so times can step back where the speaker changes.
     pub words: Vec<Word>,
-    /// Sentences.
+    /// Sentences, in the order of their starts. Each has one speaker.
     pub segments: Vec<Segment>,
     /// Where one slice handed over to the next.
     pub cuts: Vec<Cut>,
@@ -54,13 +64,18 @@ pub struct Transcript {
     pub retries: Vec<Retry>,
     /// Speech that still has no words.
     pub gaps: Vec<Gap>,
+    /// Doubtful words on which the speech detector heard no speech. They are not in the text.
+    #[serde(default)]
+    pub discarded: Vec<Word>,
 }
 
 impl Transcript {
-    /// A transcript of these words, with its text and segments filled in.
+    /// A transcript of these words, with its text, segments and languages filled in.
     pub(crate) fn from_words(words: Vec<Word>, duration: f64) -> Transcript {
         let (text, segments) = (word::join(&words), segment::segments(&words));
-        Transcript { text, duration, words, segments, ..Transcript::default() }
+        let mut transcript = Transcript { text, duration, words, segments, ..Transcript::default() };
+        transcript.tell_languages(None);
+        transcript
     }
 }
 

@@ -1,11 +1,14 @@
 //! Subtitles: words grouped into cues that can be read in the time they are shown.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
 use super::Transcript;
 use super::clock::millis;
-use super::segment::{ends_clause, is_title, sentences};
+use super::punctuation::{ends_clause, ends_sentence};
+use super::segment::sentences;
+use super::speaker::label;
 use super::word::{Word, join, one_line};
 
 /// Characters in a line. A cue has one line or two.
@@ -34,6 +37,7 @@ struct Cue {
     start: u64,
     end: u64,
     text: String,
+    speaker: Option<String>,
 }
 
 pub(super) fn srt(transcript: &Transcript) -> String {
@@ -42,7 +46,8 @@ pub(super) fn srt(transcript: &Transcript) -> String {
         // SubRip has no escapes, and players show `&lt;` as it is. A word joiner, which is invisible, keeps
         // them from seeing a tag, an entity, a style code or a timing line.
         let mut text = String::new();
-        let mut chars = cue.text.chars().peekable();
+        let labelled = label(cue.speaker.as_deref()) + &cue.text;
+        let mut chars = labelled.chars().peekable();
         while let Some(c) = chars.next() {
             text.push(c);
             let next = chars.peek().copied().unwrap_or(' ');
@@ -58,8 +63,12 @@ pub(super) fn srt(transcript: &Transcript) -> String {
 
 pub(super) fn vtt(transcript: &Transcript) -> String {
     let mut file = String::from("WEBVTT\n\n");
+    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     for cue in cues(transcript) {
-        let text = cue.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        // The space keeps a name that ends in two hyphens from making an arrow, which would end the cue.
+        let voice =
+            cue.speaker.map(|name| format!("<v {}>", escaped(&one_line(&name))).replace("-->", "-- >"));
+        let text = voice.unwrap_or_default() + &escaped(&cue.text);
         let _ = write!(file, "{} --> {}\n{text}\n\n", stamp(cue.start, '.'), stamp(cue.end, '.'));
     }
     file
@@ -69,10 +78,11 @@ fn stamp(ms: u64, point: char) -> String {
     format!("{:02}:{:02}:{:02}{point}{:03}", ms / 3_600_000, ms / 60_000 % 60, ms / 1000 % 60, ms % 1000)
 }
 
-/// In order, each of some length, and none overlapping the next.
+/// In order, each of some length, and none overlapping the same speaker's next. People who talk at once are on
+/// the screen at once.
 fn cues(transcript: &Transcript) -> Vec<Cue> {
     let words: Vec<Word> = (transcript.words.iter())
-        .map(|word| Word { word: one_line(&word.word), ..*word })
+        .map(|word| Word { word: one_line(&word.word), ..word.clone() })
         .filter(|word| !word.word.is_empty())
         .collect();
     let mut groups: Vec<Range<usize>> = Vec::new();
@@ -83,6 +93,7 @@ fn cues(transcript: &Transcript) -> Vec<Cue> {
                 // A cue that would only flash, as "Yes." does, shares the screen with the next.
                 Some(last)
                     if words[group.start].start - words[last.start].start < 0.7
+                        && words[group.start].speaker == words[last.start].speaker
                         && fits(&words[last.start..group.end]) =>
                 {
                     last.end = group.end;
@@ -92,22 +103,35 @@ fn cues(transcript: &Transcript) -> Vec<Cue> {
         }
     }
 
-    let mut cues: Vec<Cue> = Vec::new();
-    for group in groups {
-        let next =
-            words.get(group.end).map_or(transcript.duration.max(words[group.end - 1].end), |next| next.start);
-        let words = &words[group];
+    let mut groups: Vec<_> = groups.into_iter().map(|group| &words[group]).collect();
+    if words.iter().any(|word| word.speaker.is_some()) {
+        groups.sort_by(|a, b| a[0].start.total_cmp(&b[0].start));
+    }
+    timed(&groups, transcript.duration)
+}
+
+/// A cue for each group of words, which stays until it can have been read or the next one needs the screen.
+fn timed(groups: &[&[Word]], duration: f64) -> Vec<Cue> {
+    let mut cues = Vec::new();
+    let mut free_from = HashMap::new();
+    for (index, words) in groups.iter().enumerate() {
+        let (speaker, spoken_until) = (&words[0].speaker, words[words.len() - 1].end);
+        let mut later = groups[index + 1..].iter().map(|group| &group[0]);
+        let next = later.find(|next| next.speaker == *speaker || next.start >= spoken_until);
+        let next = next.map_or(duration.max(spoken_until), |next| next.start);
         let text = match line_break(words) {
             Some(at) => format!("{}\n{}", join(&words[..at]), join(&words[at..])),
             None => join(words),
         };
-        let start = millis(words[0].start).max(cues.last().map_or(0, |last| last.end));
+        let start = millis(words[0].start).max(free_from.get(speaker).copied().unwrap_or(0));
         let reading = (MS_A_CHARACTER * text.chars().count() as u64).max(SHORTEST_MS);
-        let wanted = millis(words[words.len() - 1].end).max(start.saturating_add(reading));
+        let wanted = millis(spoken_until).max(start.saturating_add(reading));
         let end =
             wanted.min(start.saturating_add(millis(LONGEST))).min(millis(next)).max(start.saturating_add(1));
-        cues.push(Cue { start, end, text });
+        free_from.insert(speaker, end);
+        cues.push(Cue { start, end, text, speaker: speaker.clone() });
     }
+    cues.sort_by_key(|cue| cue.start);
     cues
 }
 
@@ -141,25 +165,31 @@ fn fits(words: &[Word]) -> bool {
     words.len() == 1
         || (words[words.len() - 1].end - words[0].start <= LONGEST
             && words.windows(2).all(|pair| pair[1].start - pair[0].end <= LONGEST_PAUSE)
-            && (width(words) <= LINE || breaks(words).next().is_some()))
+            && (indent(words) + width(words) <= LINE || breaks(words).next().is_some()))
 }
 
 /// The word that starts the second line, if two are needed.
 fn line_break(words: &[Word]) -> Option<usize> {
     let cost = |at: usize| {
-        awkwardness(words, at) + 1.5 * width(&words[..at]).abs_diff(width(&words[at..])) as f64 / LINE as f64
+        let imbalance = (indent(words) + width(&words[..at])).abs_diff(width(&words[at..]));
+        awkwardness(words, at) + 1.5 * imbalance as f64 / LINE as f64
     };
-    breaks(words).filter(|_| width(words) > LINE).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+    breaks(words).filter(|_| indent(words) + width(words) > LINE).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
 }
 
 /// Each place where a break leaves two lines that fit.
 fn breaks(words: &[Word]) -> impl Iterator<Item = usize> {
-    let all = width(words);
-    let mut first = 0;
+    let mut first = indent(words);
+    let all = first + width(words);
     (1..words.len()).filter(move |&at| {
         first += words[at - 1].word.chars().count() + 1;
         first - 1 <= LINE && all - first <= LINE
     })
+}
+
+/// The characters that the speaker's name takes of the first line. A very long one may run over.
+fn indent(words: &[Word]) -> usize {
+    words[0].speaker.as_ref().map_or(0, |name| (name.chars().count() + ": ".len()).min(LINE / 2))
 }
 
 fn width(words: &[Word]) -> usize {
@@ -170,7 +200,11 @@ fn width(words: &[Word]) -> usize {
 fn awkwardness(words: &[Word], at: usize) -> f64 {
     let (before, after) = (&words[at - 1], &words[at]);
     let among = |list: &[&str], word: &Word| list.iter().any(|entry| entry.eq_ignore_ascii_case(&word.word));
-    let by_sense = if is_title(&before.word) || among(LEANERS, before) {
+    // A title, an initial or an ordinal belongs with the name after it.
+    let is_mid_name = before.word.ends_with('.')
+        && after.word.starts_with(char::is_uppercase)
+        && !ends_sentence(words, at - 1);
+    let by_sense = if is_mid_name || among(LEANERS, before) {
         2.5
     } else if ends_clause(&before.word) || before.word.ends_with(['.', '?', '!']) {
         0.0

@@ -7,13 +7,15 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::error::ErrorKind;
+use crate::language::Language;
+use crate::report::{Quiet, Recorded, Report};
 use crate::testing::seeded;
 
 /// A word every 0.3 s. Each `_` is a pause as long.
 fn spoken(text: &str) -> Transcript {
     let timed = text.split(' ').enumerate().filter(|(_, word)| *word != "_").map(|(i, word)| {
         let start = i as f64 * 0.3;
-        Word { word: word.into(), start, end: start + 0.24, confidence: 0.9 }
+        Word::new(word, start, start + 0.24, 0.9)
     });
     Transcript::from_words(timed.collect(), text.split(' ').count() as f64 * 0.3)
 }
@@ -42,13 +44,182 @@ fn segments_end_where_sentences_do() {
         "So did I.|Then came plan B.|We left at 5 p.m. on Monday.",
         "See No. 5 in Roe v. Wade.|No.|It costs 3.5 million.",
         "\"Why?\" she asked.|Pens, ink, etc. were there.",
+        "Hold on.|Sarah called.",
+        "Come on.|Hurry.",
+        "Я горжусь им.|Он был в музее им. Пушкина.",
         "Он ушёл.|Она осталась.|¿Qué pasa?|Nada.",
+        "Martin Luther King Jr. Day is a holiday.|It honours King Jr.|He was a pastor.",
+        "I am 25.|John is 30.|We live on Main St.|They work at Acme Inc. Europe.",
+        "She married Henry VIII.|Trouble followed, and it was on Jan. 5 of that year.",
+        "Wir feiern am 3. Oktober den 35. Jahrestag.|Er kommt am 3.|Dann gehen wir.",
+        "Das Spiel endete 3 zu 2.|Bayern ist nun im 2. Halbfinale.|Es war 1990.|Berlin feierte.",
+        "Wir haben Obst, z. B. Äpfel, u. a. Boskop, d. h. Winteräpfel usw.|Birnen gibt es nicht.",
+        "Es gibt ca. 3 Mio. Menschen, vgl. Abs. 2.|Sie kommen vom 3. bis 5. Mai.",
+        "El Sr. García vive en EE. UU. con la Dra. Ruiz.|Hay frutas, p. ej. Manzanas.|Vive en EE. UU.|Es feliz.",
+        "Nous avons vu M. Dupont et MM. Durand.|Il y en a.|Paris est loin.",
+        "Il dott. Rossi e l'altro sig. Bianchi sono qui.|Non lo è.|Marco lo sa.",
+        "O Sr. Silva mora na Av. Paulista.|Ele é feliz.",
+        "Это столица, т. е. Москва, на ул. Ленина.|Там книги и т. д.|Иван знает, что это я.|Пётр нет.",
+        "Це було на вул. Шевченка, і він там живе.|Іван теж.",
+        "Det var inte jag, det var hon.|Anna kom sen.|Vi har t.ex. Volvo och bl.a. Saab.",
+        "To jest ul. Długa, gdzie mieszka m.in. Jan.|Było to w 2020 r.|Potem wyjechał.",
+        "Ez volt II. Erzsébet, aki nem jött el.|Je to tzv. Pražské jaro, které bylo 5. 1. 1968.|Praha čekala.",
+        "Το είπε ο κ. Παπαδόπουλος, π.χ. Δευτέρα.|Ναι.",
     ];
     for case in cases {
         let transcript = spoken(&case.replace('|', " "));
         assert_eq!(transcript.render(Format::Txt), case.replace('|', "\n") + "\n");
         assert_eq!(transcript.text, case.replace('|', " "));
     }
+}
+
+#[test]
+fn a_pause_settles_a_doubtful_full_stop_and_cues_follow_sentences() {
+    assert_eq!(spoken("It was King Jr. _ _ _ People loved him.").segments.len(), 2);
+    assert_eq!(spoken("It was Mr. _ _ _ King.").segments.len(), 1);
+    let long = "Die Feier zur Einheit ist dieses Jahr am 3. Oktober in der schönen alten Stadt Weimar.";
+    for text in ["Wir feiern das Fest am 3. Oktober.", "We all rest on King Jr. Day.", long] {
+        let texts: Vec<_> = cues(&spoken(text)).into_iter().map(|cue| cue.2).collect();
+        assert!(texts.iter().any(|cue| cue.contains("3. Oktober") || cue.contains("Jr. Day")), "{texts:?}");
+    }
+}
+
+const GERMAN: &str = "Die Insel ist vom Rest der Welt völlig isoliert, und sie hat keine Straßen.";
+const ENGLISH: &str = "It is one of the islands that we saw.";
+
+/// The recording's language, and then each segment's. `-` is none.
+fn languages(text: &str, stated: &str) -> String {
+    let mut transcript = spoken(text);
+    transcript.tell_languages(Language::parse(stated));
+    let all = [&transcript.language].into_iter().chain(transcript.segments.iter().map(|it| &it.language));
+    all.map(|code| code.as_deref().unwrap_or("-")).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_short_segment_takes_the_language_around_it_unless_it_speaks_against_that() {
+    assert_eq!(languages(&format!("Ja. {GERMAN} Berlin. Merci."), ""), "de de de de -");
+    assert_eq!(languages(&format!("{GERMAN} Yes. {ENGLISH}"), ""), "de de en en");
+    assert_eq!(languages(&format!("{GERMAN} Berlin. {ENGLISH}"), ""), "de de - en");
+    assert_eq!(languages("Yes. Why? Never. Thanks. Sorry.", ""), "en en en en en en");
+    assert_eq!(languages("Taxi.", ""), "- -");
+    let nonsense = "Brana toki melu zapa kirin dovo salem piku ralo temi.";
+    assert_eq!(languages(&format!("{ENGLISH} {nonsense} {nonsense}"), "en"), "- en - -");
+}
+
+#[test]
+fn a_stated_language_settles_only_what_the_text_leaves_open() {
+    for (text, stated, expected) in [
+        ("Taxi.", "de", "de de"),
+        ("Yes.", "en", "en en"),
+        ("Yes.", "de", "- -"),
+        ("Такси.", "en", "- -"),
+        ("Taxi.", "ja", "- -"),
+        (&format!("{GERMAN} Taxi."), "en", "de de de"),
+    ] {
+        assert_eq!(languages(text, stated), expected, "{text} as {stated}");
+    }
+    let instead = |text: &str| spoken(text).language_instead_of(Language::ENGLISH).map(Language::code);
+    assert_eq!([GERMAN, ENGLISH, &format!("{GERMAN} {ENGLISH}")].map(instead), [Some("de"), None, None]);
+}
+
+#[test]
+fn languages_follow_an_edit_and_are_given_to_a_transcript_that_was_stored_without() {
+    let language = |transcript: &Transcript, format| {
+        serde_json::from_str::<Value>(&transcript.render(format)).unwrap()["language"].clone()
+    };
+    let mut old = spoken(GERMAN);
+    (old.language, old.segments[0].language) = (None, None);
+    assert_eq!(old.render(Format::Json), spoken(GERMAN).render(Format::Json));
+    assert_eq!(language(&old, Format::Scriberr), "de");
+    let edited = Transcript { words: spoken(ENGLISH).words, ..spoken(GERMAN) };
+    assert_eq!(language(&edited, Format::Json), "en");
+
+    let mut settled = spoken("Taxi.");
+    assert_eq!(
+        [Format::Json, Format::Scriberr].map(|format| language(&settled, format)),
+        [json!(null), json!("")]
+    );
+    settled.tell_languages(Language::parse("de"));
+    assert_eq!(language(&settled, Format::Json), "de");
+}
+
+fn merged(texts: &[&str], report: &dyn Report) -> Transcript {
+    let named = |(at, text): (usize, &&str)| (speaker_name(None, Some(at)).unwrap(), spoken(text));
+    Transcript::merge(texts.iter().enumerate().map(named).collect(), report)
+}
+
+#[test]
+fn speakers_who_talk_at_once_keep_their_sentences_whole_in_every_format() {
+    let call = merged(
+        &["I would like to pay a bill. _ _ _ _ _ Thanks.", "_ _ Of course you can. _ _ Which one?"],
+        &Quiet,
+    );
+    let lines = [
+        (0, 2040, "I would like to pay a bill.", 1),
+        (600, 1740, "Of course you can.", 2),
+        (2400, 2940, "Which one?", 2),
+        (3600, 3840, "Thanks.", 1),
+    ];
+    let txt = lines.map(|(.., text, channel)| format!("Channel {channel}: {text}\n"));
+    assert_eq!(call.render(Format::Txt), txt.concat());
+    let rows =
+        lines.map(|(start, end, text, channel)| format!("{start}\t{end}\t{text}\tChannel {channel}\n"));
+    assert_eq!(call.render(Format::Tsv), format!("start\tend\ttext\tspeaker\n{}", rows.concat()));
+    let shown = [(0, 2040), (600, 1740), (2400, 3400), (3600, 3900)];
+    let expected =
+        shown.iter().zip(&txt).map(|(&(start, end), line)| (start, end, line.trim_end().to_owned()));
+    assert_eq!(cues(&call), expected.collect::<Vec<_>>());
+    assert!(
+        call.render(Format::Vtt).contains("00:00:00.600 --> 00:00:01.740\n<v Channel 2>Of course you can.\n")
+    );
+    let scriberr: Value = serde_json::from_str(&call.render(Format::Scriberr)).unwrap();
+    assert_eq!(
+        [&scriberr["word_timestamps"][7]["speaker"], &scriberr["segment_timestamps"][1]["speaker"]],
+        ["Channel 2"; 2]
+    );
+    let stored: Transcript = serde_json::from_str(&call.render(Format::Json)).unwrap();
+    assert_eq!(stored.render(Format::Srt), call.render(Format::Srt));
+}
+
+#[test]
+fn a_speaker_who_repeats_another_is_written_once_but_for_what_is_new() {
+    let (text, report) = ("We met at the old mill by the river on Monday.", Recorded::default());
+    let again = format!("{} Hello?", text.replace("old", "cold").to_lowercase());
+    let transcript = merged(&[text, "_", text, &again], &report);
+    assert_eq!(transcript.render(Format::Txt), format!("Channel 1: {text}\nChannel 4: Hello?\n"));
+    assert!(report.text().starts_with("notice: Channel 3 has the same speech as Channel 1"));
+    // The same words at another time are an answer, and not a copy.
+    assert_eq!(merged(&["Good morning.", "_ _ _ Good morning."], &Quiet).segments.len(), 2);
+}
+
+#[test]
+fn a_speaker_who_repeats_another_keeps_the_gaps_that_the_other_does_not_fill() {
+    let (original, mut copy) = (spoken("We met at the old mill."), spoken("We met at the old"));
+    copy.gaps = vec![Gap { start: 1.5, end: 1.8 }, Gap { start: 5.0, end: 9.0 }];
+    let merged = Transcript::merge(vec![("1".into(), original), ("2".into(), copy)], &Quiet);
+    assert_eq!(merged.gaps, [Gap { start: 5.0, end: 9.0 }]);
+}
+
+#[test]
+fn a_speaker_that_is_given_to_words_reaches_every_format_as_text() {
+    let mut transcript = spoken("Well I never.");
+    transcript.words[2].speaker = Some("=<b>\n--".into());
+    for (format, ending) in [
+        (Format::Txt, "Well I\n=<b> --: never.\n"),
+        (Format::Tsv, "Well I\t\n600\t840\tnever.\t'=<b> --\n"),
+        (Format::Vtt, "\n<v =&lt;b&gt; -- >never.\n\n"),
+        (Format::Srt, "\n=<\u{2060}b> --: never.\n\n"),
+    ] {
+        assert!(transcript.render(format).ends_with(ending), "{}", transcript.render(format));
+    }
+}
+
+#[test]
+fn a_label_leaves_the_lines_of_a_cue_no_longer() {
+    let text = "Last spring, after the great flood, the engineers found a deep crack in the middle arch of the bridge.";
+    let cues = cues(&merged(&[text, &format!("_ _ {text}")], &Quiet));
+    assert!(cues.is_sorted_by_key(|cue| cue.0) && cues.iter().all(|cue| cue.2.starts_with("Channel ")));
+    assert!(cues.iter().flat_map(|cue| cue.2.lines()).all(|line| line.len() <= 42), "{cues:?}");
 }
 
 #[test]
@@ -87,7 +258,7 @@ fn scriberr_gets_its_keys_and_integer_offsets() {
     let segment =
         json!({"segment": "Good day.", "start_offset": 0, "end_offset": 7, "start": 0.0, "end": 0.54});
     assert_eq!((&value["word_timestamps"][1], &value["segment_timestamps"][0]), (&word, &segment));
-    assert_eq!((&value["transcription"], &value["language"]), (&json!("Good day."), &json!("en")));
+    assert_eq!(value["transcription"], "Good day.");
 }
 
 #[test]
@@ -100,7 +271,8 @@ fn an_edit_of_the_words_reaches_every_format() {
     let mut moved = spoken("It snowed. All day.");
     moved.words.iter_mut().for_each(|word| (word.start, word.end) = (word.start + 5.0, word.end + 5.0));
     for transcript in [edited, shortened, moved] {
-        let fresh = Transcript::from_words(transcript.words.clone(), transcript.duration);
+        let mut fresh = Transcript::from_words(transcript.words.clone(), transcript.duration);
+        fresh.tell_languages(transcript.known_language());
         assert_eq!(transcript.render(Format::Txt), "It snowed.\nAll day.\n");
         for &format in Format::ALL {
             assert_eq!(transcript.render(format), fresh.render(format), "{format}");
@@ -127,7 +299,7 @@ fn an_edit_of_only_the_text_or_the_segments_is_kept() {
 #[test]
 fn rounded_times_move_no_segment_of_a_stored_transcript() {
     // The pause is just too short to end a segment, and long enough once it is rounded.
-    let word = |word: &str, start, end| Word { word: word.into(), start, end, confidence: 1.0 };
+    let word = |word: &str, start, end| Word::new(word, start, end, 1.0);
     let fresh = Transcript::from_words(vec![word("Well", 0.0, 1.0004), word("yes.", 4.0, 5.0)], 5.0);
     let stored: Transcript = serde_json::from_str(&fresh.render(Format::Json)).unwrap();
     assert_eq!(segment::segments(&stored.words).len(), 2);
@@ -173,7 +345,7 @@ fn subtitles_part_at_sense() {
 
 #[test]
 fn a_short_cue_lingers_and_hours_pass_99() {
-    let word = Word { word: "Hi.".into(), start: 359_999.999_6, end: 360_000.1, confidence: 1.0 };
+    let word = Word::new("Hi.", 359_999.999_6, 360_000.1, 1.0);
     let file = Transcript::from_words(vec![word], 360_010.0).render(Format::Vtt);
     assert_eq!(file, "WEBVTT\n\n100:00:00.000 --> 100:00:01.000\nHi.\n\n");
 }
@@ -192,7 +364,7 @@ proptest! {
         let words = parts.into_iter().map(|(word, pause, length): (String, f64, f64)| {
             let start = end + pause;
             end = start + length;
-            Word { word, start, end, confidence: 1.0 }
+            Word::new(word, start, end, 1.0)
         });
         let transcript = Transcript::from_words(words.collect(), end);
         prop_assert_eq!(transcript.render(Format::Txt).trim_end().replace('\n', " "), transcript.text.clone());

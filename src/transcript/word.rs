@@ -18,6 +18,16 @@ pub struct Word {
     pub end: f64,
     /// The model's probability for its least certain token, from 0 to 1.
     pub confidence: f32,
+    /// Who said it, where speakers are told apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<String>,
+}
+
+impl Word {
+    /// A word with no speaker.
+    pub(crate) fn new(word: impl Into<String>, start: f64, end: f64, confidence: f32) -> Word {
+        Word { word: word.into(), start, end, confidence, speaker: None }
+    }
 }
 
 /// The words, with a space between each two.

@@ -80,6 +80,19 @@ def looped(path, seconds):
     return path
 
 
+def arranged(path, graph, *flags):
+    """Writes the clip through an ffmpeg filter graph."""
+    source = ["-i", CLIP, "-filter_complex", graph, *flags]
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, path], check=True)
+    return path
+
+
+def two_speakers(path):
+    """The first sentence of the clip on the left, and from 1 s on, a later one on the right."""
+    left, right = "atrim=0:4,apad=whole_dur=7", "atrim=9:14,asetpts=PTS-STARTPTS,adelay=1000,apad=whole_dur=7"
+    return arranged(path, f"[0]{left}[l];[0]{right}[r];[l][r]join=inputs=2:channel_layout=stereo")
+
+
 class Process:
     """The binary in the background, with its output in a file."""
 

@@ -6,6 +6,7 @@ import re
 import resource
 import shutil
 import socket
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -142,8 +143,14 @@ def test_rule_10_the_body_limit(server):
 
 
 def test_rule_11_the_queue_is_shared_by_both_routes(server):
-    with stalled(server), stalled(server):
-        until(lambda: server.http.post("/decide", json={}).status_code == 429, "both to be counted")
+    with ExitStack() as stack:
+
+        def is_full():
+            # A probe can take the place that a stalled request came for, so each brings another.
+            stack.enter_context(stalled(server))
+            return server.http.post("/decide", json={}).status_code == 429
+
+        until(is_full, "the queue to fill")
         assert refusal(server.http.post("/decide/shared", json={})) == (429, "busy")
     until(lambda: server.http.post("/decide", json=ROW).status_code == 200, "a free place")
 

@@ -8,7 +8,7 @@ import subprocess
 import httpx
 import openai
 import pytest
-from harness import CLIP, JOBS, KEY, ROOT, TINY, WAV2VEC2, transcribe, until
+from harness import CLIP, JOBS, KEY, ROOT, TINY, WAV2VEC2, looped, transcribe, until
 from openai.types import Model
 from openai.types.audio import (
     Transcription,
@@ -72,7 +72,7 @@ def test_verbose_json_has_every_field_and_the_true_times(real, truth):
     assert [(it.word, it.start, it.end) for it in reply.words] == [
         (it["word"], it["start"], it["end"]) for it in truth["words"]
     ]
-    segments = [{"start": it.start, "end": it.end, "text": it.text.strip()} for it in reply.segments]
+    segments = [it.model_dump(include={"start", "end", "text", "language"}) for it in reply.segments]
     assert segments == truth["segments"]
     assert [segment.id for segment in reply.segments] == list(range(len(segments)))
     # Callers drop a segment as noise or as a repetition beyond Whisper's thresholds.
@@ -221,10 +221,10 @@ def test_another_route_is_not_found(tiny):
     ],
     ids=["whisper-1", "small"],
 )
-def test_scriberrs_adapter_gets_what_it_reads(tiny, fields):
+def test_scriberrs_adapter_gets_what_it_reads(tiny, fields, tmp_path):
     """It puts the file first, and decodes the reply into Go's types."""
     fields = [*fields, ("response_format", "verbose_json"), ("temperature", "0.00")]
-    file = ("file", ("a.wav", (ROOT / "tests/fixtures/audio.wav").read_bytes(), "application/octet-stream"))
+    file = ("file", ("a.wav", looped(tmp_path / "a.wav", 8).read_bytes(), "application/octet-stream"))
     parts = [file, *((name, (None, value)) for name, value in fields)]
     reply = httpx.post(tiny.url + ROUTE, files=parts, headers=bearer(KEY), trust_env=False, timeout=600)
     assert reply.status_code == 200

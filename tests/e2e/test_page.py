@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, looped, until
+from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, looped, two_speakers, until
 from playwright.sync_api import expect, sync_playwright
 
 # Only ends a hang.
@@ -132,6 +132,39 @@ def test_from_upload_to_seeking(real, visit):
 
     page.locator("#timeline").click()
     assert audio(page) == pytest.approx(real.job(job)["duration"] / 2, abs=0.1)
+
+
+def test_options_go_with_an_upload_and_speakers_who_talk_at_once_can_each_be_followed(real, visit, tmp_path):
+    page = visit(real)
+    page.get_by_text("Options").click()
+    page.get_by_label("Language").select_option(label="English")
+    page.get_by_label("Channels").select_option("split")
+    page.get_by_label("Names and terms").press_sequentially("RiVer\nUnder?")
+    expect(page.locator("#options-set")).to_have_text("English · A speaker per channel · 2 terms")
+    page.locator("#files").set_input_files(two_speakers(tmp_path / "call.wav"))
+    expect(page.locator("#text .speaker").nth(1)).to_have_text("Channel 2")
+    expect(page.locator("#facts")).to_contain_text("English")
+    expect(page.locator("#text p").first).to_have_attribute("lang", "en")
+    job = {"id": page.url.rsplit("/", 1)[1]}
+    words = real.transcript(job)["words"]
+    expect(page.locator(WORDS)).to_have_text([word["word"] for word in words])
+    assert "RiVer" in [word["word"] for word in words]
+
+    # The first word of the second speaker begins before the word that stands before it.
+    at = next(at for at, word in enumerate(words) if word["speaker"] == "Channel 2")
+    assert words[at]["start"] < words[at - 1]["start"]
+    page.evaluate("HTMLMediaElement.prototype.play = async () => {}")
+    page.locator(WORDS).nth(at).click()
+    until(lambda: audio(page) == pytest.approx(words[at]["start"], abs=0.03), "the audio to be at the word")
+    expect(page.locator(WORDS).nth(at)).to_have_class(re.compile("now"))
+
+    # On another visit the options are not set, and the job keeps its own.
+    page.reload()
+    button(page, "Run again").click()
+    with page.expect_response("**/start") as started:
+        page.locator("#agree").click()
+    asked = {"language": "en", "channels": "split", "terms": "RiVer\r\nUnder?"}
+    assert started.value.json()["parameters"].items() >= asked.items()
 
 
 def test_the_keyboard_alone(real, clip, visit):

@@ -87,7 +87,7 @@ def test_other_languages_are_heard(clip, parakeet, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_chapter_that_makes_the_model_go_silent_is_whole_after_retry(parakeet, tmp_path):
-    heard, score = scored(shared("corpus/librispeech/2416-152139.mp3"), tmp_path, env=parakeet)
-    assert sum(retry["recovered"] for retry in heard["retries"]) > 20
-    assert score["deletions"] < 20 and score["wer"] < 0.05 and not heard["gaps"]
+def test_a_chapter_that_makes_the_predictor_go_silent_is_whole_without_retry(parakeet, tmp_path):
+    heard, score = scored(shared("corpus/librispeech/2416-152139.mp3"), tmp_path, "--no-retry", env=parakeet)
+    assert score["deletions"] < 20 and score["wer"] < 0.05
+    assert all(gap["end"] - gap["start"] < 3 for gap in heard["gaps"])

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import CLIP, JOBS, ROOT, transcribe, until
+from harness import CLIP, JOBS, ROOT, transcribe, undisturbed, until
 from interface import RANDOM_LANGUAGE_MODEL
 from receiver import Receiver
 from stored import FORMATS, SETTINGS, receipt_of, restore_data_folder
@@ -63,14 +63,14 @@ def test_jobs_at_rest_are_as_they_were(release, reopened):
         assert as_far_as(old, server.http.get(f"{completed}/download?format={format}").text) == old, format
 
 
-def test_unfinished_jobs_complete_with_the_same_words_and_every_webhook_is_sent(release, reopened):
+def test_unfinished_jobs_complete_as_new_ones_do_and_every_webhook_is_sent(reopened):
     server, jobs, _, webhooks = reopened
     assert server.http.post(f"{JOBS}/{jobs['uploaded']['id']}/start").status_code == 200
-    expected = stored_transcript(release)
+    expected = undisturbed(CLIP, *SETTINGS)
+    assert expected["words"] and expected["cuts"]
     for title in ["interrupted", "pending", "uploaded"]:
         heard = server.transcript(jobs[title])
-        assert timed_words(heard) == timed_words(expected), title
-        assert as_far_as(expected["cuts"], heard["cuts"]) == expected["cuts"], title
+        assert (timed_words(heard), heard["cuts"]) == (timed_words(expected), expected["cuts"]), title
     until(lambda: not any((server.data / "checkpoints").iterdir()), "the old checkpoint to be removed")
     until(lambda: len(webhooks) == 2, "the webhooks")
     told = {body["job_id"]: body["status"] for body in webhooks}

@@ -88,11 +88,11 @@ def test_a_completed_job_has_its_transcript_as_a_string_and_as_an_object(api, do
     words, segments = result["word_segments"], result["segments"]
     assert result["text"] == " ".join(it["word"] for it in words) == " ".join(it["text"] for it in segments)
     assert all(set(word) == {"start", "end", "word", "score"} and 0 <= word["score"] <= 1 for word in words)
-    assert all(set(segment) == {"start", "end", "text"} for segment in segments)
+    assert all(set(segment) - {"language"} == {"start", "end", "text"} for segment in segments)
     # Scriberr's page shows a word only if it lies inside a segment.
     assert all(any(s["start"] <= w["start"] <= w["end"] <= s["end"] for s in segments) for w in words)
     assert (len({word["score"] for word in words}) > 1) is api.ours
-    assert result["language"] == "en"
+    assert type(result["language"]) is str
     assert 0 <= result["confidence"] <= 1
     assert type(result["processing_time"]) is int
     assert result["processing_time"] > 1_000_000, "it counts nanoseconds"

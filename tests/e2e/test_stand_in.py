@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from harness import BINARY, KEY, ROOT, TINY, environment, looped, transcribe, until
+from harness import BINARY, CLIP, KEY, ROOT, TINY, environment, looped, transcribe, until
 from scriberr_contract import NEMO, an_hour, settled
 
 # Relative, as Scriberr's default is, and with a space.
@@ -19,7 +19,7 @@ PYTHON = ["uv", "run", "--native-tls", "--project", ENV, "python"]
 OUTPUT = ["--output", "result.json"]
 CONTEXTS = ["--context-left", "256", "--context-right", "256"]
 PROBE = [*PYTHON, "-c", "import nemo.collections.asr"]
-AUDIO = str(ROOT / "tests/fixtures/audio.wav")
+AUDIO = str(CLIP)
 COMMON = {"transcription", "language", "word_timestamps", "segment_timestamps", "audio_file", "model"}
 
 

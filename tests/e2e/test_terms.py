@@ -13,6 +13,8 @@ from broker import Broker
 from harness import CLIP, HEARING, JOBS, KEY, TINY, transcribe, undisturbed, until
 
 SLICED = ("--model", TINY, "--slice", "10")
+# Every list has this too, since a list's length changes how far its terms are favoured.
+NAME = "José Müller"
 
 
 def words(transcript):
@@ -27,7 +29,7 @@ def term_in(transcript):
 
 def listed(folder, term, encoding="utf-8"):
     path = folder / f"terms-{encoding}.txt"
-    path.write_text(f"José Müller\r\n{term}\r\n", encoding=encoding)
+    path.write_text(f"{NAME}\r\n{term}\r\n", encoding=encoding)
     return path
 
 
@@ -40,10 +42,10 @@ def hearing(tmp_path_factory):
     return plain, term, spelled
 
 
-def test_a_term_changes_its_own_capitals_and_nothing_else(hearing):
+def test_a_term_is_favoured_and_spelled_as_given(hearing):
     plain, term, spelled = hearing
     assert term in words(spelled) and term not in words(plain) and term.lower() not in words(spelled)
-    assert json.dumps(spelled, ensure_ascii=False).lower() == json.dumps(plain, ensure_ascii=False).lower()
+    assert words(spelled).count(term) > words(plain).count(term.lower())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -100,19 +102,22 @@ def test_both_apis_take_terms_and_jobs_side_by_side_keep_their_own(hearing, star
     plain, term, spelled = hearing
     server = start.server(*SLICED, "--jobs", "4")
     jobs = [
-        server.upload(HEARING, terms=f"José Müller\n{term}"),
+        server.upload(HEARING, terms=f"{NAME}\n{term}"),
         server.upload(HEARING),
-        server.upload(HEARING, "quick", parameters=json.dumps({"terms": [term]})),
+        server.upload(HEARING, "quick", parameters=json.dumps({"terms": [NAME, term]})),
     ]
     assert [server.transcript(job) for job in jobs] == [spelled, plain, spelled]
-    assert server.http.post(f"{JOBS}/{jobs[1]['id']}/start", json={"terms": term}).status_code == 200
+    assert (
+        server.http.post(f"{JOBS}/{jobs[1]['id']}/start", json={"terms": f"{NAME}\n{term}"}).status_code
+        == 200
+    )
     assert server.transcript(jobs[1]) == spelled
 
     def openai(*keywords):
         file = {"file": ("a.mp3", HEARING.read_bytes())}
         return server.http.post("/v1/audio/transcriptions", files=file, data={"keywords[]": list(keywords)})
 
-    assert openai("Ada", term).json()["text"] == spelled["text"]
+    assert openai(NAME, term).json()["text"] == spelled["text"]
     refusal = openai("a" * 201)
     assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "keywords")
     for terms in ["a" * 201, [1], {"a": "A"}]:
@@ -124,7 +129,7 @@ def test_a_job_keeps_its_terms_through_a_restart(hearing, start):
     _, term, spelled = hearing
     server = start.server(*SLICED)
     server.http.post("/api/v1/admin/step-aside")
-    job = server.upload(HEARING, terms=term)
+    job = server.upload(HEARING, terms=f"{NAME}\n{term}")
     server.wait(job, "processing")
     server.stop(signal.SIGKILL)
     assert start.server(*SLICED).transcript(job) == spelled
@@ -144,7 +149,7 @@ def test_workers_get_the_terms_and_a_new_request_replaces_the_slices_that_are_ou
         for job in (changed, unchanged):
             server.wait(job, "processing")
         until(lambda: broker.streams()["transcribe_v2_tasks"]["messages"] >= 4, "tasks")
-        for job, parameters in [(changed, {"terms": term}), (unchanged, {})]:
+        for job, parameters in [(changed, {"terms": [NAME, term]}), (unchanged, {})]:
             assert server.http.post(f"{JOBS}/{job['id']}/start", json=parameters).status_code == 200
 
         start.process("worker", "--nats", broker.url, "--model", TINY)

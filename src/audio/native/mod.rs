@@ -14,9 +14,10 @@ use symphonia::core::packet::Packet;
 
 use super::codec::{Codec, mpeg_shape};
 use super::container::Container;
+use super::edits::Edits;
 use super::frames::Survey;
 use super::guard::guarded;
-use super::timeline::Timeline;
+use super::timeline::{LOOKAHEAD, Timeline};
 use super::tracks::Choice;
 use super::{Block, Undecodable};
 
@@ -55,16 +56,19 @@ pub(super) struct Native {
     /// Seconds of silence to give before `decoded`.
     silence: f64,
     decoded: Block,
-    /// Seconds that have been given out.
+    edits: Edits,
+    /// Seconds that have been given out, before any edits.
     given: f64,
     /// The length in seconds that the file claims.
     pub duration: Option<f64>,
     /// Which audio track is decoded.
     pub choice: Option<Choice>,
+    /// Whether its channels are loudspeakers in a standard layout.
+    pub has_layout: bool,
     /// Empty unless the file is bare frames.
     pub survey: Survey,
-    /// Whether it is HE-AAC, of which only the low frequencies are decoded.
-    pub lacks_treble: bool,
+    /// Why ffmpeg would decode it better, as a warning to follow the file's name.
+    pub shortfall: Option<&'static str>,
     pub damage: Option<Damage>,
 }
 
@@ -97,17 +101,41 @@ struct Track {
 }
 
 impl Native {
+    /// How many channels the last packet had, or the first ones before any is read.
+    pub(super) fn channels(&self) -> usize {
+        match self.decoded.channels {
+            0 => self.track.params.channels.as_ref().map_or(1, |channels| channels.count().max(1)),
+            channels => channels,
+        }
+    }
+
     /// Fills `block`, perhaps with nothing, or says why there is no more.
     pub(super) fn read(&mut self, block: &mut Block) -> Result<(), End> {
+        if self.edits.are_over() {
+            // Whatever is wrong with the rest of this file, it is not played.
+            return Err(if matches!(self.ending, End::Joined) { End::Joined } else { End::Whole });
+        }
+        if self.edits.need_audio() {
+            self.read_unedited(block)?;
+            self.edits.push(block);
+        }
+        self.edits.pop(block);
+        Ok(())
+    }
+
+    /// The length in seconds, where the file states one that can be trusted.
+    pub(super) fn promised(&self) -> Option<f64> {
+        self.track.promised
+    }
+
+    fn read_unedited(&mut self, block: &mut Block) -> Result<(), End> {
         if self.silence <= 0.0 && self.decoded.samples.is_empty() {
             self.decode_packet()?;
         }
         (block.rate, block.channels) = (self.decoded.rate, self.decoded.channels);
         block.samples.clear();
         if self.silence > 0.0 {
-            let seconds = self.silence.min(0.25);
-            block.samples.resize((seconds * f64::from(block.rate)).round() as usize * block.channels, 0.0);
-            self.silence -= seconds;
+            block.take_silence(&mut self.silence);
         } else {
             std::mem::swap(&mut block.samples, &mut self.decoded.samples);
         }
@@ -117,7 +145,7 @@ impl Native {
 
     fn decode_packet(&mut self) -> Result<(), End> {
         let is_aac = self.track.params.codec == CODEC_ID_AAC;
-        self.read_ahead(if is_aac { reshape::STEADY } else { 2 });
+        self.read_ahead(if is_aac { reshape::STEADY } else { 1 + LOOKAHEAD });
         let Some(packet) = self.ahead.pop_front() else { return self.after_last_packet() };
         let track = &mut self.track;
         if track.shape.is_some() && track.shape != mpeg_shape(&packet) {
@@ -148,7 +176,8 @@ impl Native {
         // Bare frames and PCM have no timestamps but those that symphonia counts.
         let stamped =
             matches!(self.container, Container::Mp4 | Container::Matroska | Container::Ogg | Container::Flac);
-        let hole = if stamped { track.timeline.hole_before(time, length) } else { 0.0 };
+        let later = self.ahead.iter().map(|packet| packet.pts.get() as f64 * track.tick);
+        let hole = if stamped { track.timeline.hole_before(time, length, later) } else { 0.0 };
         let padding = if is_vorbis { 0 } else { (packet.trim_end.get() as usize).min(self.decoded.frames()) };
         let padding = padding.min(track.padding);
         if track.params.codec != CODEC_ID_OPUS {
@@ -206,8 +235,9 @@ impl Native {
 
     /// Reads until `count` of the track's packets are waiting, or the end is known.
     fn read_ahead(&mut self, count: usize) {
-        // Symphonia is not told the length of these two, so running into the file's end is their proper end.
-        let open_ended = matches!(self.container, Container::Wav | Container::Matroska);
+        // Symphonia is not told the length of these, so running into the file's end is their proper end.
+        let open_ended =
+            matches!(self.container, Container::Wav | Container::Telephone(_) | Container::Matroska);
         let mut failures = 0;
         while self.ahead.len() < count && self.end.is_none() {
             self.end = match guarded(|| self.reader.next_packet()) {

@@ -10,22 +10,30 @@ use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::{Hint, Probe};
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
+use symphonia::core::units::{Duration, TimeBase};
 use symphonia::default::formats::*;
 
 use super::{End, Native, Track};
-use crate::audio::bytes::little_endian;
 use crate::audio::codec::{Codec, mpeg_shape};
 use crate::audio::container::{Container, Untagged};
+use crate::audio::edits::Edits;
 use crate::audio::extent::{self, Extent};
 use crate::audio::frames::Survey;
 use crate::audio::guard::guarded;
-use crate::audio::timeline::{Timeline, late_start};
+use crate::audio::telephone::Law;
+use crate::audio::timeline::{JITTER, Timeline, late_start};
 use crate::audio::tracks::Choice;
 use crate::audio::wav::Wav;
-use crate::audio::{Block, Undecodable, aac, matroska, mp4};
+use crate::audio::{Block, Undecodable, aac, matroska, mp4, ogg};
 
 /// How many packets are tried before a file is accepted.
 const TRIAL: usize = 32;
+
+const NO_TREBLE: &str =
+    "is HE-AAC, whose high frequencies need ffmpeg; going on without them, which may cost accuracy";
+const CROSSTALK: &str =
+    "is 5.1 Vorbis, whose channels leak into each other without ffmpeg, which may cost accuracy";
+const UNEDITED: &str = "has an edit list that repeats or reorders its audio, which needs ffmpeg; going on in the order of recording";
 
 /// Containers only. Tags are of no use here, and a damaged one would fail the file.
 static PROBE: LazyLock<Probe> = LazyLock::new(|| {
@@ -43,15 +51,30 @@ static PROBE: LazyLock<Probe> = LazyLock::new(|| {
 });
 
 impl Native {
-    /// Succeeds only if the first packets decode.
-    pub(in crate::audio) fn open(file: Box<dyn MediaSource>) -> Result<Native, Undecodable> {
+    /// Opens the audio track at this place, or the default. Succeeds only if its first packets decode.
+    pub(in crate::audio) fn open(
+        file: Box<dyn MediaSource>,
+        track: Option<usize>,
+    ) -> Result<Native, Undecodable> {
         let (file, container) = Untagged::open(file)?;
-        let opened = Native::open_as(file, container);
+        let opened = Native::open_as(file, container, track);
         // An MP3 caught from a stream starts in the middle of a frame, so an unknown file gets its trial too.
         if container == Container::Unknown { opened.map_err(|_| Undecodable::Unknown) } else { opened }
     }
 
-    fn open_as(mut file: Untagged, container: Container) -> Result<Native, Undecodable> {
+    /// Opens a file that is all samples.
+    pub(in crate::audio) fn open_telephone(
+        file: Box<dyn MediaSource>,
+        law: Law,
+    ) -> Result<Native, Undecodable> {
+        Native::open_as(Untagged::open(file)?.0, Container::Telephone(law), None)
+    }
+
+    fn open_as(
+        mut file: Untagged,
+        container: Container,
+        wanted: Option<usize>,
+    ) -> Result<Native, Undecodable> {
         if let Container::Foreign(what) = container {
             return Err(Undecodable::Foreign(what.into()));
         }
@@ -66,27 +89,30 @@ impl Native {
         let head = file.bytes_at(0, 2048)?;
         let is_caf = head.starts_with(b"caff");
         let sounds = if container == Container::Mp4 { mp4::sounds(&mut file)? } else { Vec::new() };
-        let choice = Choice::among(&match container {
+        let listed = match container {
             Container::Mp4 => sounds.iter().map(|sound| (sound.id, sound.is_default)).collect(),
             Container::Matroska => matroska::audio_tracks(&mut file)?,
-            Container::Ogg => ogg_tracks(&head),
+            Container::Ogg => ogg::audio_tracks(&head),
             _ => Vec::new(),
-        });
+        };
+        let choice = Choice::among(&listed, wanted)?;
         if let Some(codec) = choice.and_then(|choice| sounds.get(choice.place)?.foreign) {
             return Err(Undecodable::Foreign(codec.into()));
         }
         let mut survey = Survey::default();
         match container {
-            Container::Ogg => check_ogg(&head)?,
+            Container::Ogg => ogg::check(&head)?,
             Container::Mp4 => mp4::mend_truncation(&mut file)?,
             Container::Apple if is_caf => extent::mend_caf(&mut file)?,
             Container::Frames | Container::Unknown => survey = Survey::of(&mut file)?,
             _ => {}
         }
         file.rewind()?;
+        let mut names_centre = false;
         let (source, ending, duration): (Box<dyn MediaSource>, _, _) = match container {
             Container::Wav => {
                 let wav = Wav::open(file)?;
+                names_centre = wav.names_centre;
                 // Recorders often leave the size of the whole file wrong, so the size of the data decides.
                 let ending = match ending {
                     End::Joined => End::Joined,
@@ -94,6 +120,10 @@ impl Native {
                     _ => End::Whole,
                 };
                 (wav.plain, ending, wav.seconds)
+            }
+            Container::Telephone(law) => {
+                let wav = Wav::of_telephone(file, law)?;
+                (wav.plain, End::Whole, wav.seconds)
             }
             // Told the size of a Matroska or AIFF file that was cut short, symphonia would refuse all of it.
             Container::Matroska => (Box::new(ReadOnlySource::new(file)), ending, None),
@@ -109,8 +139,13 @@ impl Native {
                 cause => Undecodable::Damaged(cause.to_string()),
             })?;
         let track = choose_track(&*reader, container, choice)?;
+        // These codecs define a layout for each number of channels. Matroska cannot state one, and is mostly films.
+        let has_layout = names_centre
+            || container == Container::Matroska
+            || matches!(track.params.codec, CODEC_ID_ALAC | CODEC_ID_FLAC | CODEC_ID_OPUS | CODEC_ID_VORBIS);
         let mut native = Native {
             container,
+            has_layout,
             choice,
             survey,
             duration: duration.or_else(|| stated_length(&*reader, track.id)),
@@ -123,7 +158,8 @@ impl Native {
             silence: 0.0,
             decoded: Block::default(),
             given: 0.0,
-            lacks_treble: false,
+            edits: Edits::default(),
+            shortfall: None,
             damage: None,
         };
         native.start_track(&sounds)?;
@@ -141,7 +177,11 @@ impl Native {
         if codec == CODEC_ID_AAC {
             // SBR doubles the rate, and players stop at 48 kHz.
             let frames = self.ahead.iter().map(|packet| &packet.data[..]);
-            self.lacks_treble = self.decoded.rate <= 24_000 && aac::has_sbr(frames);
+            self.shortfall = (self.decoded.rate <= 24_000 && aac::has_sbr(frames)).then_some(NO_TREBLE);
+        } else if codec == CODEC_ID_VORBIS && self.decoded.channels == 6 {
+            // Symphonia undoes the coupling of channels first step first, and not last step first. The order
+            // matters only where a channel is in several steps, as in libvorbis's 5.1.
+            self.shortfall = Some(CROSSTALK);
         } else if matches!(codec, CODEC_ID_MP1 | CODEC_ID_MP2 | CODEC_ID_MP3) {
             track.shape = self.ahead.front().and_then(mpeg_shape);
         }
@@ -164,9 +204,23 @@ impl Native {
             None if has_video && self.container == Container::Matroska => first,
             None => 0.0,
         });
-        // Browsers stamp packets by the wall clock.
-        let tolerance = if matches!(self.container, Container::Ogg | Container::Flac) { 0.03 } else { 0.2 };
-        track.timeline = Timeline::new(skip, tolerance);
+        track.timeline = match self.container {
+            // These count samples, so they have no jitter, and an Ogg's length is only its last timestamp.
+            Container::Ogg | Container::Flac => Timeline::new(skip, 0.03, None),
+            // Not the track's own length, which in an MP4 is only the sum of its packets'.
+            _ => Timeline::new(skip, JITTER, whole_length(&*self.reader)),
+        };
+        // An edit list that skips everything is damaged.
+        if let Some(sound) = sound.filter(|sound| self.duration.is_none_or(|all| sound.skip < all)) {
+            match &sound.edits {
+                Some(edits) => self.edits = Edits::new(self.silence, edits),
+                None => self.shortfall = Some(UNEDITED),
+            }
+            self.duration = match (self.edits.length(), self.duration) {
+                (Some(edited), Some(all)) => Some(edited.min(self.silence + all)),
+                (edited, all) => edited.or(all),
+            };
+        }
         Ok(())
     }
 
@@ -202,16 +256,19 @@ impl Native {
     }
 }
 
-/// The chosen track. A later link of a chained Ogg has other tracks, of which the first is taken.
+/// The chosen track. A later link of a chained Ogg has other tracks, of which that at the same place is taken, or else the first.
 fn choose_track(
     reader: &dyn FormatReader,
     container: Container,
     choice: Option<Choice>,
 ) -> Result<Track, Undecodable> {
     let chosen = choice.and_then(|choice| reader.tracks().iter().find(|track| track.id == choice.id));
+    let is_audio = |track: &&symphonia::core::formats::Track| track.track_type() == Some(TrackType::Audio);
     let track = match choice {
         Some(choice) if choice.count > 1 && container != Container::Ogg => chosen,
-        _ => chosen.or_else(|| reader.default_track(TrackType::Audio)),
+        _ => chosen
+            .or_else(|| reader.tracks().iter().filter(is_audio).nth(choice?.place))
+            .or_else(|| reader.default_track(TrackType::Audio)),
     };
     let Some((track, Some(CodecParameters::Audio(params)))) = track.map(|track| (track, &track.codec_params))
     else {
@@ -248,43 +305,15 @@ fn choose_track(
     })
 }
 
-/// The serial numbers of an Ogg's audio streams, none of which is a default. Each has a first page to itself.
-fn ogg_tracks(mut head: &[u8]) -> Vec<(u32, bool)> {
-    let mut tracks = Vec::new();
-    // Flag 2 marks a first page. Byte 26 counts the sizes that follow, whose sum is the body's.
-    while head.starts_with(b"OggS\0\x02")
-        && let Some(sizes) = head.get(26).and_then(|&count| head.get(27..27 + usize::from(count)))
-    {
-        let body = &head[27 + sizes.len()..];
-        if [&b"\x01vorbis"[..], b"OpusHead", b"\x7fFLAC"].iter().any(|mark| body.starts_with(mark)) {
-            tracks.push((little_endian(&head[14..18]) as u32, false));
-        }
-        head = body.get(sizes.iter().map(|&size| usize::from(size)).sum::<usize>()..).unwrap_or_default();
-    }
-    tracks
-}
-
-/// Refuses the streams that symphonia would skip to the file's end. Each is announced in the first pages.
-fn check_ogg(head: &[u8]) -> Result<(), Undecodable> {
-    let find = |mark: &[u8]| head.windows(mark.len()).position(|bytes| bytes == mark);
-    if find(b"Speex   ").is_some() {
-        Err(Undecodable::Foreign("Speex audio".into()))
-    } else if find(b"OpusHead").and_then(|at| head.get(at + 18)).is_some_and(|&family| family > 1) {
-        Err(Undecodable::Foreign("Opus audio with an unusual channel layout".into()))
-    } else if find(b"\x80theora").is_some()
-        && find(b"\x01vorbis").or(find(b"OpusHead")).or(find(b"FLAC")).is_none()
-    {
-        Err(Undecodable::no_audio())
-    } else {
-        Ok(())
-    }
-}
-
 fn stated_length(reader: &dyn FormatReader, id: u32) -> Option<f64> {
     let track = reader.tracks().iter().find(|track| track.id == id)?;
-    let whole = reader.media_info();
-    [(track.time_base, track.duration), (whole.time_base, whole.duration)]
-        .into_iter()
-        .filter_map(|(base, duration)| Some(base?.calc_duration(duration?)?.as_secs_f64()))
-        .find(|&seconds| seconds > 0.0)
+    length(track.time_base, track.duration).or_else(|| whole_length(reader))
+}
+
+fn whole_length(reader: &dyn FormatReader) -> Option<f64> {
+    length(reader.media_info().time_base, reader.media_info().duration)
+}
+
+fn length(base: Option<TimeBase>, duration: Option<Duration>) -> Option<f64> {
+    Some(base?.calc_duration(duration?)?.as_secs_f64()).filter(|&seconds| seconds > 0.0)
 }

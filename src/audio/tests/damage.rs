@@ -7,7 +7,6 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::audio::guard::guarded;
-use crate::audio::timeline::Timeline;
 use crate::testing::seeded;
 
 const NATIVE: &[&str] = &[
@@ -61,26 +60,6 @@ fn damage_in_the_middle_does_not_move_what_follows() {
         assert!(whole.len().abs_diff(heard.len()) <= 1, "{name}: {} for {}", heard.len(), whole.len());
         assert!(likeness(&whole[28_000..], &heard[28_000..]) > 10.0, "{name}");
         assert!(said.lines().count() == 1 && said.contains("silence stands in"), "{name}: {said}");
-    }
-}
-
-#[test]
-fn only_real_holes_in_the_timestamps_are_filled() {
-    // When packets of 1 s are stamped, and the seconds of silence that are due.
-    let cases: [(&[f64], f64); 5] = [
-        (&[7.0, 8.0, 12.0, 13.0], 3.0),
-        (&[0.0, 1.0, 1.1, 1.2, 4.0], 0.0),
-        (&[0.0, 1.1, 2.2, 3.3, 4.4], 0.0),
-        (&[0.0, 1.0, 90_000.0, 3.0, 4.0], 0.0),
-        (&[0.0, 501.0, 1002.0, 1503.0], 500.0),
-    ];
-    for (stamps, due) in cases {
-        let mut timeline = Timeline::new(0.0, 0.2);
-        assert_eq!(
-            stamps.iter().map(|&time| timeline.hole_before(time, 1.0)).sum::<f64>(),
-            due,
-            "{stamps:?}"
-        );
     }
 }
 

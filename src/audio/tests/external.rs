@@ -4,7 +4,6 @@ use std::process::Command;
 
 use super::*;
 use crate::audio::Samples;
-use crate::report::Quiet;
 
 /// Runs ffmpeg on `input` and returns the file that it writes.
 pub(super) fn convert(before: &str, input: &Path, after: &str) -> Vec<u8> {
@@ -13,6 +12,11 @@ pub(super) fn convert(before: &str, input: &Path, after: &str) -> Vec<u8> {
     command.args(["-v", "error", "-y"]).args(before.split_whitespace()).arg("-i").arg(input);
     assert!(command.args(after.split_whitespace()).arg(output.path()).status().unwrap().success());
     fs::read(output).unwrap()
+}
+
+/// The 2 s clip in another format.
+pub(super) fn encoded(options: &str) -> Vec<u8> {
+    convert("", &file("mono.flac"), options)
 }
 
 #[test]
@@ -40,7 +44,6 @@ fn what_is_not_built_in_is_decoded_whatever_the_file_is_called() {
     for name in ["surround.m4a", "dolby.mka", "windows.wma", "broadcast.ts"] {
         fs::write(&path, bytes(name)).unwrap();
         let (samples, said) = hear_path(&path, "ffmpeg").unwrap();
-        let energy = |samples: &[f32]| samples.iter().map(|x| x * x).sum::<f32>();
         assert!((seconds(&samples) - 2.0).abs() < 0.1, "{name}: {} s", seconds(&samples));
         assert!((energy(&samples) / energy(&original()) - 1.0).abs() < 0.2, "{name}");
         assert_eq!(said, "", "{name}");
@@ -133,23 +136,28 @@ fn sound_that_starts_after_its_video_keeps_its_place() {
 /// A script stands in for an ffmpeg that dies, and for one that never ends.
 #[cfg(unix)]
 #[test]
+#[ignore = "needs ffmpeg"]
 fn a_crash_is_an_error_and_an_abandoned_process_is_ended() {
     let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("output");
+    fs::write(&output, encoded("-t 1 -c:a pcm_f32le -seekable 0 -f matroska")).unwrap();
+    let output = output.display();
     let script = |name: &str, rest: &str| {
-        let path = folder.path().join(name);
-        let header = r"printf '.snd\0\0\0\30\0\0\0\0\0\0\0\6\0\0\76\200\0\0\0\1'";
-        // Written by another process: a file that any of our threads holds open for writing cannot be run.
-        let text = format!("#!/bin/sh\necho $$ > \"$0.pid\"\necho 'Stream mapping:' >&2\n{header}\n{rest}\n");
-        let write = ["-c", "printf %s \"$1\" > \"$0\" && chmod +x \"$0\""];
-        assert!(Command::new("sh").args(write).arg(&path).arg(text).status().unwrap().success());
-        path
+        let start = format!("echo $$ > \"$0.pid\"\necho 'Stream mapping:' >&2\ncat '{output}'");
+        script(&folder.path().join(name), &format!("{start}\n{rest}"))
     };
-    let dying = script("dying", "head -c 64000 /dev/zero; echo '[fatal] out of memory' >&2; exit 1");
+    let dying = script("dying", "echo '[fatal] out of memory' >&2; exit 1");
     let error = hear_with(b"#!AMR\n", dying).unwrap_err().to_string();
     assert!(error.starts_with("ffmpeg failed at 0:01.0 of ") && error.ends_with("out of memory"), "{error}");
 
     let endless = script("endless", "exec sleep 600");
-    drop(Recording::open_with(&file("windows.wma"), Arc::new(Quiet), endless.as_ref()).unwrap());
+    drop(open(&file("windows.wma"), &endless).unwrap());
     let pid = fs::read_to_string(endless.with_extension("pid")).unwrap();
     assert!(!Command::new("sh").args(["-c", "kill -0 $0", pid.trim()]).output().unwrap().status.success());
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_recording_of_no_length_is_no_error() {
+    assert_eq!(hear_with(&encoded("-t 0 -f au"), "ffmpeg").unwrap().0.len(), 0);
 }

@@ -3,7 +3,6 @@
 use super::*;
 use crate::audio::Samples;
 use crate::error::ErrorKind;
-use crate::report::Quiet;
 use crate::testing::shared;
 
 #[test]
@@ -133,7 +132,7 @@ fn what_cannot_be_decoded_is_refused_on_opening_with_its_cause() {
     ];
     let folder = tempfile::tempdir().unwrap();
     let check = |path: &Path, cause: &str| {
-        let error = Recording::open_with(path, Arc::new(Quiet), NO_FFMPEG.as_ref()).err().expect(cause);
+        let error = open(path, NO_FFMPEG).err().expect(cause);
         let message = error.to_string();
         assert!(message.starts_with(path.to_str().unwrap()) && message.contains(cause), "{cause}: {message}");
         assert_eq!(error.kind(), ErrorKind::Input);
@@ -198,11 +197,14 @@ pub(super) fn check_collection(ffmpeg: &str) -> Vec<String> {
     let (mut wrong, mut refused) = (Vec::new(), Vec::new());
     for row in table.lines().skip(1) {
         let cells: Vec<_> = row.split('\t').collect();
+        let is_due = |said: &str| match cells[0] {
+            // A man reads on one channel, and a woman on the other.
+            "wav-extensible-12bit.wav" => said.contains("different speakers"),
+            name => said.is_empty() || name.contains("bad-frame"),
+        };
         let heard = hear_path(&shared("formats").join(cells[0]), ffmpeg);
         match (heard.map(|(samples, said)| (seconds(&samples), said)), cells[6].parse::<f64>()) {
-            (Ok((length, said)), Ok(wanted))
-                if (length - wanted).abs() <= 0.15 && (said.is_empty() || cells[0].contains("bad-frame")) => {
-            }
+            (Ok((length, said)), Ok(wanted)) if (length - wanted).abs() <= 0.15 && is_due(&said) => {}
             (Err(error), Err(_)) if error.to_string().contains("has no audio track") => {}
             (Err(error), Ok(_)) if error.to_string().contains("needs ffmpeg") => {
                 refused.push(cells[0].into())

@@ -1,10 +1,14 @@
 //! The files in `files/` are all the same 2 s of synthetic speech; `make_files.sh` makes them.
 
+mod channels;
 mod damage;
 mod external;
 mod formats;
+mod headers;
 mod parts;
+mod selection;
 mod signal;
+mod time;
 
 use std::f32::consts::TAU;
 use std::ffi::OsStr;
@@ -12,9 +16,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Recording, SAMPLE_RATE, decode_bytes};
+use super::{Recording, SAMPLE_RATE, Selection, Source, decode_bytes};
 use crate::error::Result;
-use crate::report::Recorded;
+use crate::report::{Quiet, Recorded};
 
 /// Stands for a machine without ffmpeg.
 const NO_FFMPEG: &str = "no-such-ffmpeg";
@@ -36,24 +40,59 @@ fn original() -> Vec<f32> {
 }
 
 fn hear_path(path: &Path, ffmpeg: impl AsRef<OsStr>) -> Result<Heard> {
+    hear_part(&Source::open_with(path, ffmpeg.as_ref())?, Selection::default())
+}
+
+fn hear_part(source: &Source, selection: Selection) -> Result<Heard> {
     let report = Arc::new(Recorded::default());
-    let samples = Recording::open_with(path, report.clone(), ffmpeg.as_ref())?.into_samples()?;
+    let samples = source.recording(selection, report.clone())?.into_samples()?;
     Ok((samples, report.text()))
 }
 
 /// Under a name with a misleading extension.
-fn hear_with(bytes: &[u8], ffmpeg: impl AsRef<OsStr>) -> Result<Heard> {
+fn source(bytes: &[u8], ffmpeg: impl AsRef<OsStr>) -> Result<Source> {
     let file = tempfile::Builder::new().suffix(".wav").tempfile().unwrap();
     fs::write(&file, bytes).unwrap();
-    hear_path(file.path(), ffmpeg)
+    Source::open_with(file.path(), ffmpeg.as_ref())
+}
+
+fn hear_with(bytes: &[u8], ffmpeg: impl AsRef<OsStr>) -> Result<Heard> {
+    hear_part(&source(bytes, ffmpeg)?, Selection::default())
+}
+
+/// Opens it, and reads nothing.
+fn open(path: &Path, ffmpeg: impl AsRef<OsStr>) -> Result<Recording> {
+    Source::open_with(path, ffmpeg.as_ref())?.recording(Selection::default(), Arc::new(Quiet))
 }
 
 fn hear(bytes: &[u8]) -> Result<Heard> {
     hear_with(bytes, NO_FFMPEG)
 }
 
+/// Makes a shell script that stands in for ffmpeg.
+#[cfg(unix)]
+fn script(path: &Path, text: &str) -> PathBuf {
+    // Written by another process: a file that any of our threads holds open for writing cannot be run.
+    let write = ["-c", "printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\" && chmod +x \"$0\""];
+    assert!(std::process::Command::new("sh").args(write).arg(path).arg(text).status().unwrap().success());
+    path.into()
+}
+
 fn seconds(samples: &[f32]) -> f64 {
     samples.len() as f64 / SAMPLE_RATE as f64
+}
+
+fn scaled(samples: &[f32], gain: f32) -> Vec<f32> {
+    samples.iter().map(|sample| sample * gain).collect()
+}
+
+fn energy(samples: &[f32]) -> f32 {
+    samples.iter().map(|x| x * x).sum()
+}
+
+/// `[channels, frames] -> [frames, channels]`
+fn interleaved(channels: &[&[f32]]) -> Vec<f32> {
+    (0..channels[0].len()).flat_map(|i| channels.iter().map(move |channel| channel[i])).collect()
 }
 
 /// Signal to noise in decibels, over the length of the shorter. A shift of one sample ruins it.

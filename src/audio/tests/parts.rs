@@ -1,16 +1,7 @@
 //! Files of several tracks or parts, and files with a part missing: nothing is lost without a word.
 
-use super::external::convert;
+use super::external::{convert, encoded};
 use super::*;
-
-/// The 2 s clip in another format.
-fn encoded(options: &str) -> Vec<u8> {
-    convert("", &file("mono.flac"), options)
-}
-
-fn energy(samples: &[f32]) -> f32 {
-    samples.iter().map(|x| x * x).sum()
-}
 
 #[test]
 #[ignore = "needs ffmpeg"]

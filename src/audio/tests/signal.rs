@@ -3,13 +3,7 @@
 use super::*;
 
 fn mix(channels: &[&[f32]]) -> Vec<f32> {
-    let samples: Vec<_> =
-        (0..channels[0].len()).flat_map(|i| channels.iter().map(move |channel| channel[i])).collect();
-    hear(&wav(16_000, channels.len() as u16, &samples)).unwrap().0
-}
-
-fn scaled(samples: &[f32], gain: f32) -> Vec<f32> {
-    samples.iter().map(|sample| sample * gain).collect()
+    hear(&wav(16_000, channels.len() as u16, &interleaved(channels))).unwrap().0
 }
 
 #[test]

@@ -10,13 +10,12 @@ use super::destination::{FileTask, check_writable};
 use super::receipt::{Receipts, Stamp, stamp};
 use super::tally::{Share, Tally};
 use super::tree::Survey;
-use crate::audio::{Recording, Samples};
 use crate::cli::console::Console;
 use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::lock::locked;
 use crate::report::Report;
-use crate::transcriber::{Options, Request, Transcriber};
+use crate::transcriber::{Options, Parts, Request, Transcriber};
 use crate::transcript::{Transcript, clock};
 
 pub(super) struct Run<'a> {
@@ -32,7 +31,7 @@ pub(super) struct Run<'a> {
 struct Opened<'a> {
     task: &'a FileTask,
     stamp: Option<Stamp>,
-    audio: Recording,
+    audio: Parts,
 }
 
 fn count(count: usize, one: &str, many: &str) -> String {
@@ -144,7 +143,7 @@ impl<'a> Run<'a> {
 
     fn open<'j>(&self, task: &'j FileTask) -> Result<Opened<'j>> {
         let stamp = stamp(&task.input);
-        Ok(Opened { task, stamp, audio: Recording::open(&task.input, self.console.clone())? })
+        Ok(Opened { task, stamp, audio: Parts::open(&task.input, &self.request, self.console.clone())? })
     }
 
     fn load(&self) -> Result<&Transcriber> {
@@ -157,7 +156,7 @@ impl<'a> Run<'a> {
 
     /// Writes the recording's transcripts, and gives a line about it.
     fn transcribe(&self, opened: Opened, report: &dyn Report) -> Result<String> {
-        let Opened { task, stamp, mut audio } = opened;
+        let Opened { task, stamp, audio } = opened;
         let (transcriber, started) = (self.load()?, Instant::now());
         for path in task.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(cannot_write(path))?;
@@ -165,7 +164,7 @@ impl<'a> Run<'a> {
         }
         let journal = transcriber.journal(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string());
         let transcript =
-            transcriber.transcription(&self.request, report).resuming(&journal).run(&mut audio)?;
+            transcriber.transcription(&self.request, report).resuming(&journal).run_parts(audio)?;
         for (format, output) in &task.outputs {
             let text = transcript.render(*format);
             let Some(path) = output else {

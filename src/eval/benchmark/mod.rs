@@ -1,5 +1,6 @@
 //! What slicing costs and what retrying saves, measured with any model on recordings that have references.
 
+pub(crate) mod accuracy;
 pub(crate) mod cuts;
 pub(crate) mod dropouts;
 mod memo;
@@ -80,6 +81,17 @@ impl Dice {
         let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         ((z ^ (z >> 31)) >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    fn between(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * self.roll()
+    }
+
+    /// At most `count` of the items, in any order.
+    fn pick<T>(&mut self, items: Vec<T>, count: usize) -> Vec<T> {
+        let mut drawn: Vec<_> = items.into_iter().map(|item| (self.roll(), item)).collect();
+        drawn.sort_by(|a, b| a.0.total_cmp(&b.0));
+        drawn.into_iter().take(count).map(|(_, item)| item).collect()
     }
 }
 

@@ -35,7 +35,7 @@ impl Fake for Levels {
                 };
                 at += run.len();
                 let seconds = |samples: usize| samples as f64 / SAMPLE_RATE as f64;
-                Word { word, start: seconds(at - run.len()), end: seconds(at), confidence: 1.0 }
+                Word::new(word, seconds(at - run.len()), seconds(at), 1.0)
             });
             words.collect()
         };

@@ -16,7 +16,7 @@ fn reading(passages: &[(usize, usize)], lost: Range<usize>) -> Transcript {
     let read: Vec<usize> = passages.iter().flat_map(|&(start, end)| start..end).collect();
     let words = read.iter().enumerate().filter(|(_, index)| !lost.contains(index)).map(|(at, &index)| {
         let start = at as f64 * 0.4;
-        Word { word: word(index), start, end: start + 0.4, confidence: 1.0 }
+        Word::new(word(index), start, start + 0.4, 1.0)
     });
     Transcript { words: words.collect(), duration: read.len() as f64 * 0.4, ..Transcript::default() }
 }
@@ -131,7 +131,7 @@ proptest::proptest! {
         let heard = passages.iter().flat_map(|&(start, length)| text.iter().skip(start).take(length));
         let words = heard.enumerate().map(|(at, &index)| {
             let start = at as f64 * (0.4 + pause);
-            Word { word: word(index), start, end: start + 0.4, confidence: 1.0 }
+            Word::new(word(index), start, start + 0.4, 1.0)
         });
         let transcript = Transcript { words: words.collect(), ..Transcript::default() };
         let written = text.iter().map(|&index| word(index)).collect::<Vec<_>>().join(" ");

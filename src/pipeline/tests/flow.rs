@@ -22,7 +22,7 @@ struct Demanding<'a> {
     lookahead: usize,
     longest: f64,
     announced: Mutex<Vec<usize>>,
-    /// The digests of the hints that windows came with.
+    /// The digests of the terms that windows came with.
     hints: Mutex<HashSet<String>>,
 }
 
@@ -32,7 +32,10 @@ impl Recognizer for Demanding<'_> {
     }
 
     fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
-        self.hints.lock().unwrap().extend(windows.iter().map(|window| window.hints.digest()));
+        self.hints
+            .lock()
+            .unwrap()
+            .extend(windows.iter().map(|window| window.hints.terms.digest().to_owned()));
         match windows.iter().any(|window| window.samples.len() > samples(self.longest)) {
             true => Err(ErrorKind::Memory.error("injected")),
             false => self.script.recognize(windows),
@@ -44,7 +47,7 @@ impl Recognizer for Demanding<'_> {
     }
 
     fn announce(&self, window: Window) -> Result<()> {
-        self.hints.lock().unwrap().insert(window.hints.digest());
+        self.hints.lock().unwrap().insert(window.hints.terms.digest().to_owned());
         self.announced.lock().unwrap().push(window.samples.len());
         Ok(())
     }
@@ -63,8 +66,10 @@ fn hints_go_with_every_slice_retry_half_and_announcement() {
     let script = Script::talking(250.0).with(|window, words| {
         words.retain(|word| window.end - window.start < 31.0 || !(20.0..30.0).contains(&word.start));
     });
-    let (cramped, hints) =
-        (demanding(&script, 2, 100.0), Hints { terms: Terms::new(&["Ada".into()]).unwrap() });
+    let (cramped, hints) = (
+        demanding(&script, 2, 100.0),
+        Hints { terms: Terms::new(&["Ada".into()]).unwrap(), ..Hints::default() },
+    );
     let (recognizer, report) = (halving(&cramped), Recorded::default());
     let pipeline = Pipeline {
         recognizer: &recognizer,
@@ -76,7 +81,7 @@ fn hints_go_with_every_slice_retry_half_and_announcement() {
     let transcript = pipeline.run(&mut script.playback(), &mut |_| {}).unwrap().transcript;
     assert!(!transcript.retries.is_empty() && report.text().contains("cut shorter"));
     assert_eq!(cramped.announced.lock().unwrap().len(), 3);
-    assert_eq!(*cramped.hints.lock().unwrap(), HashSet::from([hints.digest()]));
+    assert_eq!(*cramped.hints.lock().unwrap(), HashSet::from([hints.terms.digest().to_owned()]));
 }
 
 proptest! {

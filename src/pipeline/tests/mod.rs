@@ -1,5 +1,7 @@
 //! The pipeline on scripted speech, where what was said and when is known exactly.
 
+mod doubt;
+mod edges;
 mod flow;
 mod handover;
 mod recordings;

@@ -44,7 +44,7 @@ fn lost_speech_comes_back_wherever_it_lies() {
 
 #[test]
 fn clean_speech_costs_neither_a_retry_nor_the_detector() {
-    let script = Script::new([talk(2.9, 100.0), talk(102.4, 300.0)].concat(), 302.0);
+    let script = Script::new([talk(0.2, 100.0), talk(100.5, 300.05)].concat(), 300.1);
     assert_eq!(script.run(&Plan::default()).retries, []);
     assert_eq!((script.windows().len(), script.shown.lock().unwrap().len()), (3, 0));
 }
@@ -60,6 +60,42 @@ fn music_a_breath_and_the_tail_of_a_word_trigger_no_retry() {
 }
 
 #[test]
+fn a_short_loss_comes_back_or_is_listed() {
+    let cases = [
+        ("the start", 0.0..0.8, 20.0),
+        ("the end", 19.2..20.0, 20.0),
+        ("inside", 10.0..11.2, 20.0),
+        ("all of a short recording", 0.0..0.8, 0.8),
+    ];
+    for (case, lost, duration) in cases {
+        let script = Script::talking(duration).with(move |window, words| {
+            words.retain(|word| *window != (0.0..duration) || !lost.contains(&middle(word)));
+        });
+        assert_eq!(script.run(&Plan::default()).text, text(&script.words), "{case}");
+        assert_eq!(script.run(&Plan { retry: false, ..Plan::default() }).gaps.len(), 1, "{case}");
+    }
+}
+
+#[test]
+fn a_retry_cuts_a_quiet_tail_off() {
+    let script = Script::new(talk(0.0, 2.0), 3.0).with(|window, words| words.retain(|_| window.end < 2.2));
+    assert_eq!(script.run(&Plan::default()).text, text(&script.words));
+}
+
+#[test]
+fn guesses_do_not_fill_a_short_hole() {
+    let script = Script::talking(40.0).with(|window, words| {
+        long_windows_lose(10.0..12.0)(window, words);
+        words
+            .iter_mut()
+            .filter(|word| (10.0..12.0).contains(&word.start))
+            .for_each(|word| word.confidence = 0.2);
+    });
+    let transcript = script.run(&Plan::default());
+    assert_eq!((gaps(&transcript), transcript.retries[0].attempts), (vec![(10.0, 11.9)], 2));
+}
+
+#[test]
 fn without_retry_gaps_are_still_listed() {
     let script = Script::talking(300.0).with(long_windows_lose(20.0..260.0));
     let transcript = script.run(&Plan { retry: false, ..Plan::default() });
@@ -70,21 +106,21 @@ fn without_retry_gaps_are_still_listed() {
 }
 
 #[test]
-fn speech_that_never_gives_words_gets_four_different_windows_and_is_listed() {
+fn speech_that_never_gives_words_gets_five_different_windows_and_is_listed() {
     let script =
         Script::talking(100.0).with(|_, words| words.retain(|word| !(50.0..56.0).contains(&middle(word))));
     let transcript = script.run(&Plan::default());
     assert_eq!(gaps(&transcript), [(50.0, 55.9)]);
     assert_eq!(
         (transcript.retries.len(), transcript.retries[0].attempts, transcript.retries[0].recovered),
-        (1, 4, 0)
+        (1, 5, 0)
     );
     let windows = script.windows();
-    assert!((49.7..=50.0).contains(&windows[1].start), "the first starts at the gap: {windows:?}");
-    assert!(
-        (windows[2].start.midpoint(windows[2].end) - 53.0).abs() < 0.2,
-        "the second is centred: {windows:?}"
-    );
+    let near = |at: usize, start: f64, end: f64| {
+        (windows[at].start - start).abs() < 0.3 && (windows[at].end - end).abs() < 0.3
+    };
+    assert!(near(1, 48.5, 57.4), "the first has its neighbours: {windows:?}");
+    assert!(near(2, 50.0, 55.9), "the second has only the speech: {windows:?}");
 }
 
 #[test]
@@ -96,7 +132,7 @@ fn no_window_is_tried_twice_and_the_work_is_bounded() {
         assert_eq!(windows.iter().collect::<HashSet<_>>().len(), windows.len());
         assert!(windows.iter().all(|window| window.len() <= samples(slice)));
         assert!(
-            windows.iter().map(Range::len).sum::<usize>() < samples(duration * 7.0),
+            windows.iter().map(Range::len).sum::<usize>() < samples(duration * 9.0),
             "{slice} {duration}"
         );
         assert_eq!(gaps(&transcript), [(0.0, duration - if duration == 3.5 { 0.0 } else { 0.1 })]);
@@ -123,7 +159,7 @@ fn a_retry_rewrites_nothing_and_does_not_repeat_the_words_at_its_edges() {
         let script = Script::talking(100.0).with(move |window, words| {
             long_windows_lose(40.0..50.0)(window, words);
             if window.end - window.start < 31.0 {
-                // Only the centred window answers, so both neighbours are heard again.
+                // Only a window that hears both neighbours again answers.
                 words.retain(|_| window.start < 39.0);
                 for heard in words {
                     *heard = word(&heard.word.to_uppercase(), heard.start + shift, heard.end + shift);
@@ -133,7 +169,13 @@ fn a_retry_rewrites_nothing_and_does_not_repeat_the_words_at_its_edges() {
         let without = script.run(&Plan { retry: false, ..Plan::default() }).words;
         let with = script.run(&Plan::default());
         assert_eq!(with.text.to_lowercase(), text(&script.words), "{shift}");
-        assert!(without.iter().all(|word| with.words.contains(word)), "{shift}");
+        let is_kept = |old: &Word| {
+            let is_it = |new: &Word| {
+                (new.start, new.end) == (old.start, old.end) && new.word.eq_ignore_ascii_case(&old.word)
+            };
+            with.words.iter().any(is_it)
+        };
+        assert!(without.iter().all(is_kept), "{shift}");
     }
 }
 
@@ -190,13 +232,15 @@ fn nine_in_ten_injected_losses_come_back_and_the_rest_are_listed() {
         );
         assert!(before > 500 && after.len() * 10 <= before);
 
-        // Only a loss that leaves less than 3 s between two words can go unlisted.
-        for word in after {
+        // Only a loss that leaves less than 1 s between two words can go unlisted, or one that may be a neighbour's tail.
+        for word in &after {
             let next = transcript.words.partition_point(|heard| heard.start < middle(word));
             let from = transcript.words[..next].last().map_or(0.0, |heard| heard.end);
             let to = transcript.words.get(next).map_or(1800.0, |heard| heard.start);
             let listed = transcript.gaps.iter().any(|gap| (gap.start..gap.end).contains(&middle(word)));
-            assert!(listed || to - from < 3.0, "{word:?} between {from} and {to}");
+            let is_alone = after.iter().filter(|lost| (from..to).contains(&middle(lost))).count() == 1;
+            let is_tail = from > word.start || is_alone && (word.start - from).min(to - word.end) < 0.101;
+            assert!(listed || to - from < 1.001 || is_tail, "{word:?} between {from} and {to}");
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::transcript::{Transcript, Word};
 pub const FRAME: usize = 1280;
 
 pub fn word(text: &str, start: f64, end: f64) -> Word {
-    Word { word: text.into(), start, end, confidence: 1.0 }
+    Word::new(text, start, end, 1.0)
 }
 
 pub fn text(words: &[Word]) -> String {
@@ -183,7 +183,10 @@ impl Fake for Script {
                 }
             }
             (self.fault)(&window, &mut words);
-            words.iter().map(|w| word(&w.word, w.start - window.start, w.end - window.start)).collect()
+            words
+                .iter()
+                .map(|w| Word { start: w.start - window.start, end: w.end - window.start, ..w.clone() })
+                .collect()
         };
         Ok(windows.iter().map(in_seconds).map(hear).collect())
     }

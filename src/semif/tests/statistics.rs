@@ -40,12 +40,7 @@ fn upstreams_predictions_give_its_published_figures() {
 #[test]
 fn passages_hold_every_word_once_and_prefer_to_end_with_a_sentence() {
     let text = "One two three four. Five six seven eight nine ten eleven twelve. Last";
-    let word = |(second, word): (u8, &str)| Word {
-        word: word.into(),
-        start: second.into(),
-        end: f64::from(second) + 1.0,
-        confidence: 1.0,
-    };
+    let word = |(second, word): (u8, &str)| Word::new(word, second.into(), f64::from(second) + 1.0, 1.0);
     let transcript = Transcript::from_words((0..).zip(text.split(' ')).map(word).collect(), 13.0);
     for (window, ends) in [(None, &[13.0][..]), (Some(6.0), &[4.0, 10.0, 13.0]), (Some(10.0), &[10.0, 13.0])]
     {

@@ -16,12 +16,12 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::shapes::Wanted;
+use self::shapes::{Wanted, last_event};
 use super::App;
+use super::asked::{Asked, language_notice};
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
 use crate::jobs::{Blame, Event, Job, Kind, Status};
-use crate::transcriber;
 use crate::transcript::Transcript;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -38,15 +38,23 @@ struct TranscriptionForm {
     file: String,
     /// Any name. The server's own model is used.
     model: Option<String>,
-    /// `json` (the default), `text`, `srt`, `vtt`, `verbose_json` or `scriberr`.
+    /// `json` (the default), `text`, `srt`, `vtt`, `verbose_json`, `scriberr`, or with speakers `diarized_json`.
     response_format: Option<String>,
     /// `word` and `segment`, for `verbose_json`.
     #[schema(rename = "timestamp_granularities[]")]
     timestamp_granularities: Option<Vec<String>>,
     stream: Option<bool>,
-    /// Names and jargon, which are written with the capitals that they have here.
+    /// Names and jargon, which the decoder favours. They are spelled as they are here.
     #[schema(rename = "keywords[]")]
     keywords: Option<Vec<String>>,
+    /// A glossary or any text. Its names become keywords.
+    prompt: Option<String>,
+    /// The language that is spoken, such as `de`.
+    language: Option<String>,
+    /// `mix` (the default), `split`, or one channel's number, from 1.
+    channels: Option<String>,
+    /// `auto` (the default), `all`, or one audio track's number, from 1.
+    track: Option<String>,
 }
 
 /// A job that is removed when this is dropped: after the reply, or when its client has gone.
@@ -54,9 +62,13 @@ struct Awaited {
     app: App,
     id: String,
     news: UnboundedReceiver<Event>,
+    /// What there is to say of the form itself.
+    notice: Option<String>,
 }
 
 enum Step {
+    /// Some of the recording has been heard.
+    Progress,
     Text(String),
     /// With the job's notices.
     Done(Box<Transcript>, Vec<String>),
@@ -73,9 +85,11 @@ impl Awaited {
             {
                 Event::Text(text) => return Ok(Step::Text(text)),
                 Event::Ended(job) => job,
-                Event::Started | Event::Progress(_) => continue,
+                Event::Progress(_) => return Ok(Step::Progress),
+                Event::Started => continue,
             };
             let Job { id, failure, notices, .. } = *job;
+            let notices = notices.into_iter().chain(self.notice.take()).collect();
             return match failure {
                 // A 500 would have the client upload it twice more.
                 Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
@@ -95,18 +109,17 @@ impl Awaited {
                 Some(step) => Ok(step),
                 None => job.next().await,
             };
-            let goes_on = matches!(step, Ok(Step::Text(_)));
+            let goes_on = matches!(step, Ok(Step::Text(_) | Step::Progress));
             Some((step, (goes_on.then_some(job), None)))
         });
-        let frames = steps.map(|step| {
+        let frames = steps.filter_map(async |step| {
             let frame = match step {
+                Ok(Step::Progress) => return None,
                 Ok(Step::Text(delta)) => json!({"type": "transcript.text.delta", "delta": delta}),
-                Ok(Step::Done(transcript, _)) => {
-                    json!({"type": "transcript.text.done", "text": transcript.text, "gaps": transcript.gaps})
-                }
+                Ok(Step::Done(transcript, notices)) => last_event(&transcript, &notices),
                 Err(failure) => failure.openai(),
             };
-            Ok::<_, Infallible>(sse::Event::default().data(frame.to_string()))
+            Some(Ok::<_, Infallible>(sse::Event::default().data(frame.to_string())))
         });
         Sse::new(frames).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
     }
@@ -133,16 +146,21 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
     let form = Upload::receive(&app, request, "file", true).await?;
     let job = form.job(Kind::Awaited, Status::Pending);
     let job = job.ok_or_else(|| Failure::bad("The form has no `file`").about("file"))?;
-    let (wanted, job) = (Wanted::from_form(&form)?, Job { request: request_of(&form)?, ..job });
+    let job = Job { request: asked(&form).request()?, ..job };
+    let has_speakers = job.request.has_speakers();
+    let wanted = Wanted::from_form(&form, has_speakers)?;
     let id = form.incoming.id.clone();
-    let awaited = Awaited { app: app.clone(), news: app.queue.follow(&id), id };
+    let notice = language_notice(asked(&form).language);
+    let awaited = Awaited { app: app.clone(), news: app.queue.follow(&id), id, notice };
     // The guard travels with the job, so that a client that leaves now cannot remove it before it is there.
     let mut awaited = app.queue(move |queue| queue.add(form.incoming, job).map(|_| awaited)).await?;
     loop {
         match awaited.next().await? {
-            // The head waits for the first words, so that a file that is not audio still gets its 400.
+            // The head waits for the first words, so that a file that is not audio still gets its 400. Those of
+            // several speakers come only at the end, which a client would not wait for.
+            Step::Progress if !(wanted.stream && has_speakers) => {}
             first if wanted.stream => return Ok(awaited.stream(first)),
-            Step::Text(_) => {}
+            Step::Text(_) | Step::Progress => {}
             Step::Done(transcript, notices) => {
                 return tokio::task::spawn_blocking(move || wanted.reply(&transcript, &notices))
                     .await
@@ -153,12 +171,17 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
 }
 
 /// What the form asks to be done with the recording.
-fn request_of(form: &Upload) -> Reply<transcriber::Request> {
-    let keywords = form.all("keywords[]").chain(form.all("keywords"));
-    let request =
-        transcriber::Request { terms: keywords.flat_map(transcriber::Request::split_terms).collect() };
-    request.validate().map_err(|error| Failure::bad(error).about("keywords"))?;
-    Ok(request)
+fn asked(form: &Upload) -> Asked<'_> {
+    let mut languages = form.all("languages[]");
+    // A list of several says only that the language is not known.
+    let listed = languages.next().filter(|_| languages.next().is_none());
+    Asked {
+        terms: form.all("keywords[]").chain(form.all("keywords")).collect(),
+        prompt: form.field("prompt"),
+        language: form.field("language").or(listed),
+        channels: form.field("channels"),
+        track: form.field("track"),
+    }
 }
 
 fn described(id: &str) -> Value {

@@ -1,24 +1,30 @@
 //! The form of reply that a request asks for, and a transcript in that form.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use axum::Json;
-use axum::http::header;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use flate2::write::ZlibEncoder;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
-use crate::transcript::{Format, Transcript};
+use crate::transcript::{Format, Segment, Transcript, Word};
 
 const GRANULARITIES: &str = "timestamp_granularities[]";
+
+const NOTICE: &str = "x-transcribe-notice";
+/// Beside all that is not ASCII. Clients join the values of a repeated header with commas.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b',');
+/// A proxy may refuse a reply whose head is over 4 KiB.
+const NOTICE_BYTES: usize = 2048;
 
 pub(super) struct Wanted {
     shape: Shape,
     pub stream: bool,
-    /// Echoed in `verbose_json`. No model here tells the language.
-    language: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,21 +32,24 @@ enum Shape {
     Json,
     Text,
     Verbose,
+    Diarized,
     File(Format),
 }
 
 impl Wanted {
-    pub fn from_form(form: &Upload) -> Reply<Self> {
+    pub fn from_form(form: &Upload, has_speakers: bool) -> Reply<Self> {
         let shape = match form.field("response_format").unwrap_or("json") {
             "json" => Shape::Json,
-            "text" => Shape::Text,
             "verbose_json" => Shape::Verbose,
+            "diarized_json" if has_speakers => Shape::Diarized,
+            "text" if has_speakers => Shape::File(Format::Txt),
+            "text" => Shape::Text,
             "srt" => Shape::File(Format::Srt),
             "vtt" => Shape::File(Format::Vtt),
             "scriberr" => Shape::File(Format::Scriberr),
             other => {
                 let why = if other == "diarized_json" {
-                    "Speakers are not labelled"
+                    "Speakers are not labelled without channels=split or track=all"
                 } else {
                     "That is not a format"
                 };
@@ -59,16 +68,25 @@ impl Wanted {
             "false" | "0" => false,
             _ => return Err(Failure::bad("stream must be true or false").about("stream")),
         };
-        Ok(Self { shape, stream, language: form.field("language").map(str::to_owned) })
+        Ok(Self { shape, stream })
     }
 
     pub fn reply(&self, transcript: &Transcript, notices: &[String]) -> Response {
+        let mut response = self.body(transcript, notices);
+        add_notices(response.headers_mut(), notices);
+        response
+    }
+
+    fn body(&self, transcript: &Transcript, notices: &[String]) -> Response {
         let usage = json!({"type": "duration", "seconds": transcript.duration.ceil() as u64});
         let plain =
             |text: String| ([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], text).into_response();
         match self.shape {
-            Shape::Json => Json(json!({"text": transcript.text, "usage": usage, "gaps": transcript.gaps}))
-                .into_response(),
+            Shape::Json => Json(json!({
+                "text": transcript.text, "languages": languages(transcript), "usage": usage,
+                "gaps": transcript.gaps, "notices": notices,
+            }))
+            .into_response(),
             Shape::Text => plain(format!("{}\n", transcript.text)),
             Shape::File(Format::Scriberr) => {
                 let mut reply: Value =
@@ -79,32 +97,85 @@ impl Wanted {
                 Json(reply).into_response()
             }
             Shape::File(format) => plain(transcript.render(format)),
+            Shape::Diarized => Json(json!({
+                "task": "transcribe", "duration": transcript.duration, "text": transcript.text,
+                "segments": turns(transcript), "usage": usage, "gaps": transcript.gaps, "notices": notices,
+            }))
+            .into_response(),
             Shape::Verbose => Json(json!({
                 "task": "transcribe",
-                "language": self.language.as_deref().filter(|&code| code != "en").unwrap_or("english"),
+                // Clients require a string, so one that is unknown is empty and not null.
+                "language": transcript.known_language().map(|it| it.name().to_lowercase()).unwrap_or_default(),
                 "duration": transcript.duration, "text": transcript.text,
                 "segments": segments(transcript), "words": transcript.words,
-                "usage": usage, "model": transcript.model, "gaps": transcript.gaps,
+                "usage": usage, "model": transcript.model, "gaps": transcript.gaps, "notices": notices,
             }))
             .into_response(),
         }
     }
 }
 
+/// The event that ends a streamed reply.
+pub(super) fn last_event(transcript: &Transcript, notices: &[String]) -> Value {
+    json!({
+        "type": "transcript.text.done", "text": transcript.text, "languages": languages(transcript),
+        "gaps": transcript.gaps, "notices": notices,
+    })
+}
+
+/// The language that prevails, and then those of any other segments.
+fn languages(transcript: &Transcript) -> Vec<Value> {
+    let Some(prevailing) = &transcript.language else { return Vec::new() };
+    let others: BTreeSet<_> = transcript.segments.iter().flat_map(|segment| &segment.language).collect();
+    let others = others.into_iter().filter(|&code| code != prevailing);
+    [prevailing].into_iter().chain(others).map(|code| json!({"code": code})).collect()
+}
+
+/// A header for each notice, since text and subtitles have no other place for one. Those that do not fit are counted.
+fn add_notices(headers: &mut HeaderMap, notices: &[String]) {
+    let mut room = NOTICE_BYTES;
+    for (index, notice) in notices.iter().enumerate() {
+        let encoded = utf8_percent_encode(notice, ESCAPED).to_string();
+        let left = room.checked_sub(encoded.len() + NOTICE.len());
+        let text = if left.is_some() { encoded } else { format!("and {} more", notices.len() - index) };
+        headers.extend(HeaderValue::try_from(text).ok().map(|text| (HeaderName::from_static(NOTICE), text)));
+        let Some(left) = left else { break };
+        room = left;
+    }
+    if !notices.is_empty() {
+        headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(NOTICE));
+    }
+}
+
 /// `seek`, `tokens`, `temperature` and `no_speech_prob` are Whisper's, and are there because clients require them.
 fn segments(transcript: &Transcript) -> Vec<Value> {
     let mut words = transcript.words.iter().peekable();
-    let segment = |(id, segment): (usize, &crate::transcript::Segment)| {
-        let own = std::iter::from_fn(|| words.next_if(|word| word.end <= segment.end));
+    let segment = |(id, segment): (usize, &Segment)| {
+        let is_own = |word: &&Word| word.end <= segment.end && word.speaker == segment.speaker;
+        let own = std::iter::from_fn(|| words.next_if(is_own));
         let logs: Vec<_> = own.map(|word| f64::from(word.confidence).max(1e-9).ln()).collect();
-        json!({
+        let mut value = json!({
             "id": id, "start": segment.start, "end": segment.end, "text": segment.text,
+            "language": segment.language,
             "avg_logprob": logs.iter().sum::<f64>() / logs.len().max(1) as f64,
             "compression_ratio": compression_ratio(&segment.text),
             "seek": 0, "tokens": [], "temperature": 0.0, "no_speech_prob": 0.0,
-        })
+        });
+        segment.speaker.iter().for_each(|speaker| value["speaker"] = json!(speaker));
+        value
     };
     transcript.segments.iter().enumerate().map(segment).collect()
+}
+
+/// The segments of `diarized_json`.
+fn turns(transcript: &Transcript) -> Vec<Value> {
+    let turn = |(id, Segment { start, end, text, speaker, .. }): (usize, &Segment)| {
+        json!({
+            "type": "transcript.text.segment", "id": id.to_string(),
+            "start": start, "end": end, "text": text, "speaker": speaker,
+        })
+    };
+    transcript.segments.iter().enumerate().map(turn).collect()
 }
 
 /// By which clients tell a model that repeats itself.
@@ -112,4 +183,17 @@ fn compression_ratio(text: &str) -> f64 {
     let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::default());
     let packed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
     packed.map_or(1.0, |packed| text.len() as f64 / packed.len() as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notices_stay_text_in_their_headers_and_do_not_swell_them() {
+        let mut headers = HeaderMap::new();
+        add_notices(&mut headers, &["Zoë, 5%\r\nSet-Cookie: a".into(), "é".repeat(400), "next".into()]);
+        let values: Vec<_> = headers.get_all(NOTICE).iter().collect();
+        assert_eq!(values, ["Zo%C3%AB%2C 5%25%0D%0ASet-Cookie: a", "and 2 more"]);
+    }
 }

@@ -9,14 +9,23 @@
  * @property {number} [progress]
  * @property {number | null} [duration]
  * @property {string[]} [notices]
+ * @property {Record<string, unknown>} [parameters]
  * @property {string} [error_message]
  * @property {string} created_at
  * @property {string} updated_at
  * @property {string | null} deleted_at
  *
  * @typedef {{ start: number, end: number }} Span
- * @typedef {Span & { word: string, score: number }} Word
- * @typedef {{ segments: Span[], word_segments?: Word[], gaps?: Span[], duration?: number, model_used?: string }} Result
+ * @typedef {Span & { word: string, score: number, speaker?: string }} Word
+ * @typedef {Span & { language?: string, speaker?: string }} Segment
+ *
+ * @typedef {object} Result
+ * @property {Segment[]} segments
+ * @property {Word[]} [word_segments]
+ * @property {Span[]} [gaps]
+ * @property {number} [duration]
+ * @property {string} [model_used]
+ * @property {string} [language]
  */
 
 export const JOBS = "/api/v1/transcription";

@@ -1,8 +1,9 @@
-// Times, sizes and counts as people read them.
+// Times, sizes, counts and languages as people read them.
 
 const numbers = new Intl.NumberFormat("en");
 const times = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const languages = new Intl.DisplayNames("en", { type: "language" });
 
 /** @param {number} seconds */
 function split(seconds) {
@@ -40,6 +41,9 @@ export const count = (value, one, many = `${one}s`) => `${number(value)} ${value
 
 /** @param {number} share From 0 to 1. */
 export const percent = (share) => `${Math.floor(share * 100)}%`;
+
+/** @param {string} code ISO 639-1. */
+export const languageName = (code) => languages.of(code) ?? code;
 
 /** @param {number} bytes */
 export function size(bytes) {

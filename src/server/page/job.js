@@ -2,9 +2,10 @@
 
 import { explain, jobPath } from "./api.js";
 import { byId, make, typed, write, writeOrHide } from "./dom.js";
-import { clock, count, moment } from "./format.js";
+import { clock, count, languageName, moment } from "./format.js";
 import { jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
 import { announce, ask, complain } from "./messages.js";
+import { optionsFor } from "./options.js";
 import { closeReader, read } from "./reader.js";
 import { request } from "./session.js";
 import { Transcript } from "./transcript.js";
@@ -124,6 +125,7 @@ function renderHeading(job) {
   const facts = job && [
     duration && clock(duration),
     transcript && count(transcript.words.length, "word"),
+    transcript?.language && languageName(transcript.language),
     moment(job.created_at),
     transcript?.model,
   ];
@@ -177,13 +179,13 @@ onPress("rename", async (job, path) => {
   const title = await ask({ name: "Rename", verb: "Save", title: nameOf(job) });
   if (title && title !== job.title) await change("rename", "PUT", `${path}/title`, { title });
 });
-onPress("again", async (_, path) => {
+onPress("again", async (job, path) => {
   const question = {
     name: "Run again?",
     detail: "This transcript is discarded and a new one is made.",
     verb: "Run again",
   };
-  if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`);
+  if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`, optionsFor(job));
 });
 onPress("delete", async (job, path) => {
   const detail = `“${nameOf(job)}” and its transcript are removed from the server for good.`;
@@ -193,7 +195,7 @@ onPress("delete", async (job, path) => {
   if (id === job.id) location.replace("#/");
 });
 onPress("start", (job, path) =>
-  job.status === "completed" ? openJob(id) : change("start", "POST", `${path}/start`),
+  job.status === "completed" ? openJob(id) : change("start", "POST", `${path}/start`, optionsFor(job)),
 );
 onPress("stop", (_, path) => change("stop", "POST", `${path}/kill`));
 

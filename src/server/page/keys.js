@@ -45,7 +45,7 @@ addEventListener("keydown", (event) => {
     !(target instanceof Element)
   )
     return;
-  if (target.closest("dialog[open], input:not([type=range]), select")) return;
+  if (target.closest("dialog[open], input:not([type=range]), select, textarea")) return;
   const name = nameOf(event);
   if (name === "Space" && target.closest("button:not(.stamp), summary")) return;
   if (!letters.checked && !["Space", "←", "→"].includes(name)) return;

@@ -18,6 +18,7 @@ pub(super) const FILES: &[(&str, &str, &str)] = &[
     ("/assets/library.js", "text/javascript; charset=utf-8", include_str!("library.js")),
     ("/assets/memory.js", "text/javascript; charset=utf-8", include_str!("memory.js")),
     ("/assets/messages.js", "text/javascript; charset=utf-8", include_str!("messages.js")),
+    ("/assets/options.js", "text/javascript; charset=utf-8", include_str!("options.js")),
     ("/assets/player.js", "text/javascript; charset=utf-8", include_str!("player.js")),
     ("/assets/preferences.js", "text/javascript; charset=utf-8", include_str!("preferences.js")),
     ("/assets/prose.js", "text/javascript; charset=utf-8", include_str!("prose.js")),

@@ -45,7 +45,10 @@ export class Prose {
     for (const block of transcript.blocks) {
       if ("from" in block) {
         const element = make("p", "", transcript.text(block));
-        const row = article.appendChild(this.#row(transcript.starts[block.from], element));
+        element.lang = block.language ?? transcript.language;
+        const { speaker } = transcript.words[block.from];
+        const content = speaker ? make("div", "", make("bdi", "speaker", speaker), element) : element;
+        const row = article.appendChild(this.#row(transcript.starts[block.from], content));
         row.style.setProperty("--words", `${block.to - block.from}`);
         indices.set(row, this.#paragraphs.push({ ...block, element }) - 1);
         this.#observer.observe(row);

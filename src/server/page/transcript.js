@@ -2,8 +2,9 @@
 
 import { fold } from "./format.js";
 
-/** @import { Result, Span } from "./api.js" */
+/** @import { Result, Segment, Span } from "./api.js" */
 /** @typedef {{ from: number, to: number }} Run The words from one index up to, but without, another. */
+/** @typedef {Run & { language?: string }} Paragraph It has one speaker, and one language. */
 
 /** A word with less confidence than this is doubtful. */
 export const DOUBT = 0.6;
@@ -39,46 +40,61 @@ export function neighbour(times, now, step) {
 export class Transcript {
   /** @type {{ text: string, offsets: Uint32Array } | undefined} */
   #index;
+  /** The indices of the words by their starts, and those starts. People who talk at once are not so in the text. */
+  #order;
+  #times;
 
   /** @param {Result} result */
   constructor(result) {
     this.words = result.word_segments ?? [];
     this.gaps = result.gaps ?? [];
     this.model = result.model_used ?? "";
+    this.language = result.language ?? "";
     this.duration = Math.max(result.duration ?? 0, this.words.at(-1)?.end ?? 0, this.gaps.at(-1)?.end ?? 0);
-    /** Each word's start, made to rise strictly so that every word can be reached. */
+    this.#order = Uint32Array.from(this.words.keys());
+    if (this.words.some(({ speaker }) => speaker))
+      this.#order.sort((a, b) => this.words[a].start - this.words[b].start || a - b);
+    /** Each word's start, made to differ from all others so that every word can be reached. */
     this.starts = new Float64Array(this.words.length);
-    /** The indices of the doubtful words. @type {number[]} */
+    /** The indices of the doubtful words, by their starts. @type {number[]} */
     this.doubts = [];
     let earliest = 0;
-    this.words.forEach((word, at) => {
+    for (const at of this.#order) {
+      const word = this.words[at];
       this.starts[at] = Math.max(word.start, earliest);
       earliest = this.starts[at] + 2.5 * SLACK;
       if (word.score < DOUBT) this.doubts.push(at);
-    });
+    }
+    this.#times = Float64Array.from(this.#order, (at) => this.starts[at]);
     /** Paragraphs and gaps, in order. */
     this.blocks = this.#arrange(result.segments);
   }
 
   /**
-   * A paragraph ends at a gap, or with a segment once it is long enough or a pause follows.
-   * @param {Span[]} segments
+   * A paragraph ends at a gap, where the speaker or the language changes, or with a segment once it is long
+   * enough or a pause follows.
+   * @param {Segment[]} segments
    */
   #arrange(segments) {
-    /** @type {(Run | Span)[]} */
+    /** @type {(Paragraph | Span)[]} */
     const blocks = [];
     let [from, segment, gap] = [0, 0, 0];
+    /** @type {string | undefined} */
+    let language;
     const close = (/** @type {number} */ to) => {
-      if (to > from) blocks.push({ from, to });
+      if (to > from) blocks.push({ from, to, language });
       from = to;
     };
-    this.words.forEach(({ start }, at) => {
+    this.words.forEach(({ start, speaker }, at) => {
       for (; gap < this.gaps.length && this.gaps[gap].start < start; gap++) {
         close(at);
         blocks.push(this.gaps[gap]);
       }
       const before = segment;
-      while (segment < segments.length && segments[segment].start <= start) segment++;
+      while (segments[segment]?.start <= start && segments[segment].speaker === speaker) segment++;
+      const spoken = segments[segment - 1]?.language ?? language;
+      if (speaker !== this.words[from].speaker || (language && spoken !== language)) close(at);
+      language = spoken;
       const [length, pause] = [at - from, at ? start - this.words[at - 1].end : 0];
       if (length >= 200 || (segment > before && (length >= 45 || (length >= 10 && pause >= 1.5)))) close(at);
     });
@@ -91,7 +107,7 @@ export class Transcript {
    * @param {number} time
    */
   wordAt(time) {
-    return rank(this.starts, time + SLACK) - 1;
+    return this.#order[rank(this.#times, time + SLACK) - 1] ?? -1;
   }
 
   /**

@@ -6,6 +6,7 @@ import { byId, iconButton, make, sleep, typed, write } from "./dom.js";
 import { percent, size } from "./format.js";
 import { refresh } from "./jobs.js";
 import { announce, complain } from "./messages.js";
+import { chosenOptions } from "./options.js";
 import { signIn } from "./session.js";
 
 const input = typed("files", HTMLInputElement);
@@ -17,6 +18,8 @@ class Upload {
   bar = make("progress");
   request = new XMLHttpRequest();
   cancelled = false;
+  /** As they were when the file was chosen, or sent again. */
+  options = chosenOptions();
 
   /**
    * @param {File} file
@@ -27,6 +30,7 @@ class Upload {
     this.alone = alone;
     this.again = iconButton("again", `Upload ${file.name} again`, () => {
       byId("add").focus();
+      this.options = chosenOptions();
       this.enqueue();
     });
     const remove = iconButton("close", `Remove ${file.name}`, () => this.cancel());
@@ -67,6 +71,7 @@ class Upload {
   post() {
     const form = new FormData();
     form.append("title", [...this.file.name].slice(0, 255).join(""));
+    for (const [name, value] of Object.entries(this.options)) form.append(name, value);
     form.append("audio", this.file);
     return new Promise((resolve) => {
       this.request.onloadend = () => resolve(this.request.status);

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::jobs::{Job, Status};
+use crate::language::Language;
 use crate::server::App;
 use crate::server::failure::Reply;
-use crate::store::PARAKEET;
+use crate::store::{PARAKEET, WAV2VEC2};
 
 /// The one model, under the key and with the capabilities of Scriberr's Parakeet
 #[utoipa::path(get, path = "/models", tag = "scriberr", responses(
@@ -16,16 +17,20 @@ use crate::store::PARAKEET;
 ))]
 pub(super) async fn models(State(app): State<App>) -> Json<Value> {
     let name = app.queue.transcriber.model_name();
+    // The fallback knows only English. Of any other model, the most that can be said is what Parakeet v3 knows.
+    let languages =
+        Language::of_model().filter(|&language| name != WAV2VEC2 || language == Language::ENGLISH);
+    let languages: Vec<_> = languages.collect();
     let model = json!({
         "id": "parakeet", "family": "nvidia_parakeet", "version": "0.6.3",
         "name": if name == PARAKEET { "NVIDIA Parakeet TDT 0.6B v3" } else { &name },
         "description": format!("{name}, run by transcribe whichever model a job names"),
-        "languages": ["en"], "formats": ["wav", "flac"], "memory_mb": 4096, "requires_gpu": false,
+        "languages": languages, "formats": ["wav", "flac"], "memory_mb": 4096, "requires_gpu": false,
         "features": {
             "timestamps": true, "word_level": true, "long_form": true, "attention_context": true, "high_quality": true,
         },
     });
-    Json(json!({"models": {"parakeet": model}, "languages": ["en"]}))
+    Json(json!({"models": {"parakeet": model}, "languages": languages}))
 }
 
 /// The queue, in numbers

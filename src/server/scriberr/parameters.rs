@@ -1,8 +1,10 @@
-//! A job's parameters. Scriberr's are kept and echoed, and only `callback_url` and our own `terms` change what is done.
+//! A job's parameters. Scriberr's are kept and echoed. Only `callback_url`, `language`, `initial_prompt` and our own
+//! change what is done.
 
 use serde_json::{Map, Value, json};
 
 use crate::server::App;
+use crate::server::asked::Asked;
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
 use crate::transcriber::Request;
@@ -28,6 +30,8 @@ const OPTIONAL_COUNTS: [&str; 5] =
     ["min_speakers", "max_speakers", "max_line_width", "max_line_count", "max_new_tokens"];
 /// Our own parameter: a text that lists them, or an array of such.
 const TERMS: &str = "terms";
+/// Ours too: a word or a number each.
+const CHOICES: [&str; 2] = ["channels", "track"];
 
 pub(super) fn defaults() -> Value {
     serde_json::from_str(DEFAULTS).expect("the defaults are JSON")
@@ -39,6 +43,8 @@ fn fits(parameters: &Value, key: &str, value: &Value) -> Option<bool> {
         _ if key == TERMS => {
             value.is_string() || value.as_array().is_some_and(|list| list.iter().all(Value::is_string))
         }
+        // What is neither is refused with the request, and not passed over.
+        _ if CHOICES.contains(&key) => !value.is_null(),
         Value::Null if OPTIONAL_TEXTS.contains(&key) => value.is_string(),
         Value::Null if OPTIONAL_COUNTS.contains(&key) => value.is_i64(),
         Value::Null => return None,
@@ -90,7 +96,9 @@ pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
         parameters[key] = value;
     }
     let mut given = Map::new();
-    for key in ["model", "language", "compute_type", "device", "diarize_model", "callback_url"] {
+    let texts =
+        ["model", "language", "compute_type", "device", "diarize_model", "callback_url", "initial_prompt"];
+    for key in texts.into_iter().chain(CHOICES) {
         given.extend(form.field(key).map(|text| (key.to_owned(), text.into())));
     }
     for key in ["batch_size", "vad_onset", "vad_offset", "min_speakers", "max_speakers"] {
@@ -123,10 +131,19 @@ fn checked(app: &App, parameters: Value) -> Reply<Value> {
 pub(super) fn request(parameters: &Value) -> Reply<Request> {
     let given = &parameters[TERMS];
     let lists = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
-    let request =
-        Request { terms: lists.iter().filter_map(Value::as_str).flat_map(Request::split_terms).collect() };
-    request.validate().map_err(Failure::bad)?;
-    Ok(request)
+    let [channels, track] = CHOICES.map(|key| match &parameters[key] {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    });
+    let asked = Asked {
+        channels: channels.as_deref(),
+        track: track.as_deref(),
+        terms: lists.iter().filter_map(Value::as_str).collect(),
+        prompt: parameters["initial_prompt"].as_str(),
+        language: parameters["language"].as_str(),
+    };
+    asked.request()
 }
 
 pub(super) fn callback_url(parameters: &Value) -> Option<&str> {

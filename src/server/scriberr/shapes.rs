@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::parameters::callback_url;
 use crate::jobs::{self, Blame, Micros, Queue, Refusal, Status, Webhook, now};
+use crate::server::asked::language_notice;
 use crate::transcript::Transcript;
 
 const NO_SPEAKERS: &str = "diarization was asked for, but speakers are not labelled";
@@ -26,7 +27,7 @@ pub(super) struct JobView {
     transcript: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error_message: Option<String>,
-    /// Whether it was asked for. Speakers are never labelled.
+    /// Whether it was asked for. Speakers are told apart only by `channels` and `track`.
     diarization: bool,
     is_multi_track: bool,
     merge_status: &'static str,
@@ -57,6 +58,9 @@ pub(super) fn time(micros: Micros) -> String {
 impl JobView {
     pub fn new(job: jobs::Job, transcript: Option<&Transcript>) -> Self {
         let diarization = job.parameters["diarize"] == true;
+        let passed_over = language_notice(job.parameters["language"].as_str()).into_iter();
+        let passed_over =
+            passed_over.chain((diarization && !job.request.has_speakers()).then(|| NO_SPEAKERS.to_owned()));
         Self {
             status: job.status.name(),
             audio_path: job.audio_path.to_string_lossy().into_owned(),
@@ -72,7 +76,7 @@ impl JobView {
             updated_at: time(job.updated_at),
             deleted_at: job.deleted_at.map(time),
             expires_at: (job.kind == jobs::Kind::Quick).then(|| time(job.created_at + jobs::Job::QUICK_LIFE)),
-            notices: job.notices.into_iter().chain(diarization.then(|| NO_SPEAKERS.to_owned())).collect(),
+            notices: job.notices.into_iter().chain(passed_over).collect(),
             id: job.id,
             title: job.title,
             parameters: job.parameters,
@@ -103,15 +107,18 @@ pub(super) fn result(job: &jobs::Job, transcript: &Transcript) -> Value {
     let rounded = |value: f64, scale: f64| (value * scale).round() / scale;
     let scored = words.iter().map(|word| {
         let (start, end) = (rounded(word.start, 1e3), rounded(word.end, 1e3));
-        json!({"start": start, "end": end, "word": word.word, "score": rounded(word.confidence.into(), 1e4)})
+        let score = rounded(word.confidence.into(), 1e4);
+        without_nulls(
+            json!({"start": start, "end": end, "word": word.word, "score": score, "speaker": word.speaker}),
+        )
     });
     let confidence =
         words.iter().map(|word| f64::from(word.confidence)).sum::<f64>() / words.len().max(1) as f64;
     let name = transcript.model.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
     let mut result = json!({
         "text": transcript.text,
-        "language": "en",
-        "segments": segments,
+        "language": transcript.language.as_deref().unwrap_or_default(),
+        "segments": segments.iter().map(|segment| without_nulls(json!(segment))).collect::<Vec<_>>(),
         "confidence": rounded(confidence, 1e4),
         "processing_time": job.execution.as_ref().map_or(0, |run| (run.completed_at - run.started_at) * 1000),
         "model_used": name.trim_end_matches(".nemo"),
@@ -125,6 +132,12 @@ pub(super) fn result(job: &jobs::Job, transcript: &Transcript) -> Value {
         result["word_segments"] = scored.collect();
     }
     result
+}
+
+/// Scriberr leaves out a language or a speaker that it does not know.
+fn without_nulls(mut value: Value) -> Value {
+    value.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    value
 }
 
 /// What a job that has ended sends to its `callback_url`.

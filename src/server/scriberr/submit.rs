@@ -22,8 +22,16 @@ struct AudioForm {
     title: Option<String>,
     /// For `/submit`.
     callback_url: Option<String>,
-    /// For `/submit`: names and jargon, a line each, which are written with the capitals that they have here.
+    /// For `/submit`: names and jargon, a line each, which the decoder favours. They are spelled as they are here.
     terms: Option<String>,
+    /// For `/submit`: a text whose names become terms.
+    initial_prompt: Option<String>,
+    /// For `/submit`: the language that is spoken, such as `de`.
+    language: Option<String>,
+    /// For `/submit`: `mix` (the default), `split`, or one channel's number, from 1.
+    channels: Option<String>,
+    /// For `/submit`: `auto` (the default), `all`, or one audio track's number, from 1.
+    track: Option<String>,
     /// For `/quick`: JSON, as the body of `/start`.
     parameters: Option<String>,
 }

@@ -5,7 +5,8 @@ use crate::testing;
 fn a_run_needs_certainty_length_or_company() {
     let cases = [
         ("certain", vec![(0.0, 5), (0.995, 10), (0.0, 5)], vec![(5, 15)]),
-        ("a burst", vec![(0.0, 5), (0.95, 40), (0.0, 5)], vec![]),
+        ("a burst", vec![(0.0, 50), (0.95, 40), (0.0, 50)], vec![]),
+        ("all that there is", vec![(0.0, 3), (0.95, 40), (0.0, 3)], vec![(3, 43)]),
         ("long", vec![(0.6, 100)], vec![(0, 100)]),
         ("fades", vec![(0.4, 5), (1.0, 10), (0.4, 5), (0.1, 20)], vec![(5, 20)]),
         ("dips", vec![(1.0, 10), (0.0, 6), (0.6, 10)], vec![(0, 26)]),
@@ -14,9 +15,19 @@ fn a_run_needs_certainty_length_or_company() {
     for (case, levels, expected) in cases {
         let probabilities: Vec<f32> =
             levels.into_iter().flat_map(|(level, count)| vec![level; count]).collect();
-        let runs: Vec<_> = speech_runs(&probabilities).into_iter().map(|run| (run.start, run.end)).collect();
+        let runs: Vec<_> = speech_runs(&probabilities, &vec![0.1; probabilities.len()])
+            .into_iter()
+            .map(|run| (run.start, run.end))
+            .collect();
         assert_eq!(runs, expected, "{case}");
     }
+}
+
+#[test]
+fn a_likely_phrase_counts_beside_a_quiet_tail_but_not_amid_music() {
+    let probabilities = [vec![0.95; 30], vec![0.0; 90]].concat();
+    let runs = |rest| speech_runs(&probabilities, &[vec![0.1; 30], vec![rest; 90]].concat()).len();
+    assert_eq!([runs(0.003), runs(0.1)], [1, 0]);
 }
 
 #[test]

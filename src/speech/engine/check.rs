@@ -16,6 +16,7 @@ use crate::error::{ErrorKind, Result, cannot_write};
 use crate::nn::recipe::Scheme;
 use crate::ort::library::Runtime;
 use crate::speech::model::Encoded;
+use crate::speech::window::Hints;
 use crate::store::PARAKEET;
 use crate::transcript::Word;
 use crate::weights::read_json;
@@ -159,8 +160,11 @@ fn trial(setup: &EngineSetup, scheme: Scheme, clip: &[f32], slice: &[f32]) -> Re
     let samples = slice.len().min(started.fit.samples);
     setup.with_network(&mut started, |network| {
         let short = network.encode(&[clip])?;
-        let words =
-            if short.iter().all(Encoded::is_finite) { network.decode(&short)?.concat() } else { Vec::new() };
+        let words = if short.iter().all(Encoded::is_finite) {
+            network.decode(&short, &[&Hints::default()])?.concat()
+        } else {
+            Vec::new()
+        };
         let encoded = network.encode(&[&slice[..samples]])?.pop().unwrap_or_default();
         Ok(Trial { scheme, samples, encoded, word_error_rate: word_error_rate(&words) })
     })

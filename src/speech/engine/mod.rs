@@ -2,14 +2,17 @@
 
 pub(crate) mod check;
 mod fit;
+mod kept;
 mod precision;
 mod start;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
 
 use self::fit::Fit;
+use self::kept::KeptEncodings;
 pub use self::precision::Precision;
 pub(crate) use self::start::EngineSetup;
 use self::start::Started;
@@ -34,6 +37,7 @@ pub(crate) struct Engine {
     /// Only changed under a permit.
     learned: Mutex<Learned>,
     resident: Resident<Box<dyn Network>>,
+    kept: OnceLock<KeptEncodings>,
 }
 
 /// What failures have taught: an overflow in f16, or an allocator that refused a batch.
@@ -65,7 +69,13 @@ impl Engine {
     }
 
     fn new(setup: EngineSetup, Started { resident, scheme, fit, .. }: Started) -> Self {
-        Self { setup, fit, learned: Mutex::new(Learned { scheme, batch: fit.batch }), resident }
+        let learned = Mutex::new(Learned { scheme, batch: fit.batch });
+        Self { setup, fit, learned, resident, kept: OnceLock::new() }
+    }
+
+    /// For benchmarks: from now on no window is encoded twice, even by another run. `model` names the weights.
+    pub fn keep_encodings(&self, folder: &Path, model: &str) {
+        self.kept.get_or_init(|| KeptEncodings::new(folder, model));
     }
 
     /// The longest window that fits the budget, in seconds, with a notice if it is shorter than `wanted`.
@@ -170,7 +180,7 @@ impl Engine {
         };
         let attempt = self
             .resident
-            .with(&mut permit, load, |held, permit| run(&*held.model, &windows[..count], permit))?;
+            .with(&mut permit, load, |held, permit| self.run(&*held.model, &windows[..count], permit))?;
         let report = self.setup.loader.report();
         match attempt {
             Attempt::BatchTooLarge(count) => {
@@ -187,23 +197,28 @@ impl Engine {
         }
         Ok(attempt)
     }
-}
 
-/// Encodes and decodes one batch. Only the encoder, which takes nearly all of the time, gives way to a decision.
-fn run(network: &dyn Network, windows: &[Window], permit: &Permit) -> Result<Attempt> {
-    let samples: Vec<_> = windows.iter().map(|window| window.samples).collect();
-    let encoded = match permit.interrupt().scope(|| network.encode(&samples)) {
-        Err(error) if error.kind() == ErrorKind::Memory && windows.len() > 1 => {
-            return Ok(Attempt::BatchTooLarge(windows.len()));
+    /// Encodes and decodes one batch. Only the encoder, which takes nearly all of the time, gives way to a decision.
+    fn run(&self, network: &dyn Network, windows: &[Window], permit: &Permit) -> Result<Attempt> {
+        let samples: Vec<_> = windows.iter().map(|window| window.samples).collect();
+        let encode = || match self.kept.get() {
+            Some(kept) => kept.encode(network, self.precision(), &samples),
+            None => network.encode(&samples),
+        };
+        let encoded = match permit.interrupt().scope(encode) {
+            Err(error) if error.kind() == ErrorKind::Memory && windows.len() > 1 => {
+                return Ok(Attempt::BatchTooLarge(windows.len()));
+            }
+            encoded => encoded?,
+        };
+        if !encoded.iter().all(Encoded::is_finite) {
+            return Ok(Attempt::Overflowed);
         }
-        encoded => encoded?,
-    };
-    if !encoded.iter().all(Encoded::is_finite) {
-        return Ok(Attempt::Overflowed);
+        let hints: Vec<_> = windows.iter().map(|window| window.hints).collect();
+        let mut words = network.decode(&encoded, &hints)?;
+        for (window, words) in windows.iter().zip(&mut words) {
+            window.hints.terms.respell(words);
+        }
+        Ok(Attempt::Done(words))
     }
-    let mut words = network.decode(&encoded)?;
-    for (window, words) in windows.iter().zip(&mut words) {
-        window.hints.terms.respell(words);
-    }
-    Ok(Attempt::Done(words))
 }

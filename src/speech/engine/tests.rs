@@ -13,6 +13,7 @@ use crate::resident::Loader;
 use crate::speech;
 use crate::speech::fixtures::{Case, altered, fixture};
 use crate::speech::model::{Cost, Model, Network, Profile};
+use crate::speech::window::Hints;
 use crate::store::{PARAKEET, Store};
 use crate::testing::runtime;
 
@@ -198,8 +199,8 @@ impl Network for Cramped<Box<dyn Network>> {
         self.0.encode(windows)
     }
 
-    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
-        self.0.decode(windows)
+    fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
+        self.0.decode(windows, hints)
     }
 }
 

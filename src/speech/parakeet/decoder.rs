@@ -1,15 +1,14 @@
 //! A transducer's predictor and joint network, as two graphs. Apart, the LSTM runs only after a real token.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use super::config::{Config, Head};
-use super::greedy::{self, Rules, Transducer};
+use super::search::{Rules, Transducer};
 use crate::error::Result;
 use crate::nn::graph::{Element, Graph, Linear};
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::{Input, Session, SessionOptions};
-use crate::speech::model::Encoded;
-use crate::speech::token::Token;
 use crate::weights::Weights;
 
 const PREDICTOR: &str = "predictor.onnx";
@@ -90,56 +89,43 @@ impl Decoder {
             joint_width: joint,
         }))
     }
-
-    /// Decodes the windows in step, so that each pass over the weights serves them all.
-    pub fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Token>>> {
-        let frames: Vec<_> = windows.iter().map(|window| window.frames).collect();
-        greedy::decode(&mut self.start(windows), &frames, &self.rules)
-    }
-
-    /// Fresh predictors for the windows.
-    pub fn start<'a>(&'a self, windows: &'a [Encoded]) -> impl Transducer + 'a {
-        Run {
-            decoder: self,
-            windows,
-            states: vec![vec![0.0; self.state_width]; windows.len()],
-            predictions: vec![vec![0.0; self.joint_width]; windows.len()],
-        }
-    }
 }
 
-struct Run<'a> {
-    decoder: &'a Decoder,
-    windows: &'a [Encoded],
-    states: Vec<Vec<f32>>,
-    predictions: Vec<Vec<f32>>,
+/// The predictor after some tokens.
+pub(super) struct Prediction {
+    /// Each LSTM layer's output and cell.
+    memory: Vec<f32>,
+    /// What the joint network adds to a frame.
+    output: Vec<f32>,
 }
 
-impl Transducer for Run<'_> {
-    fn advance(&mut self, steps: &[(usize, usize)]) -> Result<()> {
-        let Decoder { predictor, state_width, joint_width, .. } = self.decoder;
+impl Transducer for Decoder {
+    type State = Rc<Prediction>;
+
+    fn start(&self) -> Result<Self::State> {
+        let zero = Rc::new(Prediction { memory: vec![0.0; self.state_width], output: Vec::new() });
+        Ok(self.advance(&[(&zero, self.rules.blank)])?.swap_remove(0))
+    }
+
+    fn advance(&self, steps: &[(&Self::State, usize)]) -> Result<Vec<Self::State>> {
         let tokens: Vec<_> = steps.iter().map(|&(_, token)| token as i64).collect();
-        let states: Vec<_> = steps.iter().flat_map(|&(window, _)| &self.states[window]).copied().collect();
+        let memories = steps.iter().map(|(state, _)| &state.memory[..]).collect::<Vec<_>>().concat();
         let token = ("token", Input::I64(&[steps.len()], &tokens));
-        let state = ("state", Input::F32(&[steps.len(), *state_width], &states));
-        let [states, predictions] = predictor.run(&[token, state], ["next", "prediction"])?;
-        let results = states.data.chunks(*state_width).zip(predictions.data.chunks(*joint_width));
-        for (&(window, _), (state, prediction)) in steps.iter().zip(results) {
-            self.states[window].copy_from_slice(state);
-            self.predictions[window].copy_from_slice(prediction);
-        }
-        Ok(())
+        let state = ("state", Input::F32(&[steps.len(), self.state_width], &memories));
+        let [memories, outputs] = self.predictor.run(&[token, state], ["next", "prediction"])?;
+        let rows = memories.data.chunks(self.state_width).zip(outputs.data.chunks(self.joint_width));
+        Ok(rows
+            .map(|(memory, output)| Rc::new(Prediction { memory: memory.into(), output: output.into() }))
+            .collect())
     }
 
-    fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
-        let width = self.decoder.joint_width;
-        let mut sums = Vec::with_capacity(at.len() * width);
-        for &(window, frame) in at {
-            let frame = &self.windows[window].head[frame * width..][..width];
-            sums.extend(frame.iter().zip(&self.predictions[window]).map(|(a, b)| a + b));
+    fn joint(&self, at: &[(&Self::State, &[f32])]) -> Result<Vec<f32>> {
+        let mut sums = Vec::with_capacity(at.len() * self.joint_width);
+        for (state, frame) in at {
+            sums.extend(frame.iter().zip(&state.output).map(|(a, b)| a + b));
         }
         let [logits] =
-            self.decoder.joint.run(&[("sum", Input::F32(&[at.len(), width], &sums))], ["logits"])?;
+            self.joint.run(&[("sum", Input::F32(&[at.len(), self.joint_width], &sums))], ["logits"])?;
         Ok(logits.data)
     }
 }

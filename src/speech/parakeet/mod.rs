@@ -5,15 +5,16 @@ mod config_file;
 mod conformer;
 mod cost;
 mod decoder;
-mod greedy;
 mod mel;
 mod nemo;
 mod network;
+mod search;
 mod source;
 mod stock;
 mod subsampling;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod vocabulary;
 mod words;
 
@@ -29,7 +30,6 @@ use crate::ort::session::SessionOptions;
 
 /// Samples in one encoder frame: 80 ms.
 const FRAME: usize = 1280;
-const PROFILE: Profile = Profile { frame: FRAME, slice: 120.0, batch: 4 };
 
 /// A Parakeet in the `transformers` layout or a `.nemo` archive.
 pub(crate) struct Parakeet(Arc<ParakeetFiles>);
@@ -42,7 +42,7 @@ impl Parakeet {
 
 impl Model for Parakeet {
     fn profile(&self) -> Profile {
-        PROFILE
+        Profile { frame: FRAME, slice: 120.0, batch: 4, multilingual: self.0.vocabulary.is_multilingual() }
     }
 
     fn fingerprint(&self) -> Option<String> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::conformer::{self, MAX_FRAMES, PADDING_STEP};
 use super::decoder::Decoder;
 use super::mel::Mel;
+use super::search::{self, Pieces};
 use super::source::ParakeetFiles;
 use super::subsampling::Subsampling;
 use super::{FRAME, cost};
@@ -16,6 +17,7 @@ use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::token::Token;
+use crate::speech::window::Hints;
 use crate::transcript::Word;
 
 pub(super) struct ParakeetNetwork {
@@ -25,6 +27,7 @@ pub(super) struct ParakeetNetwork {
     subsampling: Subsampling,
     encoder: Session,
     pub decoder: Option<Decoder>,
+    pieces: Pieces,
 }
 
 impl ParakeetNetwork {
@@ -42,6 +45,7 @@ impl ParakeetNetwork {
             subsampling: Subsampling::load(config, recipe, folder, &subsampling)?,
             encoder: Session::load(&folder.join(conformer::FILE), &options)?.shrinking(&options),
             decoder: Decoder::load(config, folder, &decoder)?,
+            pieces: Pieces::new(&source.vocabulary),
             source,
             recipe,
         })
@@ -83,10 +87,10 @@ impl ParakeetNetwork {
             .collect())
     }
 
-    pub fn tokens(&self, windows: &[Encoded]) -> Result<Vec<Vec<Token>>> {
+    pub fn tokens(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Token>>> {
         let config = &self.source.config;
         match &self.decoder {
-            Some(decoder) => decoder.decode(windows),
+            Some(decoder) => search::decode(decoder, &decoder.rules, &self.pieces, windows, hints),
             None => Ok(windows
                 .iter()
                 .map(|window| ctc::decode(&window.head, config.vocab, config.blank))
@@ -106,8 +110,12 @@ impl Network for ParakeetNetwork {
         Ok(encoded)
     }
 
-    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+    fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
         let seconds = FRAME as f64 / SAMPLE_RATE as f64;
-        Ok(self.tokens(windows)?.iter().map(|tokens| self.source.vocabulary.words(tokens, seconds)).collect())
+        Ok(self
+            .tokens(windows, hints)?
+            .iter()
+            .map(|tokens| self.source.vocabulary.words(tokens, seconds))
+            .collect())
     }
 }

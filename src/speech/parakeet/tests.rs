@@ -1,11 +1,12 @@
 //! Our graphs against `transformers` and NeMo, on models with random weights.
 
+use std::cell::RefCell;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::greedy::Transducer;
 use super::network::ParakeetNetwork;
+use super::search::Transducer;
 use super::*;
 use crate::audio::{SAMPLE_RATE, read_all};
 use crate::nn::graph::inspect;
@@ -15,6 +16,7 @@ use crate::speech::engine::check::difference;
 use crate::speech::fixtures::{Case, altered, converted, divergence, expected, fixture};
 use crate::speech::model::Encoded;
 use crate::speech::token::Token;
+use crate::speech::window::Hints;
 use crate::testing::{distance, noise, repository};
 
 const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
@@ -30,6 +32,14 @@ fn load(path: &Path, recipe: Recipe) -> (ParakeetNetwork, TempDir) {
 fn encode(network: &ParakeetNetwork, cases: &[Case]) -> Vec<Encoded> {
     let audio: Vec<_> = cases.iter().map(Case::audio).collect();
     network.encode(&audio.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap()
+}
+
+/// By plain greedy search, as the references decode.
+fn tokens(network: &ParakeetNetwork, encoded: &[Encoded]) -> Vec<Vec<Token>> {
+    match &network.decoder {
+        Some(decoder) => search::plain(decoder, &decoder.rules, encoded).unwrap(),
+        None => network.tokens(encoded, &[]).unwrap(),
+    }
 }
 
 /// The largest difference between the encoder's output and that of `transformers`.
@@ -56,7 +66,7 @@ fn f32_equals_transformers_for_every_head_and_length() {
         let cases = Case::all(&format!("{name}/expected.json"));
         let (network, _folder) = load(&fixture(name), Recipe::cpu(Scheme::Float));
         let encoded = encode(&network, &cases);
-        for ((case, encoded), tokens) in cases.iter().zip(&encoded).zip(network.tokens(&encoded).unwrap()) {
+        for ((case, encoded), tokens) in cases.iter().zip(&encoded).zip(tokens(&network, &encoded)) {
             let error = encoder_error(name, case, encoded);
             assert!(error < 5e-4, "{name}, {} samples: {error}", case.samples);
             // For RNN-T `transformers` records frames advanced, which is not a length.
@@ -89,7 +99,7 @@ fn a_nemo_archive_gives_nemos_tokens() {
     for name in ["tdt", "ctc", "hybrid"] {
         let cases = Case::all(&format!("nemo/{name}.json"));
         let (network, _folder) = load(&fixture(&format!("nemo/{name}.nemo")), Recipe::cpu(Scheme::Float));
-        for (case, tokens) in cases.iter().zip(network.tokens(&encode(&network, &cases)).unwrap()) {
+        for (case, tokens) in cases.iter().zip(tokens(&network, &encode(&network, &cases))) {
             assert_tokens(&tokens, case, name != "ctc");
         }
     }
@@ -108,7 +118,7 @@ fn windows_of_any_length_up_to_the_longest_slice_run() {
         let encoded = network.encode(&windows).unwrap();
         assert_eq!(encoded.iter().map(|window| window.frames).collect::<Vec<_>>(), [0, 0, 1, 1, 1500]);
         assert!(encoded.iter().all(Encoded::is_finite));
-        assert_eq!(network.decode(&encoded).unwrap()[0], []);
+        assert_eq!(network.decode(&encoded, &[&Hints::default(); 5]).unwrap()[0], []);
         assert!(network.encode(&[&audio]).is_err());
     }
 }
@@ -136,7 +146,7 @@ fn cuda_graphs_give_a_padded_batch_what_each_window_gets_alone() {
             if scheme == Scheme::Float {
                 cases
                     .iter()
-                    .zip(network.tokens(&batch).unwrap())
+                    .zip(tokens(&network, &batch))
                     .for_each(|(case, tokens)| assert_tokens(&tokens, case, false));
             }
         }
@@ -175,26 +185,34 @@ fn cuda_keeps_f16_values_far_from_overflow() {
 }
 
 /// Follows the first decoder's tokens with all of them, and adds up how far the others' distributions are from it.
-struct Forced<T> {
-    decoders: Vec<T>,
+///
+/// Each frame holds all the decoders' frames, side by side.
+struct Forced<'a, T> {
+    decoders: [&'a T; 3],
     vocab: usize,
-    sums: Vec<f64>,
-    steps: usize,
+    /// For each step, each decoder's divergence.
+    divergences: RefCell<Vec<[f64; 3]>>,
 }
 
-impl<T: Transducer> Transducer for Forced<T> {
-    fn advance(&mut self, steps: &[(usize, usize)]) -> Result<()> {
-        self.decoders.iter_mut().try_for_each(|decoder| decoder.advance(steps))
+impl<T: Transducer> Transducer for Forced<'_, T> {
+    type State = [T::State; 3];
+
+    fn start(&self) -> Result<Self::State> {
+        Ok(self.decoders.map(|decoder| decoder.start().unwrap()))
     }
 
-    fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
-        let mut logits =
-            self.decoders.iter_mut().map(|decoder| decoder.joint(at)).collect::<Result<Vec<_>>>()?;
-        for (sum, other) in self.sums.iter_mut().zip(&logits) {
-            *sum += divergence(&logits[0][..self.vocab], &other[..self.vocab]);
-        }
-        self.steps += 1;
-        Ok(logits.swap_remove(0))
+    fn advance(&self, steps: &[(&Self::State, usize)]) -> Result<Vec<Self::State>> {
+        let [(states, token)] = *steps else { panic!("one window at a time") };
+        Ok(vec![[0, 1, 2].map(|at| self.decoders[at].advance(&[(&states[at], token)]).unwrap().remove(0))])
+    }
+
+    fn joint(&self, at: &[(&Self::State, &[f32])]) -> Result<Vec<f32>> {
+        let [(states, frames)] = *at else { panic!("one window at a time") };
+        let frames: Vec<_> = frames.chunks(frames.len() / 3).collect();
+        let logits = [0, 1, 2].map(|at| self.decoders[at].joint(&[(&states[at], frames[at])]).unwrap());
+        let from_first = |other: &Vec<f32>| divergence(&logits[0][..self.vocab], &other[..self.vocab]);
+        self.divergences.borrow_mut().push(logits.each_ref().map(from_first));
+        Ok(logits[0].clone())
     }
 }
 
@@ -219,10 +237,13 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
     let encoded =
         networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());
     let decoders = networks.each_ref().map(|(network, _)| network.decoder.as_ref().unwrap());
-    let runs = decoders.iter().zip(&encoded).map(|(decoder, encoded)| decoder.start(encoded)).collect();
-    let mut forced = Forced { decoders: runs, vocab: decoders[0].rules.vocab, sums: vec![0.0; 3], steps: 0 };
-    greedy::decode(&mut forced, &[encoded[0][0].frames], &decoders[0].rules).unwrap();
-    let [blocks, int8] = [1, 2].map(|index| forced.sums[index] / forced.steps as f64);
+    let frames = encoded[0][0].frames;
+    let head =
+        (0..frames).flat_map(|at| encoded.iter().flat_map(move |it| it[0].frame(at))).copied().collect();
+    let forced = Forced { decoders, vocab: decoders[0].rules.vocab, divergences: RefCell::default() };
+    search::plain(&forced, &decoders[0].rules, &[Encoded { frames, hidden: Vec::new(), head }]).unwrap();
+    let steps = forced.divergences.into_inner();
+    let [blocks, int8] = [1, 2].map(|at| steps.iter().map(|step| step[at]).sum::<f64>() / steps.len() as f64);
     let apart = [1, 2].map(|index| difference(&encoded[0][0], &encoded[index][0]));
     println!("mean KL from f32: blocks {blocks:.5}, int8 {int8:.5}; encoder outputs {apart:.4?} apart");
     assert!(blocks > 0.0 && int8 <= 2.0 * blocks);

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::error::{ErrorKind, Result};
+use crate::language::Script;
 use crate::weights::{read_json, read_text};
 
 /// The most entries in a vocabulary.
@@ -104,6 +105,18 @@ impl Vocabulary {
     pub(super) fn fits(&self, vocab: usize, blank: usize) -> bool {
         (0..vocab).all(|id| id == blank || self.pieces.get(id).is_some_and(|piece| !piece.is_empty()))
             && (vocab..self.len()).all(|id| self.spelling(id).is_empty())
+    }
+
+    /// Whether it has more than one alphabet.
+    pub(super) fn is_multilingual(&self) -> bool {
+        let has =
+            |script| self.pieces.iter().any(|piece| piece.chars().any(|letter| Script::of(letter) == script));
+        has(Script::Latin) && has(Script::Cyrillic)
+    }
+
+    /// Whether the piece stands for any character that has none of its own.
+    pub(super) fn is_unknown(&self, id: usize) -> bool {
+        self.pieces.get(id).is_some_and(|piece| piece == "<unk>")
     }
 
     /// The UTF-8 that a token adds to the text, a space opening a word. A byte piece gives part of a character.

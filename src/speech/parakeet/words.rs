@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use super::unknown::{self, restored};
 use super::vocabulary::Vocabulary;
 use crate::speech::token::Token;
 use crate::transcript::Word;
@@ -40,6 +41,10 @@ impl Vocabulary {
     fn drafts(&self, tokens: &[Token]) -> Vec<Draft> {
         let (mut drafts, mut draft) = (Vec::new(), Draft::default());
         for token in tokens {
+            if self.is_unknown(token.id) {
+                draft.bytes.extend_from_slice(unknown::MARK.as_bytes());
+                continue;
+            }
             let spelling = self.spelling(token.id);
             // A bare `▁` is where a number's sound begins, as no digit carries one of its own.
             let bare = spelling == b" ";
@@ -78,7 +83,7 @@ impl Draft {
     fn finish(self, frame_seconds: f64) -> Option<Word> {
         // Byte pieces may leave a character unfinished, or spell one that is not text.
         let characters = self.bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
-        let word: String = characters.filter(|character| !character.is_control()).collect();
+        let word = restored(&characters.filter(|character| !character.is_control()).collect::<String>());
         if word.is_empty() {
             return None;
         }
@@ -91,7 +96,7 @@ impl Draft {
                 self.spoken.iter().map(|token| token.probability).fold(1.0, f32::min),
             ),
         };
-        Some(Word { word, start: start as f64 * frame_seconds, end: end as f64 * frame_seconds, confidence })
+        Some(Word::new(word, start as f64 * frame_seconds, end as f64 * frame_seconds, confidence))
     }
 }
 

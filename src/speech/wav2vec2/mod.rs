@@ -11,6 +11,7 @@ use std::path::Path;
 use self::config::Config;
 use super::ctc;
 use super::model::{Cost, Encoded, Model, Network, Profile};
+use super::window::Hints;
 use crate::audio::SAMPLE_RATE;
 use crate::digest::Key;
 use crate::error::Result;
@@ -52,7 +53,7 @@ impl Wav2Vec2 {
 
 impl Model for Wav2Vec2 {
     fn profile(&self) -> Profile {
-        Profile { frame: self.config.frame(), slice: SLICE, batch: 1 }
+        Profile { frame: self.config.frame(), slice: SLICE, batch: 1, multilingual: false }
     }
 
     fn fingerprint(&self) -> Option<String> {
@@ -130,12 +131,12 @@ impl Wav2Vec2Network {
             .collect();
         let words = letters.split(|&(letter, _)| letter == SPACE || letter == " ").filter_map(|letters| {
             let ((_, first), (_, last)) = (letters.first()?, letters.last()?);
-            Some(Word {
-                word: letters.iter().map(|&(letter, _)| letter).collect(),
-                start: seconds(first.frame),
-                end: seconds(last.frame + last.duration),
-                confidence: letters.iter().map(|(_, token)| token.probability).fold(1.0, f32::min),
-            })
+            Some(Word::new(
+                letters.iter().map(|&(letter, _)| letter).collect::<String>(),
+                seconds(first.frame),
+                seconds(last.frame + last.duration),
+                letters.iter().map(|(_, token)| token.probability).fold(1.0, f32::min),
+            ))
         });
         words.collect()
     }
@@ -146,7 +147,7 @@ impl Network for Wav2Vec2Network {
         windows.iter().map(|window| self.encode_one(window)).collect()
     }
 
-    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+    fn decode(&self, windows: &[Encoded], _: &[&Hints]) -> Result<Vec<Vec<Word>>> {
         Ok(windows.iter().map(|window| self.words(window)).collect())
     }
 }

@@ -26,7 +26,7 @@ fn logits_equal_those_of_transformers_on_random_weights() {
                     network.encode(&[&Case { samples, ..Case::default() }.audio(), &[0.1; 9]]).unwrap();
                 let error = distance(&expected(name, &format!("logits.{samples}")), &encoded[0].head);
                 assert!(error < limit, "{name} {recipe:?}, {samples} samples: {error}");
-                assert_eq!(network.decode(&encoded).unwrap()[1], []);
+                assert_eq!(network.decode(&encoded, &[]).unwrap()[1], []);
             }
         }
     }

@@ -28,11 +28,8 @@ pub(super) fn transcript(cues: &[Cue]) -> Result<Transcript> {
         let reached = words.last().map_or(0.0, |last| last.end);
         let (start, end) = cue.time.unwrap_or((reached, reached));
         let each = (end - start).max(0.0) / cue.text.split_whitespace().count() as f64;
-        words.extend(cue.text.split_whitespace().enumerate().map(|(index, word)| Word {
-            word: word.into(),
-            start: start + each * index as f64,
-            end: start + each * (index + 1) as f64,
-            confidence: 1.0,
+        words.extend(cue.text.split_whitespace().enumerate().map(|(index, word)| {
+            Word::new(word, start + each * index as f64, start + each * (index + 1) as f64, 1.0)
         }));
     }
     Ok(Transcript { text: join(cues), words, ..Transcript::default() })

@@ -12,6 +12,7 @@ use std::path::Path;
 
 use self::cue::Cue;
 use super::Transcript;
+use super::speaker::without_label;
 use crate::error::{Context, ErrorKind, Result};
 use crate::text;
 
@@ -38,7 +39,9 @@ fn parse(bytes: &[u8]) -> Result<Transcript> {
     } else if let Some(table) = table::read(&text) {
         cue::transcript(&table.timed_cues()?)?
     } else {
-        cue::transcript(&[Cue { time: None, text }])?
+        let mut spoken = String::with_capacity(text.len());
+        spoken.extend(text.split_inclusive('\n').map(without_label));
+        cue::transcript(&[Cue { time: None, text: spoken }])?
     };
     let mut times =
         transcript.words.iter().flat_map(|word| [word.start, word.end]).chain([transcript.duration]);

@@ -2,6 +2,7 @@
 
 use super::cue::{Cue, seconds};
 use super::document;
+use crate::transcript::speaker::without_label;
 
 /// The cues of an SRT or WebVTT file, without markup. None if `text` is neither.
 pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
@@ -34,7 +35,7 @@ pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
             }
             last_line = line;
         }
-        cues.push(Cue { time: Some(time), text: kept.join(" ") });
+        cues.push(Cue { time: Some(time), text: without_label(&kept.join(" ")).to_owned() });
     }
     (web || !cues.is_empty()).then_some(cues)
 }

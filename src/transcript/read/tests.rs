@@ -80,16 +80,15 @@ fn prose_is_not_taken_for_a_table() {
 
 #[test]
 fn what_we_write_is_read_back() {
-    let word = |(at, word): (u8, &str)| Word {
-        word: word.into(),
-        start: at.into(),
-        end: f64::from(at) + 1.0,
-        confidence: 1.0,
-    };
+    let word = |(at, word): (u8, &str)| Word::new(word, at.into(), f64::from(at) + 1.0, 1.0);
     let text = "\"Go home,\" she said. R&D cost 1,000.";
     let written = Transcript::from_words((0..).zip(text.split(' ')).map(word).collect(), 7.0);
+    let labelled =
+        Transcript::merge(vec![("Track 2, channel 1".into(), written.clone())], &crate::report::Quiet);
     for &format in Format::ALL {
-        assert_eq!(text_of(&written.render(format)).replace('\u{2060}', ""), text, "{format}");
+        for transcript in [&written, &labelled] {
+            assert_eq!(text_of(&transcript.render(format)).replace('\u{2060}', ""), text, "{format}");
+        }
     }
 }
 

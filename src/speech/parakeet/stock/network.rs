@@ -1,6 +1,8 @@
 //! The stock graphs, loaded. Windows run one at a time: int8 scales would otherwise depend on their company.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::Stock;
 use crate::audio::SAMPLE_RATE;
@@ -9,9 +11,10 @@ use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::ctc;
 use crate::speech::model::{Encoded, Network};
 use crate::speech::parakeet::config::{COUNT, MELS, WIDTH};
-use crate::speech::parakeet::greedy::{self, Rules, Transducer};
 use crate::speech::parakeet::mel::{FrontEnd, Mel};
+use crate::speech::parakeet::search::{self, Pieces, Rules, Transducer};
 use crate::speech::token::Token;
+use crate::speech::window::Hints;
 use crate::transcript::Word;
 use crate::weights::Tensor;
 
@@ -20,7 +23,8 @@ pub(super) struct StockNetwork {
     mel: Mel,
     encoder: Session,
     /// `None` for CTC.
-    decoder: Option<(DecoderJoint, Rules)>,
+    pub decoder: Option<(DecoderJoint, Rules)>,
+    pieces: Pieces,
 }
 
 impl StockNetwork {
@@ -29,7 +33,8 @@ impl StockNetwork {
             options.split(stock.decoder_joint.as_ref().map_or(0, |graph| 2 * graph.resident()));
         let decoder = match &stock.decoder_joint {
             Some(graph) => {
-                let decoder = DecoderJoint::new(graph.load(&small)?, graph.path.clone())?;
+                let decoder =
+                    DecoderJoint::new(graph.load(&small)?, graph.path.clone(), stock.vocabulary.blank())?;
                 let rules = decoder.rules(stock)?;
                 Some((decoder, rules))
             }
@@ -43,7 +48,13 @@ impl StockNetwork {
             _ => return Err(foreign(&stock.encoder.path)),
         };
         let mel = Mel::new(&FrontEnd::standard(mels));
-        Ok(StockNetwork { stock: Stock { mels, ..stock.clone() }, mel, encoder, decoder })
+        Ok(StockNetwork {
+            stock: Stock { mels, ..stock.clone() },
+            mel,
+            encoder,
+            decoder,
+            pieces: Pieces::new(&stock.vocabulary),
+        })
     }
 
     /// The export shows only what the decoder reads, so `hidden` stays empty.
@@ -84,13 +95,12 @@ impl StockNetwork {
         vocab(&self.stock)
     }
 
-    pub fn tokens(&self, window: &Encoded) -> Result<Vec<Token>> {
-        let Some((graph, rules)) = &self.decoder else {
-            return Ok(ctc::decode(&window.head, self.vocab(), self.stock.vocabulary.blank()));
-        };
-        let mut decoding =
-            Decoding { graph, encoded: &window.head, token: 0, before: graph.zero(), after: None };
-        Ok(greedy::decode(&mut decoding, &[window.frames], rules)?.concat())
+    pub fn tokens(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Token>>> {
+        let blank = self.stock.vocabulary.blank();
+        match &self.decoder {
+            Some((graph, rules)) => search::decode(graph, rules, &self.pieces, windows, hints),
+            None => Ok(windows.iter().map(|window| ctc::decode(&window.head, self.vocab(), blank)).collect()),
+        }
     }
 }
 
@@ -99,9 +109,13 @@ impl Network for StockNetwork {
         windows.iter().map(|samples| self.encode_window(samples)).collect()
     }
 
-    fn decode(&self, windows: &[Encoded]) -> Result<Vec<Vec<Word>>> {
+    fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
         let seconds = self.stock.frame() as f64 / SAMPLE_RATE as f64;
-        windows.iter().map(|window| Ok(self.stock.vocabulary.words(&self.tokens(window)?, seconds))).collect()
+        Ok(self
+            .tokens(windows, hints)?
+            .iter()
+            .map(|tokens| self.stock.vocabulary.words(tokens, seconds))
+            .collect())
     }
 }
 
@@ -109,22 +123,23 @@ impl Network for StockNetwork {
 type State = [Tensor; 2];
 
 /// The predictor and the joint network as one graph, which runs both at every step.
-struct DecoderJoint {
+pub(super) struct DecoderJoint {
     session: Session,
     path: PathBuf,
     /// Of an encoder frame.
     width: usize,
     state_shape: [usize; 3],
+    blank: usize,
 }
 
 impl DecoderJoint {
-    fn new(session: Session, path: PathBuf) -> Result<DecoderJoint> {
+    fn new(session: Session, path: PathBuf, blank: usize) -> Result<DecoderJoint> {
         let shapes = ["encoder_outputs", "input_states_1"].map(|name| session.input_shape(name));
         match shapes.each_ref().map(Option::as_deref) {
             [Some(&[_, Some(width), _]), Some(&[Some(layers), _, Some(hidden)])]
                 if WIDTH.contains(&width) && WIDTH.contains(&hidden) && COUNT.contains(&layers) =>
             {
-                Ok(DecoderJoint { session, path, width, state_shape: [layers, 1, hidden] })
+                Ok(DecoderJoint { session, path, width, state_shape: [layers, 1, hidden], blank })
             }
             _ => Err(foreign(&path)),
         }
@@ -163,31 +178,40 @@ impl DecoderJoint {
     }
 }
 
-/// One window on its way through a [`DecoderJoint`].
-struct Decoding<'a> {
-    graph: &'a DecoderJoint,
-    /// `[frames, width]`.
-    encoded: &'a [f32],
-    /// The last token, which is fed again at every step, and the states on either side of it.
+/// The last token, which is fed again at every step, and the LSTM on either side of it.
+pub(super) struct LastToken {
     token: usize,
     before: State,
-    after: Option<State>,
+    /// Known once a step has been run.
+    after: OnceCell<State>,
 }
 
-impl Transducer for Decoding<'_> {
-    fn advance(&mut self, steps: &[(usize, usize)]) -> Result<()> {
-        self.token = steps[0].1;
-        if let Some(state) = self.after.take() {
-            self.before = state;
-        }
-        Ok(())
+impl Transducer for DecoderJoint {
+    type State = Rc<LastToken>;
+
+    fn start(&self) -> Result<Self::State> {
+        Ok(Rc::new(LastToken { token: self.blank, before: self.zero(), after: OnceCell::new() }))
     }
 
-    fn joint(&mut self, at: &[(usize, usize)]) -> Result<Vec<f32>> {
-        let frame = &self.encoded[at[0].1 * self.graph.width..][..self.graph.width];
-        let (logits, state) = self.graph.step(frame, self.token, &self.before)?;
-        self.after = Some(state);
-        Ok(logits)
+    fn advance(&self, steps: &[(&Self::State, usize)]) -> Result<Vec<Self::State>> {
+        let advance = |&(last, token): &(&Self::State, usize)| {
+            let before = match last.after.get() {
+                Some(after) => after.clone(),
+                None => self.step(&vec![0.0; self.width], last.token, &last.before)?.1,
+            };
+            Ok(Rc::new(LastToken { token, before, after: OnceCell::new() }))
+        };
+        steps.iter().map(advance).collect()
+    }
+
+    fn joint(&self, at: &[(&Self::State, &[f32])]) -> Result<Vec<f32>> {
+        let mut rows = Vec::new();
+        for (last, frame) in at {
+            let (logits, after) = self.step(frame, last.token, &last.before)?;
+            last.after.get_or_init(|| after);
+            rows.extend(logits);
+        }
+        Ok(rows)
     }
 }
 

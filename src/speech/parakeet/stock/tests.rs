@@ -2,6 +2,8 @@ use std::fs;
 
 use super::*;
 use crate::speech::fixtures::{Case, copy, fixture};
+use crate::speech::parakeet::search;
+use crate::speech::window::Hints;
 use crate::testing::runtime;
 
 fn load(path: &Path) -> Result<StockNetwork> {
@@ -14,7 +16,10 @@ fn assert_as_onnx_asr(path: &Path, expected: &str) {
     let network = load(path).unwrap();
     for case in Case::all(&format!("{expected}/expected.json")) {
         let encoded = network.encode(&[&case.audio()]).unwrap();
-        let tokens = network.tokens(&encoded[0]).unwrap();
+        let tokens = match &network.decoder {
+            Some((graph, rules)) => search::plain(graph, rules, &encoded).unwrap().remove(0),
+            None => network.tokens(&encoded, &[]).unwrap().remove(0),
+        };
         let (ids, frames): (Vec<_>, Vec<_>) = tokens.iter().map(|token| (token.id, token.frame)).unzip();
         assert_eq!((ids, frames), (case.tokens, case.frames), "{expected}, {} samples", case.samples);
         // The two engines score a CTC run of several frames differently.
@@ -24,8 +29,8 @@ fn assert_as_onnx_asr(path: &Path, expected: &str) {
         }
         // A mark that comes before any word is dropped.
         let letters = |text: &str| text.replace(' ', "").trim_start_matches(['.', ',', '?', '!']).to_owned();
-        let text: String =
-            network.decode(&encoded).unwrap()[0].iter().map(|word| word.word.as_str()).collect();
+        let words = Stock::open(path).unwrap().vocabulary.words(&tokens, 1.0);
+        let text: String = words.iter().map(|word| word.word.as_str()).collect();
         assert_eq!(letters(&text), letters(&case.text));
     }
 }
@@ -43,7 +48,7 @@ fn windows_too_short_for_a_frame_give_no_words() {
         let network = load(&fixture(folder)).unwrap();
         let encoded = network.encode(&[&[], &[0.1; 319], &[0.1; 320]]).unwrap();
         assert_eq!(encoded.iter().map(|window| window.frames).collect::<Vec<_>>(), [0, 0, 1]);
-        assert_eq!(network.decode(&encoded).unwrap()[..2], [[], []]);
+        assert_eq!(network.decode(&encoded, &[&Hints::default(); 3]).unwrap()[..2], [[], []]);
     }
 }
 

@@ -28,7 +28,7 @@ fn pieces_join_into_timed_words() {
         ("▁a ▁- ▁b", "a 0-2 - 3-3 b 6-8"),
         ("▁quoi ▁ ? ▁Oui", "quoi? 0-2 Oui 9-11"),
         (". ▁Then", "Then 3-5"),
-        ("<|en|> ▁λέξει <unk> <pad> ▁ <unk> ▁a ▁", "λέξει 3-5 a 18-20"),
+        ("<|en|> ▁λέξει <unk> <pad> ▁ <unk> ▁a ▁", "λέξεις 3-5 a 18-20"),
         ("▁ <0xD1> <0x91> ж", "ёж 0-11"),
         ("▁a <0xD1> ▁ <0x07> ▁b <0x0A> c", "a 0-5 b 12-14 c 18-20"),
         ("▁of▁the ▁ < 3", "of 0-0 the 0-2 <3 3-11"),
@@ -36,6 +36,21 @@ fn pieces_join_into_timed_words() {
     ];
     for (pieces, expected) in cases {
         assert_eq!(spell(pieces), expected, "{pieces}");
+    }
+}
+
+#[test]
+fn the_unknown_piece_is_a_letter_only_where_one_can_stand() {
+    for (pieces, expected) in [
+        ("▁вс <unk> ▁ещ <unk> , ▁ид <unk> т ▁ <unk> лка ▁е <unk> .", "всё ещё, идёт ёлка её."),
+        ("▁τη <unk> ▁καλό <unk> .", "της καλός."),
+        ("▁газета ▁ <unk> Правда <unk> ▁ <unk> ▁ <unk> так <unk> .", "газета Правда так."),
+        ("▁ <unk> жизнь <unk> ▁ <unk> и ▁наказание <unk> ▁Сколково <unk>", "жизнь и наказание Сколково"),
+        ("▁ <unk> Νέα <unk> , ▁ <unk> καλό <unk> <unk> ▁σ <unk> ▁αυτό", "Νέα, καλός σ αυτό"),
+        ("▁ <unk> Νέα ▁caf <unk> ▁п <unk> ять", "Νέα caf п'ять"),
+    ] {
+        let spelled = spell(pieces);
+        assert_eq!(spelled.split(' ').step_by(2).collect::<Vec<_>>().join(" "), expected);
     }
 }
 

@@ -1,20 +1,24 @@
 //! `transcribe bench`
 
-use std::path::PathBuf;
+mod accuracy;
+mod common;
+
 use std::sync::Arc;
 
-use clap::{Args, Subcommand};
-use serde::Serialize;
+use clap::Subcommand;
 
+use self::accuracy::Accuracy;
+use self::common::Common;
 use super::console::Console;
-use super::{EngineArgs, print};
 use crate::error::{ErrorKind, Result};
 use crate::eval::benchmark::{Rig, Subject, cuts, dropouts};
-use crate::eval::corpus::{self, Pair};
+use crate::eval::corpus::Pair;
 use crate::transcriber::{Options, Transcriber};
 
 #[derive(Subcommand)]
 pub(super) enum Bench {
+    /// Measure word errors, lost and invented words, and time for each kind of speech
+    Accuracy(Accuracy),
     /// Compare four ways of cutting by how often the words around a cut are wrong
     Cuts {
         #[command(flatten)]
@@ -30,24 +34,10 @@ pub(super) enum Bench {
     Dropouts(Common),
 }
 
-#[derive(Args)]
-pub(super) struct Common {
-    /// A folder of recordings with references
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-    /// Only the recordings whose names hold one of these
-    #[arg(long, value_name = "TEXT", value_delimiter = ',')]
-    only: Vec<String>,
-    /// Print JSON, which holds the Markdown too
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    engine: EngineArgs,
-}
-
 impl Bench {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         match self {
+            Self::Accuracy(accuracy) => accuracy.run(console),
             Self::Cuts { common, slices, placements } => {
                 let options = common.engine.options(&**console)?;
                 let slices = match (&slices[..], options.slice) {
@@ -79,43 +69,6 @@ impl Bench {
                 common.report(&transcriber, &pairs, &rows, tables)
             }
         }
-    }
-}
-
-impl Common {
-    fn pairs(&self) -> Result<Vec<Pair>> {
-        let mut pairs = corpus::pairs(&self.folder)?;
-        pairs.retain(|pair| self.only.is_empty() || self.only.iter().any(|text| pair.name.contains(text)));
-        if pairs.is_empty() {
-            let (folder, among) =
-                (self.folder.display(), if self.only.is_empty() { "" } else { " that --only names" });
-            return Err(ErrorKind::Input.error(format_args!(
-                "{folder} has no recording{among} with a reference beside it, such as talk.mp3 and talk.txt"
-            )));
-        }
-        Ok(pairs)
-    }
-
-    fn report(
-        &self,
-        transcriber: &Transcriber,
-        pairs: &[Pair],
-        rows: &impl Serialize,
-        tables: String,
-    ) -> Result<()> {
-        let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
-        let (precision, device) = (engine.precision(), engine.device().name());
-        let names: Vec<_> = pairs.iter().map(|pair| pair.name.as_str()).collect();
-        let markdown =
-            format!("{model} in {precision} on {device}. Recordings: {}.\n\n{tables}", names.join(", "));
-        if !self.json {
-            return print(&markdown);
-        }
-        let json = serde_json::json!({
-            "version": 1, "model": model, "precision": precision, "device": device,
-            "recordings": names, "rows": rows, "markdown": markdown,
-        });
-        print(&format!("{json:#}\n"))
     }
 }
 

@@ -1,15 +1,19 @@
-//! Names and jargon, written with the capitals that the user gave them.
+//! Names and jargon, which the decoder favours and which are written as the user wrote them.
 
-use std::collections::BTreeMap;
+mod prefix;
+mod sound;
+
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+pub(crate) use self::prefix::Prefix;
 use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
-use crate::transcript::{Word, breaks_between};
+use crate::transcript::{Word, breaks_between, ends_sentence};
 
 /// In characters.
 const LONGEST_TERM: usize = 200;
@@ -25,8 +29,12 @@ pub(crate) struct Terms(Arc<Lexicon>);
 
 #[derive(Debug)]
 struct Lexicon {
-    /// Each term as it was written, by its words in lower case. Words have one space between them.
-    spellings: BTreeMap<String, String>,
+    /// Each term in lower case, in order. Words have one space between them.
+    folded: Vec<String>,
+    /// The same terms as they were written.
+    spellings: Vec<String>,
+    /// Which of them is the name with each sound. `None` if several are.
+    names: HashMap<String, Option<usize>>,
     /// The words in the longest term.
     most_words: usize,
     digest: String,
@@ -61,7 +69,43 @@ impl Terms {
     fn from_spellings(spellings: BTreeMap<String, String>) -> Self {
         let most_words = spellings.keys().map(|term| term.split(' ').count()).max().unwrap_or(0);
         let digest = spellings.values().fold(Key::default(), Key::with).finish();
-        Self(Arc::new(Lexicon { spellings, most_words, digest }))
+        let mut names = HashMap::new();
+        for (at, (folded, _)) in spellings.iter().enumerate().filter(|(_, (_, term))| looks_like_a_name(term))
+        {
+            names.entry(sound::key(folded)).and_modify(|only| *only = None).or_insert(Some(at));
+        }
+        let (folded, spellings) = spellings.into_iter().unzip();
+        Self(Arc::new(Lexicon { folded, spellings, names, most_words, digest }))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.folded.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.folded.is_empty()
+    }
+
+    /// Where a decoder begins to spell a term.
+    pub fn prefix(&self) -> Prefix<'_> {
+        Prefix::root(&self.0.folded)
+    }
+
+    fn spelling_of(&self, folded: &String) -> Option<&String> {
+        self.0.folded.binary_search(folded).ok().map(|at| &self.0.spellings[at])
+    }
+
+    /// The name in the list that sounds like `words[run]`, if the model took those for a name. It cannot hear which
+    /// spelling is meant, and is often too sure of the commoner one to be talked out of it.
+    fn name_like(&self, words: &[Word], run: Range<usize>) -> Option<&String> {
+        let heard: Vec<_> = words[run.clone()].iter().map(|word| &word.word[stem(&word.word)]).collect();
+        let heard = heard.join(" ");
+        // There any word has a capital.
+        let opens_sentence = || run.start == 0 || ends_sentence(words, run.start - 1);
+        if !looks_like_a_name(&heard) || (run.len() == 1 && opens_sentence()) {
+            return None;
+        }
+        Some(&self.0.spellings[(*self.0.names.get(&sound::key(&heard.to_lowercase()))?)?])
     }
 
     /// The same for any two lists that have the same effect, whatever their order.
@@ -69,8 +113,8 @@ impl Terms {
         &self.0.digest
     }
 
-    /// Gives each run of words that spells a term the term's capitals. Where terms overlap, the one that begins
-    /// first wins, and then the longest. None reaches past the end of a clause.
+    /// Gives each run of words that spells a term, or sounds like a name among them, the term's spelling. Where terms
+    /// overlap, the one that begins first wins, and then the longest. None reaches past the end of a clause.
     ///
     /// Punctuation, times and confidence stay as they are.
     pub fn respell(&self, words: &mut [Word]) {
@@ -80,8 +124,10 @@ impl Terms {
             let reach = words[first..].windows(2).take(self.0.most_words.saturating_sub(1));
             let unbroken = 1 + reach.take_while(|pair| !breaks_between(&pair[0], &pair[1])).count();
             let mut lengths = (1..=unbroken).rev();
-            let term =
-                lengths.find_map(|length| self.0.spellings.get(&stems[first..first + length].join(" ")));
+            let term = lengths.find_map(|length| {
+                let run = first..first + length;
+                self.spelling_of(&stems[run.clone()].join(" ")).or_else(|| self.name_like(words, run))
+            });
             let Some(term) = term else {
                 first += 1;
                 continue;
@@ -95,6 +141,14 @@ impl Terms {
             }
         }
     }
+}
+
+/// Whether the first and the last word have a capital and go on in lower case. Initials and acronyms are spelled out.
+fn looks_like_a_name(text: &str) -> bool {
+    let is_name = |word: &str| {
+        word.starts_with(char::is_uppercase) && word.chars().filter(|c| c.is_lowercase()).count() >= 2
+    };
+    [text.split(' ').next(), text.split(' ').next_back()].into_iter().flatten().all(is_name)
 }
 
 /// The bytes of `word` without the punctuation round it, and without an English possessive.
@@ -114,7 +168,7 @@ impl Default for Terms {
 
 impl From<Terms> for Vec<String> {
     fn from(terms: Terms) -> Self {
-        terms.0.spellings.values().cloned().collect()
+        terms.0.spellings.clone()
     }
 }
 
@@ -140,7 +194,7 @@ mod tests {
     }
 
     fn words(text: &str) -> Vec<Word> {
-        let word = |word: &str| Word { word: word.into(), start: 0.0, end: 0.0, confidence: 1.0 };
+        let word = |word: &str| Word::new(word, 0.0, 0.0, 1.0);
         text.split(' ').map(word).collect()
     }
 
@@ -166,6 +220,21 @@ mod tests {
                 "It is new. York, new, york, St. Louis",
             ),
             (&[], "as it was", "as it was"),
+        ] {
+            assert_eq!(respelled(&terms(list), heard), expected);
+        }
+    }
+
+    #[test]
+    fn a_name_that_sounds_the_same_is_spelled_as_in_the_list() {
+        for (list, heard, expected) in [
+            (&["Jimmie Dale"][..], "Jimmy Dale's hat, said Jimmy.", "Jimmie Dale's hat, said Jimmy."),
+            (&["Smyth", "Karl", "Lesley"], "to Smith, Carl and Leslie.", "to Smyth, Karl and Lesley."),
+            (&["Julie", "Mai", "Marie"], "in July, Juli or May, Mary", "in July, Juli or May, Mary"),
+            (&["Danielle", "Louise", "Mark"], "to Daniel, Louis, die Marke", "to Daniel, Louis, die Marke"),
+            (&["Smyth"], "Smith the smith. Smith, SMITH", "Smith the smith. Smith, SMITH"),
+            (&["Jane", "Mina", "Rob"], "to Jan, Nina or Robe", "to Jan, Nina or Robe"),
+            (&["Philip", "Phillip"], "to Philip, Phillip or Filip", "to Philip, Phillip or Filip"),
         ] {
             assert_eq!(respelled(&terms(list), heard), expected);
         }
