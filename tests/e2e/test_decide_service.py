@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import re
 import resource
 import shutil
@@ -188,6 +189,19 @@ def test_rule_14_any_other_failure_is_a_500_in_the_envelope(start, tmp_path):
     assert server.tenant("semif")["model_bytes"] == server.tenant("semif")["working_bytes"] == 0
     shutil.copy(f"{RANDOM}/tokenizer.json", model)
     assert server.http.post("/decide", json=ROW).status_code == 200
+
+
+def test_rule_15_no_length_of_prompt_leaves_memory_behind(start, hub):
+    server = start.server("--semif-model", SMOLLM)
+
+    def mib_after(row):
+        server.http.post("/decide", json=row).raise_for_status()
+        return server.mib() - server.tenant("semif")["cache_bytes"] / 2**20
+
+    baseline, lengths = mib_after(ROW), random.Random(1)
+    for number in range(13):
+        state = f"{number} " + "The hearing went on and on. " * lengths.randint(1, 200)
+        assert mib_after(DECISION | {"state": state}) < baseline + 12
 
 
 def test_models_that_do_not_fit_together_take_turns(start, hub):
