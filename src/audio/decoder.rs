@@ -25,11 +25,15 @@ impl Decoder {
             None => Native::open(input.reader(), track),
         };
         match native {
-            Ok(native) => Ok(match native.shortfall.map(|warning| by_ffmpeg().map_err(|_| warning.into())) {
-                Some(Ok(decoder)) => (decoder, None),
-                Some(Err(warning)) => (Decoder::Native(Box::new(native)), Some(warning)),
-                None => (Decoder::Native(Box::new(native)), None),
-            }),
+            Ok(native) => {
+                if native.shortfall.is_some()
+                    && let Ok(decoder) = by_ffmpeg()
+                {
+                    return Ok((decoder, None));
+                }
+                let warning = native.shortfall.map(str::to_owned);
+                Ok((Decoder::Native(Box::new(native)), warning))
+            }
             Err(refusal @ (Undecodable::Final(_) | Undecodable::Unreadable(_))) => refuse(refusal, None),
             Err(refusal) => match (by_ffmpeg(), refusal) {
                 (Ok(decoder), Undecodable::Damaged(why)) => {

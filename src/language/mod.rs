@@ -40,6 +40,7 @@ impl Script {
 
 impl Language {
     pub const ENGLISH: Language = Language("en");
+    pub const GERMAN: Language = Language("de");
 
     /// The 25 of Parakeet v3, in the order of their codes.
     pub fn of_model() -> impl Iterator<Item = Language> {

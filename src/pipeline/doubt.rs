@@ -41,14 +41,14 @@ pub(super) struct Reviewer<'a> {
     pub discarded: Vec<Word>,
     detector: &'a dyn SpeechDetector,
     rehear: bool,
-    /// Seconds in the longest window.
+    /// Seconds in the longest utterance that is heard again. Its window is a little longer.
     longest: f64,
 }
 
 impl<'a> Reviewer<'a> {
     pub fn new(detector: &'a dyn SpeechDetector, plan: &Plan) -> Self {
         let rehear = plan.retry && plan.multilingual;
-        Self { discarded: Vec::new(), detector, rehear, longest: plan.longest_retry() }
+        Self { discarded: Vec::new(), detector, rehear, longest: plan.longest_retry() * 0.9 }
     }
 
     /// How many of `words` can be reviewed before it is known what follows them.
@@ -121,7 +121,7 @@ impl<'a> Reviewer<'a> {
         words: &mut Vec<Word>,
         listener: &mut Listener,
     ) -> Result<()> {
-        let utterances = utterances(speech, self.longest * 0.9);
+        let utterances = utterances(speech, self.longest);
         for (index, utterance) in utterances.iter().enumerate() {
             // Its words may be timed anywhere in its half of the pauses round it.
             let from = utterances[..index].last().map_or(span.start, |it| it.end.midpoint(utterance.start));
@@ -148,7 +148,7 @@ impl<'a> Reviewer<'a> {
         // Speech with no words is left to the retry.
         if old.is_empty()
             || !is_doubtful(old)
-            || !(SHORTEST..self.longest * 0.9).contains(&length)
+            || !(SHORTEST..self.longest).contains(&length)
             || listener.has_nearly_heard(&window)
         {
             return Ok(());

@@ -62,7 +62,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(prompt: &'a str) -> Self {
         let evidence = Evidence::of(prompt);
-        let is_german = Language::parse("de").is_some_and(|german| evidence.lead(german) > 0.0);
+        let is_german = evidence.lead(Language::GERMAN) > 0.0;
         let lower = prompt.split_whitespace().map(bare).filter(|word| !word.contains(char::is_uppercase));
         Self { evidence, lower: lower.collect(), is_german }
     }

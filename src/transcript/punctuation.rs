@@ -34,7 +34,7 @@ pub(crate) fn breaks_between(word: &Word, next: &Word) -> bool {
 }
 
 /// Whether the word closes with a mark that can end a sentence.
-pub(super) fn has_stop(word: &str) -> bool {
+fn has_stop(word: &str) -> bool {
     unquoted(word).ends_with(['.', '?', '!', '…', '。', '？', '！'])
 }
 
@@ -71,7 +71,7 @@ pub(crate) fn ends_sentence(words: &[Word], at: usize) -> bool {
     let is_ambiguous = if is_ordinal(stem) {
         let dotted = || DOTTED_ORDINALS.iter().filter_map(|code| Language::parse(code));
         let previous = at.checked_sub(1).map(|previous| unquoted(&words[previous].word));
-        let is_german = Language::parse("de").is_some_and(may_be)
+        let is_german = may_be(Language::GERMAN)
             && (previous.is_some_and(|it| is_among(BEFORE_ORDINAL, it)) || is_among(AFTER_ORDINAL, next));
         // "am 3. 10. 1990", and the Hungarian "II. Erzsébet".
         let is_numbered = next.starts_with(char::is_numeric) || !stem.starts_with(char::is_numeric);

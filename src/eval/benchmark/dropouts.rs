@@ -32,7 +32,7 @@ impl Recognizer for Injector<'_> {
         for (Window { samples, .. }, Recognition { words, .. }) in windows.iter().zip(&mut answers) {
             let (mut dice, seconds) = (Dice(seed(samples)), samples.len() as f64 / SAMPLE_RATE as f64);
             if dice.roll() < CHANCE {
-                let length = (SHORTEST + (LONGEST - SHORTEST) * dice.roll()).min(seconds);
+                let length = dice.between(SHORTEST, LONGEST).min(seconds);
                 let start = (seconds - length) * dice.roll();
                 words.retain(|word| word.end < start || word.start > start + length);
             }

@@ -42,7 +42,7 @@ impl Parakeet {
 
 impl Model for Parakeet {
     fn profile(&self) -> Profile {
-        Profile { frame: FRAME, slice: 120.0, batch: 4, multilingual: self.0.vocabulary.is_multilingual() }
+        Profile { frame: FRAME, slice: 120.0, batch: 4, multilingual: self.0.vocabulary.is_multilingual }
     }
 
     fn fingerprint(&self) -> Option<String> {

@@ -111,12 +111,7 @@ impl Stock {
 
 impl Model for Stock {
     fn profile(&self) -> Profile {
-        Profile {
-            frame: self.frame(),
-            slice: 120.0,
-            batch: 1,
-            multilingual: self.vocabulary.is_multilingual(),
-        }
+        Profile { frame: self.frame(), slice: 120.0, batch: 1, multilingual: self.vocabulary.is_multilingual }
     }
 
     fn fingerprint(&self) -> Option<String> {

@@ -17,6 +17,8 @@ pub(super) const MAX_PIECES: usize = 1 << 18;
 pub(crate) struct Vocabulary {
     /// Empty where the file skips an id.
     pieces: Vec<String>,
+    /// Whether it has more than one alphabet.
+    pub(super) is_multilingual: bool,
 }
 
 /// What is needed of `tokenizer.json`.
@@ -50,7 +52,9 @@ struct Added {
 impl Vocabulary {
     /// From pieces in order of id, as a `.nemo` file's configuration lists them.
     pub fn new(pieces: Vec<String>) -> Vocabulary {
-        Vocabulary { pieces }
+        let has =
+            |script| pieces.iter().any(|piece| piece.chars().any(|letter| Script::of(letter) == script));
+        Vocabulary { is_multilingual: has(Script::Latin) && has(Script::Cyrillic), pieces }
     }
 
     /// From the `tokenizer.json` of a `transformers` folder.
@@ -87,7 +91,7 @@ impl Vocabulary {
         for (id, piece) in entries {
             pieces[id] = piece;
         }
-        Ok(Vocabulary { pieces })
+        Ok(Vocabulary::new(pieces))
     }
 
     /// One more than the highest id. That counts blank in a `vocab.txt`; elsewhere it may not.
@@ -105,13 +109,6 @@ impl Vocabulary {
     pub(super) fn fits(&self, vocab: usize, blank: usize) -> bool {
         (0..vocab).all(|id| id == blank || self.pieces.get(id).is_some_and(|piece| !piece.is_empty()))
             && (vocab..self.len()).all(|id| self.spelling(id).is_empty())
-    }
-
-    /// Whether it has more than one alphabet.
-    pub(super) fn is_multilingual(&self) -> bool {
-        let has =
-            |script| self.pieces.iter().any(|piece| piece.chars().any(|letter| Script::of(letter) == script));
-        has(Script::Latin) && has(Script::Cyrillic)
     }
 
     /// Whether the piece stands for any character that has none of its own.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::allowance::{Allowance, Rival};
 use super::answer::Answer;
 use super::path::{Path, Step};
+use super::pieces::CLOSING;
 use super::transducer::{Search, Transducer};
 use crate::error::Result;
 use crate::language::Language;
@@ -95,7 +96,7 @@ impl<M: Transducer> Lookahead<'_, '_, M> {
         let mut beam = vec![Hypothesis { prefix, steps: Vec::new(), state, unfed: None, frame, cost: 0.0 }];
         let mut best: Option<Found<M::State>> = None;
         while !beam.is_empty() {
-            self.feed(&mut beam)?;
+            self.search.feed(beam.iter_mut().map(|it| (&mut it.state, &mut it.unfed)))?;
             let last_frame = self.path.window.frames - 1;
             let frame = |it: &Hypothesis<_>| self.path.window.frame(it.frame.min(last_frame));
             let questions: Vec<_> = beam.iter().map(|it| (&it.state, frame(it))).collect();
@@ -111,15 +112,6 @@ impl<M: Transducer> Lookahead<'_, '_, M> {
             beam = longer.into_iter().take(BEAM).map(|(_, hypothesis)| hypothesis).collect();
         }
         Ok(best)
-    }
-
-    fn feed(&self, beam: &mut [Hypothesis<M::State>]) -> Result<()> {
-        let steps: Vec<_> = beam.iter().filter_map(|it| Some((&it.state, it.unfed?))).collect();
-        let states = self.search.advance(&steps)?;
-        for (hypothesis, state) in beam.iter_mut().filter(|it| it.unfed.is_some()).zip(states) {
-            (hypothesis.state, hypothesis.unfed) = (state, None);
-        }
-        Ok(())
     }
 
     /// `hypothesis` after each piece that goes on spelling a term, and after a blank, with the leeway that is left.
@@ -213,7 +205,7 @@ impl<M: Transducer> Lookahead<'_, '_, M> {
 
 /// Whether `term` stands in `text` as whole words, whatever punctuation follows each.
 fn holds(text: &str, term: &str) -> bool {
-    let words = text.split(' ').map(|word| word.trim_end_matches(['.', ',', '?', '!', ':', ';']));
+    let words = text.split(' ').map(|word| word.trim_end_matches(CLOSING));
     let text = words.collect::<Vec<_>>().join(" ");
     text.match_indices(term).any(|(at, _)| {
         !text[..at].ends_with(char::is_alphanumeric)

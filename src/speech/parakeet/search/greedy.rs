@@ -12,7 +12,7 @@ impl<M: Transducer> Search<'_, M> {
     pub fn greedy(&self, cursors: &mut [Cursor<M::State>]) -> Result<()> {
         let blank = self.rules.blank;
         loop {
-            self.feed(cursors)?;
+            self.feed(cursors.iter_mut().map(|it| (&mut it.state, &mut it.unfed)))?;
             let mut active: Vec<_> = cursors.iter_mut().filter(|cursor| !cursor.frames.is_empty()).collect();
             if active.is_empty() {
                 return Ok(());
@@ -40,16 +40,6 @@ impl<M: Transducer> Search<'_, M> {
                 }
             }
         }
-    }
-
-    /// Gives each predictor the token that it has just emitted.
-    fn feed(&self, cursors: &mut [Cursor<M::State>]) -> Result<()> {
-        let steps: Vec<_> = cursors.iter().filter_map(|it| Some((&it.state, it.unfed?))).collect();
-        let states = self.advance(&steps)?;
-        for (cursor, state) in cursors.iter_mut().filter(|it| it.unfed.is_some()).zip(states) {
-            (cursor.state, cursor.unfed) = (state, None);
-        }
-        Ok(())
     }
 
     fn is_between_sentences(&self, cursor: &Cursor<M::State>) -> bool {

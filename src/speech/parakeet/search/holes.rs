@@ -113,12 +113,11 @@ impl<M: Transducer> Search<'_, M> {
 
     /// How many steps the first word has, if it is an unlikely sentence of its own, such as "Mm-hmm." for a breath.
     fn lone_guess(&self, steps: &[Step<M::State>]) -> usize {
-        let word = steps.chunk_by(|_, next| !self.pieces.get(next.token.id).begins_word()).next();
         let is_guess = |word: &&[Step<M::State>]| {
             word[0].token.probability < ALONE
                 && self.pieces.get(word[word.len() - 1].token.id).ends_sentence()
         };
-        word.filter(is_guess).map_or(0, <[_]>::len)
+        self.words(steps).next().filter(is_guess).map_or(0, <[_]>::len)
     }
 
     /// Whether the words after the first are in the sound, and not only likely to follow it: then the start state,

@@ -3,6 +3,9 @@
 use crate::language::Script;
 use crate::speech::parakeet::vocabulary::Vocabulary;
 
+/// The punctuation that follows a word.
+pub(super) const CLOSING: [char; 6] = ['.', ',', '?', '!', ':', ';'];
+
 #[derive(Default)]
 pub(in crate::speech::parakeet) struct Pieces {
     /// An id that it lacks, such as blank's, spells nothing.
@@ -31,7 +34,7 @@ impl Pieces {
         };
         Self {
             by_id: (0..vocabulary.len()).map(piece).collect(),
-            is_multilingual: vocabulary.is_multilingual(),
+            is_multilingual: vocabulary.is_multilingual,
         }
     }
 
@@ -53,6 +56,6 @@ impl Piece {
 
     /// Whether it is punctuation that follows a word.
     pub fn closes_word(&self) -> bool {
-        self.text.starts_with(['.', ',', '?', '!', ':', ';'])
+        self.text.starts_with(CLOSING)
     }
 }

@@ -30,8 +30,7 @@ impl<M: Transducer> Search<'_, M> {
     }
 
     fn sure_words(&self, steps: &[Step<M::State>]) -> String {
-        let words = steps.chunk_by(|_, next| !self.pieces.get(next.token.id).begins_word());
-        let sure = words.filter(|word| confidence(word) >= SURE);
+        let sure = self.words(steps).filter(|word| confidence(word) >= SURE);
         sure.map(|word| self.text(word)).collect()
     }
 

@@ -57,7 +57,28 @@ impl<'a, M: Transducer> Search<'a, M> {
         steps.iter().map(|step| &*self.pieces.get(step.token.id).text).collect()
     }
 
-    pub fn advance(&self, steps: &[(&M::State, usize)]) -> Result<Vec<M::State>> {
-        if steps.is_empty() { Ok(Vec::new()) } else { self.model.advance(steps) }
+    /// The steps of each word.
+    pub fn words<'s>(&self, steps: &'s [Step<M::State>]) -> impl Iterator<Item = &'s [Step<M::State>]> {
+        steps.chunk_by(|_, next| !self.pieces.get(next.token.id).begins_word())
+    }
+
+    /// Gives each predictor the token that it has yet to be fed, if there is one.
+    pub fn feed<'s>(
+        &self,
+        predictors: impl Iterator<Item = (&'s mut M::State, &'s mut Option<usize>)>,
+    ) -> Result<()>
+    where
+        M::State: 's,
+    {
+        let unfed: Vec<_> = predictors.filter_map(|(state, token)| Some((state, token.take()?))).collect();
+        if unfed.is_empty() {
+            return Ok(());
+        }
+        let steps: Vec<_> = unfed.iter().map(|(state, token)| (&**state, *token)).collect();
+        let fed = self.model.advance(&steps)?;
+        for ((state, _), fed) in unfed.into_iter().zip(fed) {
+            *state = fed;
+        }
+        Ok(())
     }
 }
