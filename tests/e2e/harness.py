@@ -73,18 +73,20 @@ def until(condition, what, seconds=180):
     return value
 
 
+def ffmpeg(*args):
+    """Gives the last argument, which is the file that it writes."""
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *args], check=True)
+    return args[-1]
+
+
 def looped(path, seconds):
     """Writes the sample hearing, repeated to last `seconds`."""
-    source = ["-stream_loop", "-1", "-i", HEARING, "-t", str(seconds)]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, path], check=True)
-    return path
+    return ffmpeg("-stream_loop", "-1", "-i", HEARING, "-t", str(seconds), path)
 
 
 def arranged(path, graph, *flags):
     """Writes the clip through an ffmpeg filter graph."""
-    source = ["-i", CLIP, "-filter_complex", graph, *flags]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, path], check=True)
-    return path
+    return ffmpeg("-i", CLIP, "-filter_complex", graph, *flags, path)
 
 
 def two_speakers(path):

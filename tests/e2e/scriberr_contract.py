@@ -13,7 +13,20 @@ from datetime import datetime
 
 import httpx
 import pytest
-from harness import BINARY, CLIP, HEARING, JOBS, KEY, ROOT, TINY, Server, environment, free_port, until
+from harness import (
+    BINARY,
+    CLIP,
+    HEARING,
+    JOBS,
+    KEY,
+    ROOT,
+    TINY,
+    Server,
+    environment,
+    ffmpeg,
+    free_port,
+    until,
+)
 
 PARAKEET = {"model_family": "nvidia_parakeet"}
 UNKNOWN = "00000000-0000-4000-8000-000000000000"
@@ -103,7 +116,7 @@ def events(lines):
 def an_hour(path):
     """A recording that lasts long enough for a test to act while it is transcribed."""
     loop = ["-stream_loop", "-1", "-i", HEARING, "-t", "3600", "-c", "copy"]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *loop, path], check=True)
+    ffmpeg(*loop, path)
     return path
 
 

@@ -2,10 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from harness import shared, transcribe, undisturbed
+from harness import ffmpeg, shared, transcribe, undisturbed
 
 pytestmark = pytest.mark.parakeet
 
@@ -31,11 +30,6 @@ WHISPER = (
     "afftfilt=real='hypot(re,im)*cos(random(0)*2*PI)':imag='hypot(re,im)*sin(random(1)*2*PI)'"
     ":win_size=128:overlap=0.8,highpass=300,volume=0.1"
 )
-
-
-def ffmpeg(*args):
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *args], check=True)
-    return args[-1]
 
 
 def plain(transcript):

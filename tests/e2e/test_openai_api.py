@@ -3,12 +3,11 @@
 import difflib
 import json
 import re
-import subprocess
 
 import httpx
 import openai
 import pytest
-from harness import CLIP, JOBS, KEY, ROOT, TINY, WAV2VEC2, looped, transcribe, until
+from harness import CLIP, JOBS, KEY, ROOT, TINY, WAV2VEC2, ffmpeg, looped, transcribe, until
 from openai.types import Model
 from openai.types.audio import (
     Transcription,
@@ -146,7 +145,7 @@ def has_clip(path):
 
 def test_silence_is_an_empty_transcript(real, tmp_path):
     silence = ["-f", "lavfi", "-i", "anullsrc=r=16000:cl=mono", "-t", "1", tmp_path / "a.wav"]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *silence], check=True)
+    ffmpeg(*silence)
     reply = valid(TranscriptionVerbose, create(real, file=tmp_path / "a.wav", response_format="verbose_json"))
     assert (reply.text, reply.segments, reply.duration) == ("", [], 1)
     assert [event.to_dict()["text"] for event in create(real, file=tmp_path / "a.wav", stream=True)] == [""]

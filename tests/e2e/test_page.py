@@ -3,10 +3,9 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, looped, two_speakers, until
+from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, ffmpeg, looped, two_speakers, until
 from playwright.sync_api import expect, sync_playwright
 
 # Only ends a hang.
@@ -424,7 +423,7 @@ def test_a_failed_job_says_why(tiny, visit):
 
 
 def test_audio_that_the_browser_cannot_play_is_still_read(tiny, visit, tmp_path):
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", CLIP, tmp_path / "clip.aiff"], check=True)
+    ffmpeg("-i", CLIP, tmp_path / "clip.aiff")
     page = visit(tiny, tiny.upload(tmp_path / "clip.aiff"))
     expect(page.get_by_text("This browser cannot play")).to_be_visible()
     page.locator(WORDS).last.click()

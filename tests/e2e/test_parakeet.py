@@ -1,11 +1,10 @@
 """The default model with its real weights. Those that are not slow are the accuracy guard of `.ci/run`."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HEARING, SHARED, WAV2VEC2, shared, transcribe
+from harness import HEARING, SHARED, WAV2VEC2, ffmpeg, shared, transcribe
 
 pytestmark = pytest.mark.parakeet
 
@@ -21,7 +20,7 @@ def reading(folder):
     rows = [line.split("\t") for line in chapter.with_suffix(".utterances.tsv").read_text().splitlines()[1:]]
     kept = [(end, text) for _, end, text in rows if float(end) <= 150]
     audio.with_suffix(".txt").write_text("\n".join(text for _, text in kept))
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", chapter, "-t", kept[-1][0], audio], check=True)
+    ffmpeg("-i", chapter, "-t", kept[-1][0], audio)
     return audio
 
 

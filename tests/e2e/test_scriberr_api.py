@@ -6,7 +6,7 @@ import subprocess
 from datetime import timedelta
 
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, until
+from harness import CLIP, JOBS, KEY, TINY, ffmpeg, until
 from scriberr_contract import (
     PARAKEET,
     STARTED,
@@ -172,7 +172,7 @@ def test_a_title_is_kept_as_it_is(api):
 @pytest.mark.parametrize(("route", "name"), [("upload-video", "talk.mp4"), ("upload", "talk.webm")])
 def test_a_video_is_transcribed(api, tmp_path, route, name):
     picture = ["-f", "lavfi", "-i", "color=s=16x16:r=1", "-t", "3"]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", CLIP, *picture, tmp_path / name], check=True)
+    ffmpeg("-i", CLIP, *picture, tmp_path / name)
     field = "video" if route == "upload-video" else "audio"
     files = {field: (name, (tmp_path / name).read_bytes())}
     job = ok(api.http.post(f"{JOBS}/{route}", files=files, data={"title": "Talk"}))
