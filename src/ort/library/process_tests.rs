@@ -1,4 +1,4 @@
-//! Loading in fresh processes, with a mock NVIDIA driver that lists a GPU and can run nothing.
+//! Loading in fresh processes, with the mock GPU's driver alone, which lists a card and can run nothing.
 
 use std::fs;
 use std::process::Command;
@@ -26,7 +26,10 @@ impl Machine {
             std::process::exit(0);
         }
         let machine = Self(tempfile::tempdir().unwrap());
-        machine.compile("libcuda.so.1", include_str!("mock_driver.c"));
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mock_gpu");
+        let sources = ["state.c", "cards.c", "driver.c"];
+        let includes = sources.map(|file| format!("#include {:?}\n", folder.join(file)));
+        machine.compile("libcuda.so.1", &includes.concat());
         machine
     }
 
