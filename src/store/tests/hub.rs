@@ -53,16 +53,17 @@ impl Fixture {
 const PLAIN: [&str; 2] = ["config.json", "model.safetensors"];
 
 #[test]
-fn the_default_language_model_is_listed_at_its_pinned_commit() {
+fn the_default_language_model_is_held_to_its_pins_whatever_the_hub_lists() {
     let (hub, commit) = (Fixture::new(&PLAIN), "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a");
-    let files = ["chat_template.jinja", "config.json", "model.safetensors"];
-    for file in files {
+    for file in PLAIN {
         hub.server.serve(&format!("/{QWEN}/resolve/{commit}/{file}"), b"x");
     }
-    let listing = json!({"sha": commit, "siblings": files.map(|file| json!({"rfilename": file}))});
+    let sibling = |file| json!({"rfilename": file, "lfs": {"sha256": sha256(b"x")}});
+    let listing = json!({"sha": commit, "siblings": PLAIN.map(sibling)});
     hub.server
         .serve(&format!("/api/models/{QWEN}/revision/{commit}?blobs=true"), listing.to_string().as_bytes());
-    assert_eq!(visible(&hub.store.model(QWEN).unwrap()), files);
+    let error = hub.store.model(QWEN).unwrap_err();
+    assert!(error.to_string().contains("sha256 is not the expected one"), "{error}");
     hub.store.model("owner/name").unwrap();
     assert_eq!([QWEN, "owner/name"].map(|name| hub.store.commit(name).unwrap()), [commit, "c1"]);
 }
