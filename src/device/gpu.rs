@@ -4,6 +4,7 @@
 //! Memory comes from NVML, which sees other tenants and needs no context. NVML numbers devices differently, so
 //! the two are matched by UUID.
 
+use std::error::Error as _;
 use std::ffi::{CStr, OsStr, c_int, c_uint};
 use std::sync::OnceLock;
 
@@ -73,8 +74,7 @@ fn nvml() -> Option<&'static Nvml> {
 
 fn list_from(driver: &OsStr) -> Result<Vec<Gpu>, String> {
     // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
-    let library = unsafe { Library::new(driver) }
-        .map_err(|_| format!("no NVIDIA driver is installed ({} was not found)", driver.display()))?;
+    let library = unsafe { Library::new(driver) }.map_err(|error| unloadable(driver, &error))?;
     // The driver starts threads, so it must never be unloaded.
     let library = std::mem::ManuallyDrop::new(library);
 
@@ -120,6 +120,18 @@ fn list_from(driver: &OsStr) -> Result<Vec<Gpu>, String> {
     (0..count).map(describe).collect()
 }
 
+/// Tells a driver that is absent from one that is broken, or lacks a library of its own.
+fn unloadable(driver: &OsStr, error: &libloading::Error) -> String {
+    let (name, cause) = (driver.display(), error.source().map_or(error.to_string(), ToString::to_string));
+    // The words of glibc and of macOS, and Windows' ERROR_MOD_NOT_FOUND.
+    let absent = format!("{name}: cannot open shared object file: No such file");
+    if cause.starts_with(&absent) || cause.contains("(no such file)") || cause.contains("os error 126") {
+        format!("no NVIDIA driver is installed ({name} was not found)")
+    } else {
+        format!("the NVIDIA driver cannot be loaded: {cause}")
+    }
+}
+
 /// What a `CUresult` means to the user.
 fn explain(function: &str, code: c_int) -> String {
     match code {
@@ -136,4 +148,19 @@ fn explain(function: &str, code: c_int) -> String {
 fn uuid_text(bytes: [u8; 16]) -> String {
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_driver_is_not_called_absent() {
+        let folder = tempfile::tempdir().unwrap();
+        let driver = folder.path().join(DRIVER);
+        let why = || list_from(driver.as_ref()).unwrap_err();
+        assert!(why().starts_with("no NVIDIA driver is installed"), "{}", why());
+        std::fs::write(&driver, [b'x'; 4096]).unwrap();
+        assert!(why().contains("cannot be loaded") && why().contains("invalid ELF header"), "{}", why());
+    }
 }
