@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use ort::ep::ArbitrarilyConfigurableExecutionProvider;
 use ort::ep::{ArenaExtendStrategy, CPU, CUDA, cuda::ConvAlgorithmSearch};
 use ort::operator::OperatorDomain;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
@@ -180,6 +181,7 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         .with_conv_max_workspace(false)
         // Otherwise f32 products keep only as many bits as f16 has, and the self-check would compare like with like.
         .with_tf32(false);
+    let cuda = if library::withholds_cudnn() { cuda.with_arbitrary_config("enable_cudnn", 0) } else { cuda };
     // Without `error_on_failure` a provider that cannot start leaves the session on the CPU, silently.
     Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
 }

@@ -1,4 +1,7 @@
 //! The pinned Microsoft builds of ONNX Runtime, each kept with what it links to in one flat folder.
+//!
+//! Of the libraries that no build links to, cuBLAS opens NVRTC, and so that is fetched. cuDNN is fetched for the
+//! models that need it. cuFFT and nvJitLink serve only Fourier transforms, which no graph asks of the provider.
 
 use std::env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX, OS};
 use std::error::Error as _;
@@ -13,9 +16,8 @@ use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::store::{Downloader, Shelf, Store, wheels};
 
 /// NVIDIA's libraries, each after those that it links to. The rest of cuDNN follows them.
-const NVIDIA: [&str; 11] = [
+const NVIDIA: [&str; 10] = [
     "cudart",
-    "nvJitLink",
     "nvrtc-builtins",
     "nvrtc",
     "cublasLt",
@@ -30,46 +32,64 @@ const NVIDIA: [&str; 11] = [
 /// One release of ONNX Runtime for one kind of device.
 #[derive(Debug, PartialEq)]
 pub(super) struct Build {
-    /// Names the cache entry, so it must change when `packages` does.
+    /// Names the cache entry, so it must change when a release that knows the name would miss a file.
     pub name: &'static str,
+    /// The name of an earlier release's entry, which holds all that this one does and serves in its place.
+    former_name: Option<&'static str>,
     pub version: &'static str,
-    /// The wheel and, for a GPU, what its `[cuda,cudnn]` extras resolve to.
+    /// The wheel and, for a GPU, those of NVIDIA's that every model needs.
     packages: &'static [&'static str],
+    /// `None` where the build has no use for cuDNN, or cannot load without it.
+    cudnn: Option<Cudnn>,
     /// What follows the platform in the name of Microsoft's release archive.
     archive: &'static str,
     /// Roughly what it takes on disk.
     size: &'static str,
 }
 
+/// cuDNN as a cache entry of its own.
+#[derive(Debug, PartialEq)]
+struct Cudnn {
+    name: &'static str,
+    package: &'static str,
+    size: &'static str,
+}
+
 impl Build {
     pub const CPU: Self = Self {
         name: "ONNX Runtime 1.32.0",
+        former_name: None,
         version: "1.32.0",
         packages: &["onnxruntime==1.32.0"],
+        cudnn: None,
         archive: "",
         size: "35 MB",
     };
 
     pub const CUDA_13: Self = Self {
-        name: "ONNX Runtime 1.32.0 with CUDA 13",
+        name: "ONNX Runtime 1.32.0 with CUDA 13.5",
+        former_name: Some("ONNX Runtime 1.32.0 with CUDA 13"),
         version: "1.32.0",
         packages: &[
             "onnxruntime-gpu==1.32.0",
             "nvidia-cublas==13.11.0.59",
             "nvidia-cuda-nvrtc==13.5.79",
             "nvidia-cuda-runtime==13.5.76",
-            "nvidia-cudnn-cu13==9.29.0.40",
-            "nvidia-cufft==12.5.0.65",
             "nvidia-curand==10.4.5.76",
-            "nvidia-nvjitlink==13.5.79",
         ],
+        cudnn: Some(Cudnn {
+            name: "cuDNN 9.29.0 for CUDA 13",
+            package: "nvidia-cudnn-cu13==9.29.0.40",
+            size: "870 MB",
+        }),
         archive: "-gpu_cuda13",
-        size: "2.4 GB",
+        size: "1.1 GB",
     };
 
-    /// Its cuDNN is the last that runs on Pascal and Volta cards.
+    /// Its provider links to cuFFT and cuDNN. That cuDNN is the last that runs on Pascal and Volta cards.
     pub const CUDA_12: Self = Self {
         name: "ONNX Runtime 1.25.1 with CUDA 12",
+        former_name: None,
         version: "1.25.1",
         packages: &[
             "onnxruntime-gpu==1.25.1",
@@ -79,19 +99,23 @@ impl Build {
             "nvidia-cudnn-cu12==9.10.2.21",
             "nvidia-cufft-cu12==11.4.1.4",
             "nvidia-curand-cu12==10.3.10.19",
-            "nvidia-nvjitlink-cu12==12.9.86",
         ],
+        cudnn: None,
         archive: "-gpu",
-        size: "3 GB",
+        size: "2.9 GB",
     };
 
     /// The library's file, if it is in the cache.
     pub fn cached(&self, store: &Store) -> Option<PathBuf> {
-        main_library(&store.entry(Shelf::Library, &self.key()).get()?)
+        let mut names = self.former_name.into_iter().chain([self.name]);
+        names.find_map(|name| main_library(&store.entry(Shelf::Library, &key(name)).get()?))
     }
 
     /// The library's file, fetched if it is not in the cache.
     pub fn fetch(&self, store: &Store) -> Result<PathBuf> {
+        if let Some(library) = self.cached(store) {
+            return Ok(library);
+        }
         let library = |folder: &Path| {
             main_library(folder).ok_or_else(|| {
                 ErrorKind::Runtime.error(format_args!(
@@ -100,7 +124,7 @@ impl Build {
                 ))
             })
         };
-        let folder = store.entry(Shelf::Library, &self.key()).get_or_make(store.report(), |folder| {
+        let folder = store.entry(Shelf::Library, &key(self.name)).get_or_make(store.report(), |folder| {
             store.report().notice(&format!("fetching {} (about {}, once)", self.name, self.size));
             wheels::fetch(self.packages, folder, store.report(), is_wanted, || {
                 self.fetch_archive(store, folder)
@@ -110,9 +134,23 @@ impl Build {
         library(&folder)
     }
 
-    /// The cache entry's name. It holds the platform, since machines of several kinds may share one home folder.
-    fn key(&self) -> String {
-        format!("{} for {OS} {ARCH}", self.name)
+    /// The folder of the cuDNN that the build's `library` lacks, fetched if it is not in the cache.
+    ///
+    /// `None` if cuDNN lies beside the library, or if none of NVIDIA's libraries do: they are then the system's.
+    pub fn fetch_cudnn(&self, store: &Store, library: &Path) -> Result<Option<PathBuf>> {
+        let has = |name| file_names(folder_of(library)).any(|file| stem(&file) == Some(name));
+        let Some(Cudnn { name, package, size }) =
+            self.cudnn.as_ref().filter(|_| has("cudart") && !has("cudnn"))
+        else {
+            return Ok(None);
+        };
+        let fetch = |folder: &Path| {
+            store.report().notice(&format!("fetching {name}, which this model needs (about {size}, once)"));
+            wheels::fetch(&[package], folder, store.report(), is_wanted, || {
+                Err(ErrorKind::Network.error("cuDNN is fetched in no other way"))
+            })
+        };
+        store.entry(Shelf::Library, &key(name)).get_or_make(store.report(), fetch).map(Some)
     }
 
     /// Microsoft's release archive has none of NVIDIA's libraries, which must then be installed on the system.
@@ -138,6 +176,15 @@ impl Build {
             .context(ErrorKind::Storage, format_args!("cannot unpack {}", archive.display()))?;
         fs::remove_file(&archive).map_err(cannot_write(&archive))
     }
+}
+
+/// A cache entry's name. It holds the platform, since machines of several kinds may share one home folder.
+fn key(name: &str) -> String {
+    format!("{name} for {OS} {ARCH}")
+}
+
+pub(super) fn folder_of(library: &Path) -> &Path {
+    library.parent().unwrap_or(library)
 }
 
 /// Copies the wanted files of a `.zip` or `.tgz` into `folder`, by their last names alone and without links.

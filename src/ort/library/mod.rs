@@ -8,13 +8,14 @@ mod support;
 mod tests;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use ort::environment::Environment;
 use ort::logging::LogLevel;
 
-use self::build::Build;
-use self::support::build_for;
+use self::build::{Build, folder_of};
+use self::support::{build_for, runs_on};
 use crate::device::{Device, Gpu};
 use crate::error::{Context, ErrorKind, Result};
 use crate::lock::locked;
@@ -26,6 +27,8 @@ pub(super) const GPU_VERSIONS: [&str; 2] = [Build::CUDA_13.version, Build::CUDA_
 
 /// A process can load one library, once.
 static LOADED: Mutex<Option<LoadedLibrary>> = Mutex::new(None);
+/// Whether any model has asked for cuDNN.
+static WANTS_CUDNN: AtomicBool = AtomicBool::new(false);
 
 /// ONNX Runtime, ready to make sessions on a device.
 #[derive(Clone)]
@@ -53,13 +56,16 @@ pub(crate) fn load_for_cpu(store: &Store) -> Result<Runtime> {
     Ok(ensure(store, find)?.on(Device::Cpu))
 }
 
-/// The same for a GPU, on which the CUDA provider must also start.
+/// The same for a GPU, for which the CUDA provider must also load. This takes none of the card's memory.
 pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
     let library = ensure(store, || {
         let path = build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?.fetch(store)?;
-        build::preload(path.parent().unwrap_or(&path))?;
+        build::preload(folder_of(&path))?;
         Ok(path)
     })?;
+    if let Some(cause) = lacks_kernels(&library.version, &gpu) {
+        return Err(ErrorKind::Runtime.error(cause));
+    }
     // Registering the provider loads it and all that it links to, and checks the device. Left to itself, `ort`
     // would ignore a failure here and run on the CPU.
     let what = format!("{} cannot start CUDA", library.path.display());
@@ -70,6 +76,41 @@ pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
         ErrorKind::Runtime.error(format_args!("{what}: {}", gist(&cause.to_string()))).caused_by(cause)
     })?;
     Ok(library.on(Device::Cuda(gpu)))
+}
+
+/// Readies cuDNN, which is fetched if need be. A model whose graphs use it calls this before it makes a session.
+pub(crate) fn load_cudnn(store: &Store, runtime: &Runtime) -> Result<()> {
+    if runtime.device == Device::Cpu || WANTS_CUDNN.load(Ordering::SeqCst) {
+        return Ok(());
+    }
+    if let Some(build) = pinned_gpu_build(&runtime.version)
+        && let Some(folder) = build.fetch_cudnn(store, &runtime.path)?
+    {
+        build::preload(&folder)?;
+    }
+    WANTS_CUDNN.store(true, Ordering::SeqCst);
+    Ok(())
+}
+
+/// Whether a new session must be told to do without cuDNN, which only the CUDA 13 build's release is known to allow.
+///
+/// Its provider looks for cuDNN once in a process, at the first run of any session that is not told so, and
+/// remembers what it found. One model's run would then keep a later model from the cuDNN that is loaded for it.
+pub(super) fn withholds_cudnn() -> bool {
+    let is_optional = |library: &LoadedLibrary| library.version == Build::CUDA_13.version;
+    locked(&LOADED).as_ref().is_some_and(is_optional) && !WANTS_CUDNN.load(Ordering::SeqCst)
+}
+
+/// Why the library of this `version`, which was loaded for another card, cannot run on `gpu`, if that is so.
+pub(crate) fn lacks_kernels(version: &str, gpu: &Gpu) -> Option<String> {
+    let build = pinned_gpu_build(version).filter(|build| !runs_on(build, gpu))?;
+    Some(format!("{} is loaded, and has no kernels for the {}", build.name, gpu.name))
+}
+
+/// `None` for the user's own library.
+fn pinned_gpu_build(version: &str) -> Option<&'static Build> {
+    let mut builds = [&Build::CUDA_13, &Build::CUDA_12].into_iter();
+    builds.find(|build| build.version == version).filter(|_| override_path().is_none())
 }
 
 /// Why no library could run on `gpu`, if that is so. The user's own may have kernels for any card.
@@ -115,7 +156,7 @@ fn ensure(store: &Store, find: impl FnOnce() -> Result<PathBuf>) -> Result<Loade
         Some(_) => {
             "ORT_DYLIB_PATH must name ONNX Runtime's shared library; unset it to have one fetched".to_owned()
         }
-        None => format!("delete {} to have it fetched again", path.parent().unwrap_or(&path).display()),
+        None => format!("delete {} to have it fetched again", folder_of(&path).display()),
     };
     let library = open(&path).map_err(|cause| {
         ErrorKind::Runtime

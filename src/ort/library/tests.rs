@@ -3,6 +3,8 @@ use std::io::Write;
 
 use super::*;
 use crate::budget::MIB;
+use crate::report::Recorded;
+use crate::store::Shelf;
 use crate::testing;
 
 fn gpu(ordinal: usize, capability: (u32, u32), cuda: (u32, u32)) -> Gpu {
@@ -24,16 +26,65 @@ fn the_build_suits_the_card_and_the_driver() {
         ((8, 9), (13, 2), "with CUDA 13"),
         ((9, 0), (14, 0), "with CUDA 13"),
         ((12, 0), (13, 0), "with CUDA 13"),
-        ((12, 0), (12, 8), "with CUDA 12"),
+        ((12, 0), (12, 8), "update it to version 580"),
+        ((12, 0), (12, 9), "update it to version 580"),
+        ((12, 1), (13, 0), "with CUDA 12"),
+        ((10, 0), (12, 8), "with CUDA 12"),
+        ((10, 0), (12, 6), "update it to version 580"),
         ((8, 6), (12, 2), "with CUDA 12"),
         ((6, 1), (13, 0), "with CUDA 12"),
         ((7, 0), (13, 0), "with CUDA 12"),
         ((10, 0), (13, 0), "with CUDA 12"),
         ((5, 2), (13, 0), "compute capability is 5.2"),
-        ((8, 6), (11, 8), "runs only CUDA 11.8"),
+        ((8, 6), (11, 8), "runs only CUDA 11.8: for the card, update it to version 525"),
     ] {
         let outcome = build_for(&gpu(0, capability, cuda)).map_or_else(|why| why, |build| build.name.into());
         assert!(outcome.contains(expected), "{capability:?} on {cuda:?}: {outcome}");
+    }
+}
+
+#[test]
+fn a_second_card_may_lack_kernels_in_the_build_of_the_first() {
+    let runs = |build: Build, capability| runs_on(&build, &gpu(1, capability, (13, 0)));
+    let cards = [(7, 0), (8, 6), (12, 0), (12, 1)];
+    assert_eq!(cards.map(|card| runs(Build::CUDA_13, card)), [false, true, true, false]);
+    assert_eq!(cards.map(|card| runs(Build::CUDA_12, card)), [true; 4]);
+}
+
+/// Makes the library entry `name`, of empty files, and gives its folder.
+#[cfg(target_os = "linux")]
+fn shelve(store: &Store, name: &str, files: &[&str]) -> PathBuf {
+    let entry = store.entry(Shelf::Library, &format!("{name} for linux {}", std::env::consts::ARCH));
+    let fill = |folder: &Path| {
+        files.iter().for_each(|file| fs::write(folder.join(file), "").unwrap());
+        Ok(())
+    };
+    entry.get_or_make(store.report(), fill).unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn cudnn_is_its_own_entry_unless_it_lies_beside_the_library_or_is_the_systems() {
+    const FILES: [&str; 3] = ["libonnxruntime.so.1", "libcudart.so.13", "libcudnn.so.9"];
+    for (build, name, files, is_apart) in [
+        (Build::CUDA_13, Build::CUDA_13.name, &FILES[..2], true),
+        (Build::CUDA_13, Build::CUDA_13.name, &FILES[..1], false),
+        // As the first release left them.
+        (Build::CUDA_13, "ONNX Runtime 1.32.0 with CUDA 13", &FILES[..], false),
+        (Build::CUDA_12, "ONNX Runtime 1.25.1 with CUDA 12", &FILES[..], false),
+    ] {
+        let (root, report) = (tempfile::tempdir().unwrap(), Arc::new(Recorded::default()));
+        let store = Store::at(root.path(), "", report.clone());
+        let library = shelve(&store, name, files).join(FILES[0]);
+        let cudnn = shelve(&store, "cuDNN 9.29.0 for CUDA 13", &FILES[2..]);
+        assert_eq!(build.cached(&store).as_ref(), Some(&library));
+        assert_eq!(build.fetch(&store).unwrap(), library);
+        assert_eq!(
+            build.fetch_cudnn(&store, &library).unwrap(),
+            is_apart.then_some(cudnn),
+            "{name}: {files:?}"
+        );
+        assert_eq!((report.text(), store.cached().len()), (String::new(), 2));
     }
 }
 

@@ -48,6 +48,7 @@ impl EngineSetup {
     }
 
     pub(super) fn load(&self, scheme: Scheme) -> Result<Box<dyn Network>> {
+        crate::ort::library::load_cudnn(&self.loader.store, &self.loader.runtime)?;
         let recipe = self.recipe(scheme);
         let open = |folder: &Path| self.model.load(recipe, folder, self.loader.session_options());
         match self.conversion(scheme) {
