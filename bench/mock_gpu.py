@@ -37,6 +37,7 @@ import sys
 import tempfile
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from enum import IntEnum
 from functools import cache
@@ -45,6 +46,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "tests/mock_gpu"
 HOME = ROOT / "target/mock-gpu"
+CHECKS_CACHE = ROOT / "target/tmp/cache"
 MIB = 2**20
 # A part of the name of CUTLASS's fused attention kernel.
 ATTENTION = "attention_kernel"
@@ -178,6 +180,7 @@ class MockGpu:
     ) -> None:
         """`cache` must be no real card's, since it keeps the self-check's verdicts. `trace` takes time."""
         runtime, libraries = build()
+        share_downloads(cache)
         folder.mkdir(parents=True, exist_ok=True)
         state, self._trace = folder.resolve() / "gpu.state", folder.resolve() / "gpu.trace"
         state.write_bytes(bytes(ctypes.sizeof(_State)))
@@ -240,6 +243,15 @@ class MockGpu:
     def kernels(self) -> Counter[str]:
         """How often each kernel, by its mangled name, and each function of cuBLAS and cuDNN was launched."""
         return Counter(self._trace.read_text().splitlines())
+
+
+def share_downloads(cache: Path) -> None:
+    """Links the shelves of models and of the speech detector, which hold no verdict, to the other checks'."""
+    for shelf in ("v1/model", "v1/detector"):
+        for folder in (CHECKS_CACHE / shelf, (cache / shelf).parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (cache / shelf).symlink_to(CHECKS_CACHE / shelf)
 
 
 def pinned(package: str) -> str:
