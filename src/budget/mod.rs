@@ -9,6 +9,7 @@ mod tenant;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
@@ -25,14 +26,18 @@ pub(crate) const MIB: u64 = 1 << 20;
 /// Given the bytes that the ledger has lent, the most that this process could hold now, beside other processes.
 pub(crate) type Probe = Box<dyn Fn(u64) -> Option<u64> + Send + Sync>;
 
+/// Given the same, what the process takes beside that. It is asked only while no tenant is in a turn.
+pub(crate) type Meter = Box<dyn Fn(u64) -> u64 + Send + Sync>;
+
 /// The memory of one device. Clones share one book.
 #[derive(Clone)]
 pub(crate) struct Ledger(Arc<Book>);
 
 struct Book {
     cap: u64,
-    /// What the process takes whatever is loaded.
-    overhead: u64,
+    /// What the process takes whatever is loaded, as the meter last gave it.
+    overhead: AtomicU64,
+    meter: Meter,
     probe: Probe,
     accounts: Mutex<Vec<Account>>,
     changed: Condvar,
@@ -97,7 +102,13 @@ pub(crate) struct Holding {
 impl Ledger {
     /// A ledger that lends at most `cap` bytes at a time, `overhead` included.
     pub fn new(cap: u64, overhead: u64, probe: Probe) -> Self {
-        Self(Arc::new(Book { cap, overhead, probe, accounts: Mutex::default(), changed: Condvar::new() }))
+        Self::metered(cap, overhead, Box::new(move |_| overhead), probe)
+    }
+
+    /// The same, with an overhead that is measured anew between turns.
+    pub fn metered(cap: u64, overhead: u64, meter: Meter, probe: Probe) -> Self {
+        let (overhead, accounts, changed) = (overhead.into(), Mutex::default(), Condvar::new());
+        Self(Arc::new(Book { cap, overhead, meter, probe, accounts, changed }))
     }
 
     /// A ledger with no overhead, which ignores other processes.
@@ -129,7 +140,7 @@ impl Ledger {
             evictions: account.evictions,
         };
         let tenants = accounts.iter().map(holding).collect();
-        Statement { cap_bytes: cap, overhead_bytes: self.0.overhead, tenants }
+        Statement { cap_bytes: cap, overhead_bytes: self.overhead(), tenants }
     }
 
     /// Unloads each model that has been neither used nor waited for in the last `idle`. Returns their names.
@@ -141,7 +152,7 @@ impl Ledger {
     /// Whether other processes have taken memory that is lent.
     pub fn is_overdrawn(&self) -> bool {
         let accounts = self.accounts();
-        self.0.overhead + accounts.iter().map(Account::held).sum::<u64>() > self.cap_now(&accounts)
+        self.cap_now(&accounts) < self.overhead() + accounts.iter().map(Account::held).sum::<u64>()
     }
 
     fn evict(&self, index: usize, idle: Duration) -> Option<&'static str> {
@@ -162,9 +173,16 @@ impl Ledger {
         locked(&self.0.accounts)
     }
 
-    /// The cap, or what other processes leave if that is less.
+    fn overhead(&self) -> u64 {
+        self.0.overhead.load(Ordering::Relaxed)
+    }
+
+    /// The cap, or what other processes leave if that is less. It also brings the overhead up to date.
     fn cap_now(&self, accounts: &[Account]) -> u64 {
         let lent = accounts.iter().map(Account::held).sum();
+        if !accounts.iter().any(|account| account.busy) {
+            self.0.overhead.store((self.0.meter)(lent), Ordering::Relaxed);
+        }
         (self.0.probe)(lent).map_or(self.0.cap, |room| room.min(self.0.cap))
     }
 

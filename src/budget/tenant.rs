@@ -53,7 +53,7 @@ impl Tenant {
 
     /// The bytes that the process takes whatever is loaded.
     pub fn overhead(&self) -> u64 {
-        self.ledger.0.overhead
+        self.ledger.overhead()
     }
 
     /// Whether another tenant may be lent what this one gives back, which must then really be freed.

@@ -214,6 +214,20 @@ fn a_refusal_gives_both_figures_and_takes_nothing() {
 }
 
 #[test]
+fn an_overhead_that_is_measured_between_turns_comes_out_of_the_budget() {
+    let context = Arc::new(AtomicU64::new(10));
+    let measured = context.clone();
+    let ledger =
+        Ledger::metered(100, 10, Box::new(move |_| measured.load(Ordering::SeqCst)), Box::new(|_| None));
+    let speech = Lodger::new(ledger.tenant("speech", u64::MAX), 40);
+    let first = speech.turn([1, 1, 999]).unwrap();
+    context.store(35, Ordering::SeqCst);
+    assert_eq!((first.working(), ledger.statement().overhead_bytes), (50, 10));
+    drop(first);
+    assert_eq!((speech.granted([1, 1, 999]), speech.tenant.cap()), (25, 65));
+}
+
+#[test]
 fn only_idle_models_are_unloaded_and_a_failed_load_holds_nothing() {
     let (ledger, speech, semif) = pair(200);
     drop(speech.tenant.admit("a load", Need::exactly(40, 5)).unwrap());

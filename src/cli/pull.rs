@@ -8,11 +8,14 @@ use clap::Args;
 use super::console::Console;
 use super::{EngineArgs, decide};
 use crate::budget::MIB;
+use crate::device::{DeviceChoice, Gpu};
 use crate::error::Result;
+use crate::ort::library;
 use crate::report::Report;
 use crate::semif::{self, Source, upstream};
 use crate::speech::engine::Precision;
 use crate::store::{QWEN, Store, hub_name};
+use crate::transcriber::placement::device_choice;
 use crate::transcriber::{Options, Transcriber};
 
 #[derive(Args)]
@@ -60,7 +63,9 @@ impl Pull {
             }
             _ => {}
         }
+        let busy = busy_gpu(&options);
         let transcriber = Transcriber::load(&options, console.clone())?;
+        busy.map_or(Ok(()), |gpu| library::fetch_for(&store, &gpu, true))?;
         let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
         let (device, precision, memory) =
             (engine.device(), engine.precision(), engine.planned_memory().div_ceil(MIB));
@@ -79,8 +84,10 @@ impl Pull {
         console: &Console,
     ) -> Result<()> {
         let setup = decide::setup(Source::fetch(model, None, store)?, precision);
+        let busy = busy_gpu(options);
         let scorer = decide::open(setup, options, store, console)?;
         scorer.warm_up()?;
+        busy.map_or(Ok(()), |gpu| library::fetch_for(store, &gpu, false))?;
         let (about, memory) = (scorer.about(), scorer.planned_memory().div_ceil(MIB));
         let (name, device, dtype) = (&about.source, &about.device, about.dtype);
         console
@@ -95,6 +102,11 @@ impl Pull {
         }
         Ok(())
     }
+}
+
+/// The GPU that this run passes over and a later one may take. Its libraries must then be there.
+fn busy_gpu(options: &Options) -> Option<Gpu> {
+    (options.device == DeviceChoice::Auto).then(device_choice::busy_gpu).flatten()
 }
 
 fn pull_upstream(store: &Store, console: &Console) -> Result<()> {

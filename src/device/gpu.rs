@@ -4,18 +4,37 @@
 //! Memory comes from NVML, which sees other tenants and needs no context. NVML numbers devices differently, so
 //! the two are matched by UUID.
 
+use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::ffi::{CStr, OsStr, c_int, c_uint};
+use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use libloading::Library;
 use nvml_wrapper::Nvml;
 use nvml_wrapper::enums::device::UsedGpuMemory;
 
+use crate::error::{Error, ErrorKind};
+
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR` and `_MINOR`.
 const CAPABILITY: [c_int; 2] = [75, 76];
+
+/// `CUDA_ERROR_OUT_OF_MEMORY`, and `CUDA_ERROR_DEVICE_UNAVAILABLE`, which a card in exclusive mode gives while
+/// another process has it.
+const TAKEN: [c_int; 2] = [2, 46];
+
+/// Calls a function of the driver's, and gives its `CUresult`.
+macro_rules! status {
+    ($library:expr, $name:literal, $($argument:expr => $type:ty),*) => {
+        // SAFETY: each signature is the one in cuda.h, and each pointer is to a live local of that size.
+        unsafe {
+            $library.get::<unsafe extern "C" fn($($type),*) -> c_int>($name).map(|call| call($($argument),*))
+        }
+        .map_err(|_| format!("the NVIDIA driver is too old: it has no {}", $name))
+    };
+}
 
 /// One CUDA device.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,21 +54,54 @@ pub(crate) struct Gpu {
     pub memory: u64,
 }
 
+/// A card's memory at one moment, in bytes, as far as NVML tells.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub free: Option<u64>,
+    /// What each process holds, by the id that NVML knows it by.
+    pub processes: BTreeMap<u32, u64>,
+}
+
 impl Gpu {
     /// The bytes that no process holds, where NVML tells.
     pub fn free_memory(&self) -> Option<u64> {
         Some(self.nvml()?.memory_info().ok()?.free)
     }
 
-    /// The bytes that this process holds, its CUDA context included.
-    ///
-    /// NVML lists the host's process ids, so in a container with its own there may be no answer.
-    pub fn used_by_this_process(&self) -> Option<u64> {
-        let processes = self.nvml()?.running_compute_processes().ok()?;
-        match processes.into_iter().find(|process| process.pid == std::process::id())?.used_gpu_memory {
-            UsedGpuMemory::Used(bytes) => Some(bytes),
-            UsedGpuMemory::Unavailable => None,
-        }
+    pub(super) fn read(&self) -> Reading {
+        let Some(card) = self.nvml() else { return Reading::default() };
+        let listed = card.running_compute_processes().unwrap_or_default().into_iter();
+        let processes = listed.filter_map(|process| match process.used_gpu_memory {
+            // Some drivers give 0 for every id that a container may not see.
+            UsedGpuMemory::Used(bytes) if process.pid != 0 => Some((process.pid, bytes)),
+            _ => None,
+        });
+        Reading { free: card.memory_info().ok().map(|memory| memory.free), processes: processes.collect() }
+    }
+
+    /// Makes the context that CUDA's runtime, and so every session, will use, and gives its handle. It is never
+    /// released.
+    pub(super) fn retain_primary_context(&self) -> Result<usize, Error> {
+        let mut context = 0;
+        let mut retain = || {
+            let (library, mut device) = (open(DRIVER.as_ref())?, 0);
+            match status!(library, "cuDeviceGet", &mut device => *mut c_int, self.ordinal as c_int => c_int)?
+            {
+                0 => {
+                    status!(library, "cuDevicePrimaryCtxRetain", &mut context => *mut usize, device => c_int)
+                }
+                code => Err(explain("cuDeviceGet", code)),
+            }
+        };
+        let (kind, cause) = match retain() {
+            Ok(0) => return Ok(context),
+            Ok(code) if TAKEN.contains(&code) => {
+                (ErrorKind::Memory, "other processes leave no room".to_owned())
+            }
+            Ok(code) => (ErrorKind::Runtime, explain("cuDevicePrimaryCtxRetain", code)),
+            Err(cause) => (ErrorKind::Runtime, cause),
+        };
+        Err(kind.error(format_args!("cannot make a CUDA context on cuda:{}: {cause}", self.ordinal)))
     }
 
     fn nvml(&self) -> Option<nvml_wrapper::Device<'static>> {
@@ -65,6 +117,11 @@ pub(crate) fn list() -> Result<Vec<Gpu>, String> {
     GPUS.get_or_init(|| list_from(DRIVER.as_ref())).clone()
 }
 
+/// Makes a context that was retained the calling thread's own. A driver that refuses will refuse the next call too.
+pub(super) fn set_current(context: usize) {
+    let _ = open(DRIVER.as_ref()).and_then(|library| status!(library, "cuCtxSetCurrent", context => usize));
+}
+
 fn nvml() -> Option<&'static Nvml> {
     static NVML: OnceLock<Option<Nvml>> = OnceLock::new();
     // Only development packages have the unversioned name.
@@ -72,24 +129,20 @@ fn nvml() -> Option<&'static Nvml> {
     NVML.get_or_init(|| versioned().or_else(|_| Nvml::init()).ok()).as_ref()
 }
 
-fn list_from(driver: &OsStr) -> Result<Vec<Gpu>, String> {
+fn open(driver: &OsStr) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
-    let library = unsafe { Library::new(driver) }.map_err(|error| unloadable(driver, &error))?;
+    let library = unsafe { Library::new(driver) };
     // The driver starts threads, so it must never be unloaded.
-    let library = std::mem::ManuallyDrop::new(library);
+    library.map(ManuallyDrop::new).map_err(|error| unloadable(driver, &error))
+}
 
+fn list_from(driver: &OsStr) -> Result<Vec<Gpu>, String> {
+    let library = open(driver)?;
     macro_rules! call {
-        ($name:literal, $($argument:expr => $type:ty),*) => {{
-            // SAFETY: each signature is the one in cuda.h, and each pointer is to a live local of that size.
-            let status = unsafe {
-                library.get::<unsafe extern "C" fn($($type),*) -> c_int>($name).map(|call| call($($argument),*))
-            };
-            match status {
-                Ok(0) => Ok(()),
-                Ok(code) => Err(explain($name, code)),
-                Err(_) => Err(format!("the NVIDIA driver is too old: it has no {}", $name)),
-            }
-        }};
+        ($name:literal, $($arguments:tt)*) => {
+            status!(library, $name, $($arguments)*)
+                .and_then(|code| if code == 0 { Ok(()) } else { Err(explain($name, code)) })
+        };
     }
 
     let (mut version, mut count) = (0, 0);

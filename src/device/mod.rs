@@ -1,11 +1,13 @@
 //! The processor that models run on, and its memory. Which one is used is decided in `transcriber/placement/`.
 
+mod context;
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub(crate) use context::turn_to;
 pub(crate) use cpu::{default_threads, peak_resident};
 pub(crate) use gpu::Gpu;
 
@@ -16,9 +18,6 @@ use crate::error::{Error, ErrorKind};
 pub(crate) const GPU_BUDGET: u64 = 5600 * MIB;
 /// The program, the runtime library, the speech detector and the audio decoder.
 const PROCESS: u64 = 96 * MIB;
-/// An allowance for the CUDA context, with the kernels and workspaces of cuBLAS and cuDNN. None of it passes
-/// through the allocator that enforces the budget.
-const CUDA_CONTEXT: u64 = 700 * MIB;
 
 /// Where the user wants models to run. Parses from `auto`, `cpu`, `cuda` and `cuda:N`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -86,6 +85,21 @@ impl Device {
         }
     }
 
+    /// Readies it for a first session. On a GPU that makes the CUDA context, and measures it for the ledger.
+    pub fn enter(&self) -> Result<(), Error> {
+        match self {
+            Self::Cpu => Ok(()),
+            Self::Cuda(gpu) => gpu.make_context(),
+        }
+    }
+
+    pub fn is_entered(&self) -> bool {
+        match self {
+            Self::Cpu => true,
+            Self::Cuda(gpu) => gpu.has_context(),
+        }
+    }
+
     /// The bytes that could be allocated now, other tenants counted, where the system tells.
     pub fn free_memory(&self) -> Option<u64> {
         match self {
@@ -131,9 +145,9 @@ impl Allowance {
             }
             Device::Cuda(gpu) => {
                 let cap = self.budget.unwrap_or(self.gpu_default).min(gpu.memory);
-                let own = move |gpu: &Gpu, lent| gpu.used_by_this_process().unwrap_or(lent);
-                let probe = Box::new(move |lent| spare(gpu.free_memory().map(|free| free + own(&gpu, lent))));
-                Ledger::new(cap, CUDA_CONTEXT, probe)
+                let metered = gpu.clone();
+                let probe = Box::new(move |lent| spare(gpu.room(lent)));
+                Ledger::metered(cap, context::ALLOWANCE, Box::new(move |lent| metered.overhead(lent)), probe)
             }
         }
     }

@@ -172,6 +172,7 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         let Some(domain) = options.custom_ops else { return Ok(builder) };
         return Ok(builder.with_operators(domain()?)?);
     };
+    crate::device::turn_to(gpu.ordinal);
     let cuda = CUDA::default()
         .with_device_id(gpu.ordinal as i32)
         .with_memory_limit(gpu.bytes as usize)

@@ -32,7 +32,25 @@ pub(crate) struct ServiceSettings {
     pub workloads: Workloads,
 }
 
-/// Calls block, and take turns on the model.
+impl ServiceSettings {
+    /// Finds the model and reads the prompt, from local files alone.
+    pub fn scorer(&self, store: &Store, threads: usize) -> Result<ScorerSettings> {
+        let prompt = match &self.prompt {
+            Some(name) => Prompt::read(&upstream::prompt_file(name, || upstream::cached(store))?)?,
+            None => Prompt::default(),
+        };
+        let Self { precision, max_tokens, .. } = *self;
+        Ok(ScorerSettings {
+            source: Source::local(&self.model, store)?,
+            precision,
+            prompt,
+            max_tokens,
+            threads,
+        })
+    }
+}
+
+/// The service on one device. Calls block, and take turns on the model.
 pub(crate) struct Service {
     scorer: Scorer,
     max_rows: usize,
@@ -40,29 +58,31 @@ pub(crate) struct Service {
 }
 
 impl Service {
-    /// Loads the model from local files, and proves that it works.
-    pub fn start(
+    /// Opens the model, and takes none of the device's memory.
+    pub fn open(
         settings: &ServiceSettings,
+        scorer: ScorerSettings,
         runtime: &Runtime,
         store: &Store,
         tenant: Tenant,
-        threads: usize,
     ) -> Result<Self> {
-        let ServiceSettings { precision, max_tokens, max_rows, .. } = *settings;
-        let prompt = match &settings.prompt {
-            Some(name) => Prompt::read(&upstream::prompt_file(name, || upstream::cached(store))?)?,
-            None => Prompt::default(),
-        };
-        let setup = ScorerSettings {
-            source: Source::local(&settings.model, store)?,
-            precision,
-            prompt,
-            max_tokens,
-            threads,
-        };
-        let scorer = Scorer::new(setup, runtime, store, tenant)?;
-        scorer.warm_up()?;
-        Ok(Self { scorer, max_rows, workloads: settings.workloads.clone() })
+        let scorer = Scorer::new(scorer, runtime, store, tenant)?;
+        Ok(Self { scorer, max_rows: settings.max_rows, workloads: settings.workloads.clone() })
+    }
+
+    /// Loads the model, and proves that it works.
+    pub fn warm_up(&self) -> Result<()> {
+        self.scorer.warm_up()
+    }
+
+    /// Finds what faults it can without loading the model.
+    pub fn inspect(&self) -> Result<()> {
+        self.scorer.inspect()
+    }
+
+    /// The bytes without which it cannot work at all.
+    pub fn least_memory(&self) -> u64 {
+        self.scorer.least_memory()
     }
 
     /// `{id, state, question, options, orderings?, workload?}`

@@ -14,9 +14,10 @@ use super::{App, Secret, access};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::Interrupt;
 use crate::semif::Service;
+use crate::transcriber::Decider;
 
 pub(crate) struct Decisions {
-    service: Arc<Service>,
+    decider: Arc<Decider>,
     /// If `None`, whoever may use the rest of the server.
     token: Option<Secret>,
     permits: Arc<Semaphore>,
@@ -24,9 +25,9 @@ pub(crate) struct Decisions {
 }
 
 impl Decisions {
-    pub fn new(service: Service, token: Option<Secret>, most_requests: usize, largest_body: u64) -> Self {
+    pub fn new(decider: Decider, token: Option<Secret>, most_requests: usize, largest_body: u64) -> Self {
         Self {
-            service: Arc::new(service),
+            decider: Arc::new(decider),
             token,
             permits: Arc::new(Semaphore::new(most_requests)),
             largest_body,
@@ -79,14 +80,14 @@ async fn answer(
     let busy = |_| Failure::new(StatusCode::TOO_MANY_REQUESTS, "too many decisions are in progress");
     let permit = decisions.permits.clone().try_acquire_owned().map_err(busy)?;
     let body = read(request, decisions.largest_body).await?;
-    if app.queue.transcriber.placement.slots[0].is_given_up() {
+    if decisions.decider.is_given_up() {
         return Err(Failure::unavailable("an operator has asked for the device"));
     }
-    let (service, client) = (decisions.service.clone(), InterruptOnDrop::default());
+    let (decider, client) = (decisions.decider.clone(), InterruptOnDrop::default());
     let interrupt = client.0.clone();
     let scored = tokio::task::spawn_blocking(move || {
         let _permit = permit;
-        interrupt.scope(|| score(&service, &body))
+        interrupt.scope(|| decider.call(|service| score(service, &body)))
     });
     let reply = scored.await.map_err(Failure::internal)?.map_err(failure)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], reply).into_response())

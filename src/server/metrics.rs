@@ -54,7 +54,7 @@ pub(super) async fn metrics(State(app): State<App>) -> Reply<impl IntoResponse> 
     for (status, count) in Status::ALL.iter().zip(counts.await?) {
         jobs.get_or_create(&vec![("status", status.name().to_owned())]).set(count as f64);
     }
-    for slot in &app.queue.transcriber.placement.slots {
+    for slot in app.queue.transcriber.placement.in_use() {
         let (device, statement) = (vec![("device", slot.name())], slot.ledger.statement());
         caps.get_or_create(&device).set(statement.cap_bytes as f64);
         away.get_or_create(&device).set(f64::from(!slot.is_open()));

@@ -79,7 +79,7 @@ pub(super) async fn budget(State(app): State<App>) -> Json<Value> {
         statement: Statement,
     }
     let placement = &app.queue.transcriber.placement;
-    let pages = placement.slots.iter().map(|slot| Page {
+    let pages = placement.in_use().map(|slot| Page {
         device: slot.name(),
         given_up: slot.is_given_up(),
         statement: slot.ledger.statement(),
@@ -107,7 +107,7 @@ struct StepAside {
 pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Json<Value>> {
     let asked = if body.is_empty() { Ok(StepAside::default()) } else { serde_json::from_slice(&body) };
     let StepAside { device, seconds } = asked.map_err(Failure::bad)?;
-    let all = &app.queue.transcriber.placement.slots;
+    let all: Vec<_> = app.queue.transcriber.placement.in_use().collect();
     let by_default = |device: &Device| *device != Device::Cpu || all.len() == 1;
     let slots: Vec<_> = (all.iter())
         .filter(|slot| device.as_ref().map_or(by_default(&slot.runtime.device), |name| *name == slot.name()))
@@ -131,6 +131,6 @@ pub(super) async fn step_aside(State(app): State<App>, body: Bytes) -> Reply<Jso
     (status = 200, description = "As `/budget`", body = Object),
 ))]
 pub(super) async fn step_back(State(app): State<App>) -> Json<Value> {
-    app.queue.transcriber.placement.slots.iter().for_each(|slot| slot.give_up(Duration::ZERO));
+    app.queue.transcriber.placement.all().for_each(|slot| slot.give_up(Duration::ZERO));
     budget(State(app)).await
 }

@@ -4,6 +4,8 @@
 //! and differ only in their [`Placement`]. Each recording then goes through one [`Transcription`].
 
 mod choice;
+#[cfg(feature = "program")]
+mod decider;
 mod lazy;
 pub(crate) mod model_key;
 mod options;
@@ -21,6 +23,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use self::choice::{ChannelChoice, TrackChoice};
+#[cfg(feature = "program")]
+pub(crate) use self::decider::Decider;
 pub(crate) use self::lazy::LazyTranscriber;
 pub use self::options::Options;
 pub(crate) use self::parts::Parts;

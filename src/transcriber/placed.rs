@@ -41,8 +41,13 @@ impl Placed {
                 Ok(engine) if placement.waits_for_room() && engine.is_squeezed() => {}
                 Ok(engine) => self.slice = self.slice.min(engine.slice_for(self.slice)),
                 Err(error) if placement.waits_for_room() && slot.is_crowded_out(&error) => {
+                    slot.back_off();
+                    if placement.slot().is_some() {
+                        continue;
+                    }
                     report.warning(&format!("jobs will wait for room: {error}"));
                 }
+                Err(error) if placement.leaves_after(slot, &error) => continue,
                 Err(error) if placement.falls_back_after(slot, &error) => {
                     report.warning(&format!(
                         "using the CPU, since the model does not start on {}: {error}",
@@ -89,7 +94,9 @@ impl Placed {
             threads: self.threads,
         };
         let setup = EngineSetup { model: self.source.model.clone(), loader };
-        slot.expect_need(Engine::likely_least_memory(&setup, self.precision));
+        let need = Engine::likely_least_memory(&setup, self.precision);
+        slot.expect_need(need);
+        slot.enter(&slot.tenant(), &self.source.name, need)?;
         Ok(slot.install(Engine::load(setup, self.precision, self.slice)?))
     }
 
@@ -126,7 +133,8 @@ impl Recognizer for Placed {
             };
             let shortage = match self.recognize_on(slot, windows) {
                 Err(error) if self.is_worth_waiting_out(&error) => error,
-                other => return other,
+                Err(error) if self.placement.leaves_after(slot, &error) => continue,
+                other => return other.inspect(|_| self.placement.settle_in(slot)),
             };
             slot.poll_memory();
             unexplained += usize::from(slot.is_open() && !slot.is_crowded_out(&shortage));

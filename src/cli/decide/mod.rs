@@ -192,6 +192,7 @@ pub(super) fn open(
         report.notice(&format!("deciding on {chosen}"));
     }
     let runtime = chosen.runtime;
+    runtime.device.enter()?;
     let allowance = Allowance { gpu_default: u64::MAX, ..Allowance::new(options.memory_budget) };
     let tenant = allowance.ledger(&runtime.device).interactive_tenant("decisions", u64::MAX);
     Scorer::new(

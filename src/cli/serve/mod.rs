@@ -22,9 +22,8 @@ use crate::device::DeviceChoice;
 use crate::error::{Context, ErrorKind, Result};
 use crate::fleet::worker;
 use crate::jobs::{self, Job, Queue};
-use crate::semif::Service;
 use crate::server::{self, Decisions, Secret, Speech};
-use crate::transcriber::{LazyTranscriber, RunBy};
+use crate::transcriber::{Decider, LazyTranscriber, RunBy};
 
 /// Host memory for the database, the connections' buffers and replies, and for each job's decoder and audio.
 const SERVER: u64 = 32 * MIB;
@@ -126,12 +125,9 @@ impl Serve {
         let threads = options.thread_count();
         let run_by = if nats.is_some() && !self.work { RunBy::Workers } else { RunBy::ThisProcess };
         let transcriber = LazyTranscriber::new(options, tenancy, run_by, log)?;
-        let placement = &transcriber.placement;
         let decisions = semif.map(|semif| {
-            let slot = &placement.slots[0];
-            let tenant = slot.ledger.interactive_tenant("semif", semif.memory_cap);
-            let service = Service::start(&semif, &slot.runtime, &placement.store, tenant, threads)?;
-            Result::Ok(Decisions::new(service, token, most_decisions, largest_decision))
+            let decider = Decider::start(semif, transcriber.placement.clone(), threads)?;
+            Result::Ok(Decisions::new(decider, token, most_decisions, largest_decision))
         });
         let decisions = decisions.transpose()?;
         let settings = server::ServerSettings {

@@ -16,7 +16,7 @@ use ort::logging::LogLevel;
 
 use self::build::{Build, folder_of};
 use self::support::{build_for, runs_on};
-use crate::device::{Device, Gpu};
+use crate::device::{self, Device, Gpu};
 use crate::error::{Context, ErrorKind, Result};
 use crate::lock::locked;
 use crate::store::Store;
@@ -56,7 +56,7 @@ pub(crate) fn load_for_cpu(store: &Store) -> Result<Runtime> {
     Ok(ensure(store, find)?.on(Device::Cpu))
 }
 
-/// The same for a GPU, for which the CUDA provider must also load. This takes none of the card's memory.
+/// The same for a GPU. This takes none of the card's memory, and so does not show that CUDA works.
 pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
     let library = ensure(store, || {
         let path = build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?.fetch(store)?;
@@ -66,16 +66,27 @@ pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
     if let Some(cause) = lacks_kernels(&library.version, &gpu) {
         return Err(ErrorKind::Runtime.error(cause));
     }
+    Ok(library.on(Device::Cuda(gpu)))
+}
+
+/// Shows that the CUDA provider starts on the runtime's GPU, which takes a context there.
+pub(crate) fn start_cuda(runtime: &Runtime) -> Result<()> {
+    let (Device::Cuda(gpu), Some(environment)) = (&runtime.device, environment()) else { return Ok(()) };
+    let context = match gpu.make_context() {
+        Err(full) if full.kind() == ErrorKind::Memory => return Err(full),
+        // If the provider fails too, it says more.
+        context => context,
+    };
+    device::turn_to(gpu.ordinal);
     // Registering the provider loads it and all that it links to, and checks the device. Left to itself, `ort`
     // would ignore a failure here and run on the CPU.
-    let what = format!("{} cannot start CUDA", library.path.display());
-    let mut session =
-        ort::session::Session::builder(&library.environment).context(ErrorKind::Runtime, &what)?;
+    let what = format!("{} cannot start CUDA", runtime.path.display());
+    let mut session = ort::session::Session::builder(&environment).context(ErrorKind::Runtime, &what)?;
     let provider = ort::ep::CUDA::default().with_device_id(gpu.ordinal as i32).build();
     provider.register(&mut session).map_err(|cause| {
         ErrorKind::Runtime.error(format_args!("{what}: {}", gist(&cause.to_string()))).caused_by(cause)
     })?;
-    Ok(library.on(Device::Cuda(gpu)))
+    context
 }
 
 /// Readies cuDNN, which is fetched if need be. A model whose graphs use it calls this before it makes a session.
@@ -105,6 +116,24 @@ pub(super) fn withholds_cudnn() -> bool {
 pub(crate) fn lacks_kernels(version: &str, gpu: &Gpu) -> Option<String> {
     let build = pinned_gpu_build(version).filter(|build| !runs_on(build, gpu))?;
     Some(format!("{} is loaded, and has no kernels for the {}", build.name, gpu.name))
+}
+
+/// Whether two cards would be given the same library.
+pub(crate) fn shares_build(a: &Gpu, b: &Gpu) -> bool {
+    override_path().is_some() || build_for(a) == build_for(b)
+}
+
+/// Fetches all that a later process would for `gpu`, with cuDNN if its model needs that. Loads nothing.
+pub(crate) fn fetch_for(store: &Store, gpu: &Gpu, needs_cudnn: bool) -> Result<()> {
+    if override_path().is_some() {
+        return Ok(());
+    }
+    let build = build_for(gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?;
+    let library = build.fetch(store)?;
+    if needs_cudnn {
+        build.fetch_cudnn(store, &library)?;
+    }
+    Ok(())
 }
 
 /// `None` for the user's own library.

@@ -123,6 +123,12 @@ impl Scorer {
         self.model.loader.tenant.overhead() + self.model.resident() + self.working(size, self.largest_pass())
     }
 
+    /// The bytes for the model and the smallest call.
+    pub(super) fn least_memory(&self) -> u64 {
+        let need = self.need(Size { prompts: 1, bytes: FRAME, tokens: 0 });
+        need.model + need.least
+    }
+
     fn largest_pass(&self) -> usize {
         if self.model.loader.is_on_gpu() { GPU_PASS } else { CPU_PASS }
     }

@@ -24,7 +24,8 @@ pub(super) fn start(model: &Path, change: impl FnOnce(&mut ServiceSettings)) -> 
         workloads: Workloads::read(file.path())?,
     };
     change(&mut settings);
-    Service::start(&settings, &runtime(), &store(), roomy(), 1)
+    let service = Service::open(&settings, settings.scorer(&store(), 1)?, &runtime(), &store(), roomy())?;
+    service.warm_up().map(|()| service)
 }
 
 fn service() -> Service {

@@ -12,7 +12,7 @@ use super::{POLL, Placement};
 pub(super) fn watch(placement: Weak<Placement>, timeout: Option<Duration>) {
     thread::spawn(move || {
         while let Some(placement) = placement.upgrade() {
-            for slot in &placement.slots {
+            for slot in placement.all() {
                 slot.poll_memory();
                 evict_idle(slot, timeout);
             }
@@ -38,7 +38,12 @@ impl Placement {
     /// Unloads the speech model now, as if its idle timeout had passed. Without such a timeout it does nothing.
     pub fn unload(&self) {
         if self.tenancy.is_some_and(|tenancy| tenancy.idle.is_some()) {
-            self.slots.iter().for_each(|slot| slot.tenant().evict());
+            self.all().for_each(|slot| slot.tenant().evict());
         }
+    }
+
+    /// Unloads the speech model from every device but that of `slot`, to which it has moved or come back.
+    pub(in crate::transcriber) fn settle_in(&self, slot: &DeviceSlot) {
+        self.all().filter(|&other| !std::ptr::eq(other, slot)).for_each(|other| other.tenant().evict());
     }
 }

@@ -1,17 +1,19 @@
-//! The devices that the speech model may run on: choosing them, leaving one to a neighbour, and coming back.
+//! The devices that models may run on: choosing them, leaving one to a neighbour, and coming back.
 
 mod backoff;
 pub(crate) mod device_choice;
 mod idle;
 mod slot;
+mod standing;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::slot::DeviceSlot;
+pub(super) use self::standing::Standing;
 use super::options::Options;
 use crate::budget::Ledger;
-use crate::device::{Allowance, Device, DeviceChoice, gpu};
+use crate::device::{Allowance, Device, DeviceChoice};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ort::library::Runtime;
 use crate::store::Store;
@@ -45,6 +47,8 @@ impl Tenancy {
 pub(crate) struct Placement {
     /// In order of preference. There is at least one.
     pub slots: Vec<DeviceSlot>,
+    /// The CPU, for a server's model that fails on every one of them. It is no refuge from a neighbour.
+    reserve: Option<DeviceSlot>,
     pub store: Store,
     /// `None` for a command.
     tenancy: Option<Tenancy>,
@@ -67,45 +71,85 @@ impl Placement {
             let ledger = Allowance::new(options.memory_budget).ledger(&device);
             DeviceSlot::new(Runtime { device, ..chosen.runtime.clone() }, ledger, Duration::ZERO)
         };
-        Ok(Arc::new(Self { slots: devices.into_iter().map(slot).collect(), store, tenancy: None }))
+        let slots = devices.into_iter().map(slot).collect();
+        Ok(Arc::new(Self { slots, reserve: None, store, tenancy: None }))
     }
 
     /// For a server or a worker: the model is loaded at need, on the best device that has room, and gone when idle.
     pub(super) fn on_demand(options: &Options, tenancy: Tenancy, store: Store) -> Result<Arc<Self>> {
-        let chosen = device_choice::choose(&store, options.device)?;
+        let (chosen, other_gpus) = device_choice::choose_all(&store, options.device)?;
         store.report().notice(&format!("using {chosen}"));
         let first = chosen.runtime;
         options.precision.validate(&first.device)?;
         let mut devices = vec![first.device.clone()];
-        if first.device != Device::Cpu {
-            let gpus = gpu::list().unwrap_or_default().into_iter().map(Device::Cuda);
-            devices.extend(gpus.filter(|gpu| *gpu != first.device && options.device == DeviceChoice::Auto));
-            if tenancy.cpu_fallback {
-                options.precision.validate(&Device::Cpu)?;
-                devices.push(Device::Cpu);
-            }
+        devices.extend(other_gpus.into_iter().map(Device::Cuda));
+        if tenancy.cpu_fallback && first.device != Device::Cpu {
+            options.precision.validate(&Device::Cpu)?;
+            devices.push(Device::Cpu);
         }
+        let may_use_cpu =
+            options.device == DeviceChoice::Auto && options.precision.validate(&Device::Cpu).is_ok();
+        let reserve = (may_use_cpu && !devices.contains(&Device::Cpu)).then_some(Device::Cpu);
         let with_ledger = |device: Device| (tenancy.ledger(&device), Runtime { device, ..first.clone() });
-        Ok(Self::watching(devices.into_iter().map(with_ledger).collect(), tenancy, store))
+        let devices = devices.into_iter().map(with_ledger).collect();
+        Ok(Self::watching(devices, reserve.map(with_ledger), tenancy, store))
     }
 
     /// Starts the thread that watches the devices for as long as the placement lives.
-    pub(super) fn watching(devices: Vec<(Ledger, Runtime)>, tenancy: Tenancy, store: Store) -> Arc<Self> {
+    pub(super) fn watching(
+        devices: Vec<(Ledger, Runtime)>,
+        reserve: Option<(Ledger, Runtime)>,
+        tenancy: Tenancy,
+        store: Store,
+    ) -> Arc<Self> {
         let slot = |(ledger, runtime)| DeviceSlot::new(runtime, ledger, tenancy.return_after);
-        let placement =
-            Arc::new(Self { slots: devices.into_iter().map(slot).collect(), store, tenancy: Some(tenancy) });
+        let (slots, reserve) = (devices.into_iter().map(slot).collect(), reserve.map(slot));
+        let placement = Arc::new(Self { slots, reserve, store, tenancy: Some(tenancy) });
         idle::watch(Arc::downgrade(&placement), tenancy.idle);
         placement
     }
 
+    /// The slots, and then the reserve.
+    pub fn all(&self) -> impl Iterator<Item = &DeviceSlot> {
+        self.slots.iter().chain(&self.reserve)
+    }
+
+    /// The devices to tell an operator of. The reserve is one only while it is wanted or holds a model.
+    pub fn in_use(&self) -> impl Iterator<Item = &DeviceSlot> {
+        self.slots.iter().chain(self.reserve.iter().filter(|slot| self.needs_reserve() || !slot.is_empty()))
+    }
+
     /// The slot that the next slice would run in.
     pub fn slot(&self) -> Option<&DeviceSlot> {
-        self.slots.iter().find(|slot| slot.is_open())
+        let reserve = self.reserve.iter().filter(|_| self.needs_reserve());
+        self.slots.iter().chain(reserve).find(|slot| slot.is_open())
     }
 
     /// Whether the model has left every device and may not come back yet.
     pub fn is_stranded(&self) -> bool {
-        self.slots.iter().all(|slot| !slot.is_open() && !slot.is_loaded())
+        self.slot().is_none() && !self.all().any(DeviceSlot::is_loaded)
+    }
+
+    /// How long a model keeps off a device at first.
+    pub(super) fn return_after(&self) -> Duration {
+        self.tenancy.map_or(Duration::ZERO, |tenancy| tenancy.return_after)
+    }
+
+    /// Has a server's speech model leave `slot` for a while, if `error` is the device's failure and there is another
+    /// to try. Returns whether it does. With no other, jobs must fail with the cause and not wait in silence.
+    pub(super) fn leaves_after(&self, slot: &DeviceSlot, error: &Error) -> bool {
+        let is_another = |other: &DeviceSlot| !std::ptr::eq(other, slot) && !other.standing.is_failing();
+        let leaves =
+            self.waits_for_room() && error.kind() == ErrorKind::Runtime && self.all().any(is_another);
+        if leaves {
+            self.store.report().warning(&format!("the speech model leaves {} for now: {error}", slot.name()));
+            slot.standing.note_fault();
+        }
+        leaves
+    }
+
+    fn needs_reserve(&self) -> bool {
+        self.slots.iter().all(|slot| slot.standing.is_failing())
     }
 
     /// The open slot, or with none the one that it most wants back.

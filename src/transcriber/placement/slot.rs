@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::backoff::Backoff;
+use super::standing::Standing;
 use crate::budget::{Ledger, Tenant};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 use crate::lock::locked;
 use crate::ort::library::Runtime;
 use crate::speech::engine::Engine;
@@ -19,16 +19,16 @@ pub(crate) struct DeviceSlot {
     engine: Mutex<Option<Arc<Engine>>>,
     /// The bytes that it needs at the least, as far as is known before it is made.
     need: AtomicU64,
-    backoff: Mutex<Backoff>,
+    pub(super) standing: Standing,
     /// When an operator asked for the device, and for how long.
     asked: Mutex<Option<(Instant, Duration)>>,
 }
 
 impl DeviceSlot {
     pub(super) fn new(runtime: Runtime, ledger: Ledger, wait: Duration) -> Self {
-        let (tenant, backoff) = (ledger.tenant("speech", u64::MAX), Mutex::new(Backoff::new(wait)));
+        let (tenant, standing) = (ledger.tenant("speech", u64::MAX), Standing::new(wait));
         let (engine, need, asked) = Default::default();
-        Self { runtime, ledger, tenant, engine, need, backoff, asked }
+        Self { runtime, ledger, tenant, engine, need, standing, asked }
     }
 
     pub fn name(&self) -> String {
@@ -61,7 +61,7 @@ impl DeviceSlot {
 
     /// Whether the speech model may run here.
     pub fn is_open(&self) -> bool {
-        !self.is_given_up() && !locked(&self.backoff).is_away()
+        !self.is_given_up() && !self.standing.is_away() && !self.standing.is_failing()
     }
 
     /// The speech model's account on this device.
@@ -78,9 +78,26 @@ impl DeviceSlot {
         locked(&self.engine).insert(Arc::new(engine)).clone()
     }
 
+    /// Readies the device for `what`, the model of `tenant`, which needs `bytes` at the least.
+    ///
+    /// A CUDA context is never given back, so none is made on a card where the model would find no room.
+    pub fn enter(&self, tenant: &Tenant, what: &str, bytes: u64) -> Result<()> {
+        let device = &self.runtime.device;
+        if !device.is_entered() && tenant.room() < bytes.min(tenant.cap()) {
+            return Err(tenant.refusal(what, bytes));
+        }
+        device.enter()
+    }
+
+    /// Whether other processes explain a lack of memory that `tenant` met here. They may have left too little even
+    /// for a context, without the ledger's knowing.
+    pub fn is_crowded_for(&self, tenant: &Tenant) -> bool {
+        !self.runtime.device.is_entered() || tenant.is_crowded()
+    }
+
     /// Whether `error` is that other processes left the model no room to start here.
     pub fn is_crowded_out(&self, error: &Error) -> bool {
-        error.kind() == ErrorKind::Memory && self.engine().is_none() && self.tenant.is_crowded()
+        error.kind() == ErrorKind::Memory && self.engine().is_none() && self.is_crowded_for(&self.tenant)
     }
 
     /// Says how many bytes to wait for until the model has started.
@@ -103,13 +120,10 @@ impl DeviceSlot {
     }
 
     fn observe(&self, has_room: bool) {
-        let mut backoff = locked(&self.backoff);
-        let was_away = backoff.is_away();
-        backoff.observe(Instant::now(), has_room);
-        match (was_away, backoff.is_away()) {
-            (false, true) => tracing::warn!("stepping aside: there is no room on {}", self.name()),
-            (true, false) => tracing::info!("there is room on {} again", self.name()),
-            _ => {}
+        match (self.standing.observe(has_room), has_room) {
+            (true, false) => tracing::warn!("stepping aside: there is no room on {}", self.name()),
+            (true, true) => tracing::info!("there is room on {} again", self.name()),
+            (false, _) => {}
         }
     }
 }
