@@ -151,8 +151,13 @@ fn slow_every_dependency_of_the_cuda_provider_but_the_driver_resolves() {
         let library = build.cached(&store).unwrap();
         let folder = library.parent().unwrap();
         println!("{:?}", store.cached());
-        assert!(folder.join("libcudnn.so.9").exists());
-        for file in fs::read_dir(folder).unwrap().map(|child| child.unwrap().path()) {
+        assert_eq!(folder.join("libcudnn.so.9").exists(), build == Build::CUDA_12);
+        let cudnn = build.fetch_cudnn(&store, &library).unwrap();
+        assert!(cudnn.as_deref().unwrap_or(folder).join("libcudnn.so.9").exists());
+        let folders = [folder].into_iter().chain(cudnn.as_deref());
+        for file in
+            folders.flat_map(|folder| fs::read_dir(folder).unwrap()).map(|child| child.unwrap().path())
+        {
             if build::stem(file.file_name().unwrap().to_str().unwrap()).is_none() {
                 continue;
             }
@@ -172,7 +177,7 @@ fn slow_every_dependency_of_the_cuda_provider_but_the_driver_resolves() {
                     }
                     None if line.starts_with("libcuda.so.1") => true,
                     None if line.starts_with("libcu") || line.starts_with("libnv") => {
-                        line.contains(folder.to_str().unwrap())
+                        line.contains(store.root().to_str().unwrap())
                     }
                     None => !line.contains("not found"),
                 };
