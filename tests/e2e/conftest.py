@@ -1,8 +1,10 @@
+import platform
 import signal
 
 import pytest
 from broker import Broker
 from harness import BINARY, RELEASES, ROOT, Process, Server, looped, skip_loudly, transcribe
+from mock_gpu import MockGpu
 
 pytest.register_assert_rewrite("scriberr_contract")
 from scriberr_contract import api  # noqa: E402, F401
@@ -91,3 +93,12 @@ def parakeet():
         skip_loudly(f"The real Parakeet has not been tested: {done.stderr.splitlines()[-1]}")
     assert done.returncode == 0, done.stderr
     return cache
+
+
+@pytest.fixture
+def mock_gpu(tmp_path, tmp_path_factory):
+    """Makes a machine with the mock GPU. Unless it is given a cache, it has that of this run of tests."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        skip_loudly("The mock GPU needs Linux on x86-64, so the GPU path has not been tested.")
+    cache = tmp_path_factory.getbasetemp() / "mock-gpu-cache"
+    return lambda **settings: MockGpu(tmp_path / "gpu", **{"cache": cache} | settings)
