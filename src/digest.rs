@@ -13,6 +13,11 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(bytes)[..KEPT])
 }
 
+/// The BLAKE3 of `bytes`, for audio: several times as fast as SHA-256, which would hold up a GPU.
+pub(crate) fn bulk_digest(bytes: &[u8]) -> [u8; 32] {
+    blake3::hash(bytes).into()
+}
+
 /// A name for something that depends on several values.
 ///
 /// Each value is spelled out by the caller, and never by `{:?}`, so renaming a field or a variant changes no name.

@@ -21,10 +21,15 @@ pub(crate) struct FifoGuard<'a>(&'a FifoLock, ThreadId);
 impl FifoLock {
     /// Waits until this thread is first.
     pub fn lock(&self) -> Result<FifoGuard<'_>> {
+        self.lock_among(1)
+    }
+
+    /// Waits until this thread is one of the first `holders`, who have the lock together.
+    pub fn lock_among(&self, holders: usize) -> Result<FifoGuard<'_>> {
         let guard = FifoGuard(self, thread::current().id());
         let mut threads = locked(&self.threads);
         threads.push_back(guard.1);
-        while threads.front() != Some(&guard.1) {
+        while !threads.iter().take(holders).any(|&thread| thread == guard.1) {
             interrupt::check()?;
             threads = waited(&self.moved, threads, Duration::from_millis(100));
         }
@@ -37,10 +42,10 @@ impl FifoLock {
         locked(&self.threads).len().saturating_sub(1)
     }
 
-    /// The lock, if no thread has it or waits for it.
-    pub fn try_lock(&self) -> Option<FifoGuard<'_>> {
+    /// The same, if that takes no wait.
+    pub fn try_lock_among(&self, holders: usize) -> Option<FifoGuard<'_>> {
         let (mut threads, own) = (locked(&self.threads), thread::current().id());
-        threads.is_empty().then(|| {
+        (threads.len() < holders).then(|| {
             threads.push_back(own);
             FifoGuard(self, own)
         })

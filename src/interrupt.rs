@@ -5,8 +5,9 @@
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Context, ErrorKind, Result};
 use crate::lock::locked;
 
 type Stop = Arc<dyn Fn() + Send + Sync>;
@@ -22,14 +23,15 @@ pub(crate) struct Interrupt(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     raised: bool,
-    stop: Option<Stop>,
+    /// One for each thread that is in a [`stoppable`] call.
+    stops: Vec<Stop>,
 }
 
 impl Interrupt {
     pub fn raise(&self) {
         let mut state = locked(&self.0);
         state.raised = true;
-        state.stop.iter().for_each(|stop| stop());
+        state.stops.iter().for_each(|stop| stop());
     }
 
     pub fn is_raised(&self) -> bool {
@@ -63,13 +65,53 @@ pub(crate) fn stoppable<T>(
     stop: impl Fn() + Send + Sync + 'static,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let set = |stop: Option<Stop>| {
-        SCOPES.with_borrow(|scopes| scopes.iter().for_each(|scope| locked(&scope.0).stop = stop.clone()));
+    let each = |change: &dyn Fn(&mut Vec<Stop>)| {
+        SCOPES.with_borrow(|scopes| scopes.iter().for_each(|scope| change(&mut locked(&scope.0).stops)));
     };
-    set(Some(Arc::new(stop)));
+    let stop: Stop = Arc::new(stop);
+    each(&|stops| stops.push(stop.clone()));
     let outcome = check().and_then(|()| work());
-    set(None);
+    each(&|stops| stops.retain(|other| !Arc::ptr_eq(other, &stop)));
     outcome.or_else(|error| check().and(Err(error)))
+}
+
+/// Work on another thread, which is stopped by whatever stops the thread that began it.
+pub(crate) struct Task<'scope, T>(ScopedJoinHandle<'scope, T>);
+
+impl<'scope, T: Send + 'scope> Task<'scope, T> {
+    pub fn begin(
+        threads: &'scope Scope<'scope, '_>,
+        work: impl FnOnce() -> T + Send + 'scope,
+    ) -> Result<Self> {
+        let (scopes, span) = (SCOPES.with_borrow(Vec::clone), tracing::Span::current());
+        let inheriting = move || {
+            SCOPES.set(scopes);
+            span.in_scope(work)
+        };
+        let thread = thread::Builder::new().spawn_scoped(threads, inheriting);
+        Ok(Self(thread.context(ErrorKind::Runtime, "cannot start a thread")?))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.0.is_finished()
+    }
+
+    /// Waits for its end. A panic there goes on here.
+    pub fn join(self) -> T {
+        self.0.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+/// Does `work` for each item, the first on this thread and each other as a [`Task`].
+pub(crate) fn in_parallel<I: Send, T: Send>(
+    mut items: impl Iterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (first, work) = (items.next(), &work);
+    thread::scope(|threads| {
+        let tasks = items.map(|item| Task::begin(threads, move || work(item))).collect::<Result<Vec<_>>>()?;
+        first.map(work).into_iter().chain(tasks.into_iter().map(Task::join)).collect()
+    })
 }
 
 #[cfg(test)]
@@ -102,5 +144,21 @@ mod tests {
         };
         let error = interrupt.scope(|| stoppable(move || stop.send(()).unwrap(), work)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Interrupted);
+    }
+
+    #[test]
+    fn one_interrupt_stops_the_blocked_work_of_every_task() {
+        let (interrupt, all_blocked) = (Interrupt::default(), std::sync::Barrier::new(3));
+        let work = |_| {
+            let (stop, stopped) = channel();
+            let blocked = || {
+                if all_blocked.wait().is_leader() {
+                    interrupt.raise();
+                }
+                Ok(stopped.recv_timeout(std::time::Duration::from_secs(60)).is_ok())
+            };
+            stoppable(move || stop.send(()).unwrap(), blocked)
+        };
+        assert_eq!(interrupt.scope(|| in_parallel(0..3, work)).unwrap(), [true; 3]);
     }
 }

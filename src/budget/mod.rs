@@ -34,6 +34,7 @@ pub(crate) type Meter = Box<dyn Fn(u64) -> u64 + Send + Sync>;
 pub(crate) struct Ledger(Arc<Book>);
 
 struct Book {
+    id: u64,
     cap: u64,
     /// What the process takes whatever is loaded, as the meter last gave it.
     overhead: AtomicU64,
@@ -108,7 +109,9 @@ impl Ledger {
     /// The same, with an overhead that is measured anew between turns.
     pub fn metered(cap: u64, overhead: u64, meter: Meter, probe: Probe) -> Self {
         let (overhead, accounts, changed) = (overhead.into(), Mutex::default(), Condvar::new());
-        Self(Arc::new(Book { cap, overhead, meter, probe, accounts, changed }))
+        static LEDGERS: AtomicU64 = AtomicU64::new(0);
+        let id = LEDGERS.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Book { id, cap, overhead, meter, probe, accounts, changed }))
     }
 
     /// A ledger with no overhead, which ignores other processes.

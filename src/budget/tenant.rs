@@ -46,6 +46,16 @@ impl Tenant {
         self.ledger.0.cap.saturating_sub(self.overhead()).min(self.ledger.accounts()[self.index].cap)
     }
 
+    /// The most bytes that all of its ledger's tenants can hold between them.
+    pub fn ledger_cap(&self) -> u64 {
+        self.ledger.0.cap.saturating_sub(self.overhead())
+    }
+
+    /// A number that no other ledger of this process has.
+    pub fn ledger_id(&self) -> u64 {
+        self.ledger.0.id
+    }
+
     /// Whether other processes, and not the budget, are what limits it now.
     pub fn is_crowded(&self) -> bool {
         self.room() < self.cap()

@@ -29,8 +29,8 @@ pub(crate) struct SliceSender<'a> {
     queue: WorkQueue,
     /// The names of the slices that are on the broker.
     out: Mutex<HashSet<String>>,
-    /// The answer that was last handed on. It stays on the broker until the checkpoint has it.
-    taken: Mutex<Option<String>>,
+    /// The answers that were last handed on. They stay on the broker until the checkpoint has them.
+    taken: Mutex<Vec<String>>,
 }
 
 /// What came of one call to the broker.
@@ -75,26 +75,33 @@ impl<'a> SliceSender<'a> {
         self.call(self.broker.offer(name, window))
     }
 
-    fn recognize_one(&self, window: Window) -> Result<Recognition> {
-        let name = self.queue.slice_name(self.job, window);
-        let earlier = locked(&self.taken).take();
-        if let Some(earlier) = earlier.filter(|earlier| *earlier != name) {
-            locked(&self.out).remove(&earlier);
-            self.call(self.broker.withdraw(&earlier))?;
+    /// Offers all of the windows before it waits for any, so that as many workers can take them.
+    fn recognize_together(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
+        let names: Vec<_> = windows.iter().map(|&window| self.queue.slice_name(self.job, window)).collect();
+        let earlier = std::mem::replace(&mut *locked(&self.taken), names.clone());
+        for earlier in earlier.iter().filter(|earlier| !names.contains(earlier)) {
+            locked(&self.out).remove(earlier);
+            self.call(self.broker.withdraw(earlier))?;
         }
-        let (mut offered, mut explained) = (None::<Instant>, None);
+        let named = || names.iter().zip(windows);
+        let offers = named().map(|(name, &window)| self.offer(name, window)).collect::<Result<Vec<_>>>()?;
+        let answer = |((name, &window), offer): ((&String, _), _)| {
+            self.wait_for(name, window, matches!(offer, Call::Done(())))
+        };
+        named().zip(offers).map(answer).collect()
+    }
+
+    fn wait_for(&self, name: &str, window: Window, is_offered: bool) -> Result<Recognition> {
+        let (mut offered, mut explained) = (is_offered.then(Instant::now), None);
         loop {
             if offered.is_none_or(|time| time.elapsed() > REMINDER) {
                 if offered.is_some() && self.workers() == 0 {
                     self.explain_wait(&mut explained);
                 }
-                offered = matches!(self.offer(&name, window)?, Call::Done(())).then(Instant::now);
+                offered = matches!(self.offer(name, window)?, Call::Done(())).then(Instant::now);
             }
-            match self.call(self.broker.answer(&name))? {
-                Call::Done(Some(SliceOutcome::Recognized(recognition))) => {
-                    *locked(&self.taken) = Some(name);
-                    return Ok(recognition);
-                }
+            match self.call(self.broker.answer(name))? {
+                Call::Done(Some(SliceOutcome::Recognized(recognition))) => return Ok(recognition),
                 Call::Done(Some(SliceOutcome::Failed(why))) => return Err(ErrorKind::Runtime.error(why)),
                 Call::Done(None) => {}
                 Call::BrokerFailed => offered = None,
@@ -129,11 +136,12 @@ impl<'a> SliceSender<'a> {
 
 impl Recognizer for SliceSender<'_> {
     fn limits(&self) -> Limits {
-        Limits { batch: 1, ..self.transcriber.recognizer().limits() }
+        Limits { batch: 1, calls: 1, ..self.transcriber.recognizer().limits() }
     }
 
     fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
-        windows.iter().map(|&window| self.recognize_one(window)).collect()
+        let groups = windows.chunks(self.broker.most_ahead).map(|group| self.recognize_together(group));
+        Ok(groups.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Enough to keep every worker busy while the slowest is waited for, and few enough that another job's slice is

@@ -20,7 +20,7 @@ pub(super) fn blocks(weight: &[f32], inputs: usize) -> (Vec<u8>, Vec<f32>) {
 
 /// Each row rotated as the `Quantize` operator rotates activations, which leaves their product unchanged, and a
 /// scale for each row.
-pub(super) fn rotated(mut weight: Vec<f32>, inputs: usize, range: WeightRange) -> (Vec<i8>, Vec<f32>) {
+pub(crate) fn rotated(mut weight: Vec<f32>, inputs: usize, range: WeightRange) -> (Vec<i8>, Vec<f32>) {
     let rotation = Rotation::new(inputs);
     let (mut bytes, mut scales) = (Vec::with_capacity(weight.len()), Vec::new());
     for row in weight.chunks_mut(inputs) {

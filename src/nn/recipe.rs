@@ -79,7 +79,7 @@ pub(crate) struct Recipe {
     pub scheme: Scheme,
     /// The graphs take batches that are padded to a few fixed lengths, and masks.
     pub padded: bool,
-    /// Attention and depthwise convolution use our own CPU kernels.
+    /// Attention and convolution are each one operator: the runtime's in a padded graph, and else our own CPU kernel.
     pub fused: bool,
 }
 
@@ -95,7 +95,22 @@ impl Recipe {
         format!("{} padded={padded} fused={fused}", scheme.key())
     }
 
-    pub fn cuda(scheme: Scheme) -> Self {
+    /// Its name in notices.
+    pub fn name(self) -> String {
+        format!("{}{}", if self.padded && self.fused { "fused " } else { "" }, self.scheme.name())
+    }
+
+    /// The plain graph for a GPU.
+    pub const fn cuda(scheme: Scheme) -> Self {
         Self { scheme, padded: true, fused: false }
+    }
+
+    /// The same with fused operators.
+    pub fn fusing(self) -> Self {
+        Self { fused: true, ..self }
+    }
+
+    pub fn has_own_kernels(self) -> bool {
+        self.fused && !self.padded
     }
 }

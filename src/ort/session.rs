@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ort::ep::ArbitrarilyConfigurableExecutionProvider;
-use ort::ep::{ArenaExtendStrategy, CPU, CUDA, cuda::ConvAlgorithmSearch};
+use ort::ep::cuda::{AttentionBackend, ConvAlgorithmSearch};
+use ort::ep::{ArbitrarilyConfigurableExecutionProvider, CPU, CUDA};
 use ort::operator::OperatorDomain;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
-use ort::session::{RunOptions, SessionInputValue};
+use ort::session::{OutputSelector, RunOptions, SelectedOutputMarker, SessionInputValue};
 use ort::value::TensorRef;
 
+use super::arena::{Arena, GpuShare};
 use super::library;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::interrupt;
@@ -29,28 +30,10 @@ pub(crate) struct SessionOptions {
     pub custom_ops: Option<fn() -> ort::Result<OperatorDomain>>,
 }
 
-/// A part of one GPU's memory.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct GpuShare {
-    /// CUDA's number for the device.
-    pub ordinal: usize,
-    /// The allocator refuses to grow past this, weights included.
-    pub bytes: u64,
-}
-
 impl SessionOptions {
     /// On the CPU, with the runtime's own operators.
     pub fn cpu(threads: usize) -> Self {
         Self { gpu: None, threads, shares_budget: false, custom_ops: None }
-    }
-
-    /// Divides the GPU's share between two sessions, the first getting `bytes`. Each has its own allocator.
-    pub fn split(self, bytes: u64) -> (Self, Self) {
-        let with = |size: &dyn Fn(u64) -> u64| Self {
-            gpu: self.gpu.map(|gpu| GpuShare { bytes: size(gpu.bytes), ..gpu }),
-            ..self
-        };
-        (with(&|all| bytes.min(all)), with(&|all| all.saturating_sub(bytes)))
     }
 }
 
@@ -62,18 +45,26 @@ pub(crate) enum Input<'a> {
     I64(&'a [usize], &'a [i64]),
 }
 
+/// A borrowed f32 output.
+#[derive(Clone, Copy)]
+pub(crate) struct Output<'a> {
+    pub shape: &'a [i64],
+    pub data: &'a [f32],
+}
+
 /// A loaded graph. Runs take turns.
 pub(crate) struct Session {
     inner: Mutex<ort::session::Session>,
     path: PathBuf,
     /// The allocator to shrink after every run.
     shrink: Option<String>,
+    _arena: Option<Arc<Arena>>,
 }
 
 impl Session {
     /// Loads the graph at `path`. The runtime library must have been loaded.
     pub fn load(path: &Path, options: &SessionOptions) -> Result<Self> {
-        Self::commit(path, configure(options))
+        Self::commit(path, options, configure(options))
     }
 
     /// Loads a graph whose outputs are large and whose shapes never repeat. On a CPU it takes its memory straight
@@ -85,15 +76,22 @@ impl Session {
         let heap = CPU::default().with_arena_allocator(false).build();
         Self::commit(
             path,
+            options,
             configure(options).and_then(|builder| Ok(builder.with_execution_providers([heap])?)),
         )
     }
 
-    fn commit(path: &Path, builder: ort::Result<SessionBuilder>) -> Result<Self> {
+    fn commit(path: &Path, options: &SessionOptions, builder: ort::Result<SessionBuilder>) -> Result<Self> {
         let mut builder = builder.context(ErrorKind::Runtime, "ONNX Runtime cannot start")?;
-        let inner =
-            builder.commit_from_file(path).map_err(|cause| failure(ErrorKind::Model, "load", path, cause))?;
-        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None })
+        let mut commit = || builder.commit_from_file(path);
+        let (arena, inner) = match options.gpu.zip(library::environment()) {
+            Some((share, environment)) => Arena::for_session(&environment, share, commit)
+                .map(|(arena, inner)| (Some(arena), inner))
+                .context(ErrorKind::Runtime, "ONNX Runtime cannot make its allocator")?,
+            None => (None, commit()),
+        };
+        let inner = inner.map_err(|cause| failure(ErrorKind::Model, "load", path, cause))?;
+        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None, _arena: arena })
     }
 
     /// Gives working memory back after every run, on a GPU or under a shared budget. Without this the allocator
@@ -112,7 +110,30 @@ impl Session {
 
     /// Runs the graph and copies out the named f32 outputs.
     pub fn run<const N: usize>(&self, inputs: &[(&str, Input)], outputs: [&str; N]) -> Result<[Tensor; N]> {
-        self.running(|session, options| Self::try_run(session, options, inputs, outputs))
+        let copy = |Output { shape, data }: Output| Tensor {
+            shape: shape.iter().map(|&size| size as usize).collect(),
+            data: data.to_vec(),
+        };
+        self.read(inputs, &outputs, |found| std::array::from_fn(|index| copy(found[index])))
+    }
+
+    /// Runs the graph and shows the named f32 outputs to `read`, in order. No other output leaves the device.
+    pub fn read<T>(
+        &self,
+        inputs: &[(&str, Input)],
+        names: &[&str],
+        read: impl FnOnce(&[Output]) -> T,
+    ) -> Result<T> {
+        let wanted = names.iter().fold(OutputSelector::no_default(), |wanted, &name| wanted.with(name));
+        self.running_with(self.run_options()?.with_outputs(wanted), |session, options| {
+            let values = inputs.iter().map(|&(name, input)| Ok((name, input.value()?)));
+            let outputs = session.run_with_options(values.collect::<ort::Result<Vec<_>>>()?, options)?;
+            let output = |&name: &&str| {
+                let (shape, data) = outputs[name].try_extract_tensor::<f32>()?;
+                Ok(Output { shape, data })
+            };
+            Ok(read(&names.iter().map(output).collect::<ort::Result<Vec<_>>>()?))
+        })
     }
 
     /// Lends the session for one run, which an interrupt ends at the graph's next node.
@@ -120,42 +141,58 @@ impl Session {
         &self,
         run: impl FnOnce(&mut ort::session::Session, &RunOptions) -> ort::Result<T>,
     ) -> Result<T> {
-        let failed = |cause: ort::Error| failure(ErrorKind::Runtime, "run", &self.path, cause);
-        let mut options = RunOptions::new().map_err(failed)?;
-        if let Some(allocator) = &self.shrink {
-            options.set("memory.enable_memory_arena_shrinkage", allocator).map_err(failed)?;
-        }
-        let options = Arc::new(options);
-        let handle = options.clone();
-        let stop = move || drop(handle.terminate());
-        interrupt::stoppable(stop, || run(&mut locked(&self.inner), &options).map_err(failed))
+        self.running_with(self.run_options()?, run)
     }
 
-    fn try_run<const N: usize>(
-        session: &mut ort::session::Session,
-        options: &RunOptions,
-        inputs: &[(&str, Input)],
-        names: [&str; N],
-    ) -> ort::Result<[Tensor; N]> {
-        let mut values = Vec::<(&str, SessionInputValue)>::with_capacity(inputs.len());
-        for &(name, input) in inputs {
-            let value = match input {
-                Input::F32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
-                Input::I32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
-                Input::I64(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
-            };
-            values.push((name, value));
+    fn running_with<O: SelectedOutputMarker + 'static, T>(
+        &self,
+        options: RunOptions<O>,
+        run: impl FnOnce(&mut ort::session::Session, &RunOptions<O>) -> ort::Result<T>,
+    ) -> Result<T> {
+        let options = Arc::new(options);
+        let handle = StopHandle(options.clone());
+        let stop = move || handle.stop();
+        interrupt::stoppable(stop, || {
+            run(&mut locked(&self.inner), &options).map_err(|cause| self.failed_run(cause))
+        })
+    }
+
+    fn run_options(&self) -> Result<RunOptions> {
+        let mut options = RunOptions::new().map_err(|cause| self.failed_run(cause))?;
+        if let Some(allocator) = &self.shrink {
+            let key = "memory.enable_memory_arena_shrinkage";
+            options.set(key, allocator).map_err(|cause| self.failed_run(cause))?;
         }
-        let outputs = session.run_with_options(values, options)?;
-        let mut tensors = names.map(|_| Tensor { shape: Vec::new(), data: Vec::new() });
-        for (tensor, name) in tensors.iter_mut().zip(names) {
-            let output =
-                outputs.get(name).ok_or_else(|| ort::Error::new(format!("it has no output `{name}`")))?;
-            let (shape, data) = output.try_extract_tensor::<f32>()?;
-            *tensor =
-                Tensor { shape: shape.iter().map(|&size| size as usize).collect(), data: data.to_vec() };
-        }
-        Ok(tensors)
+        Ok(options)
+    }
+
+    fn failed_run(&self, cause: ort::Error) -> Error {
+        failure(ErrorKind::Runtime, "run", &self.path, cause)
+    }
+}
+
+/// A run's options, for another thread to end it by.
+struct StopHandle<O: SelectedOutputMarker>(Arc<RunOptions<O>>);
+
+// SAFETY: options that select outputs are not `Sync` only because they may hold preallocated ones. Ours never do, and
+// `terminate` is made to be called from another thread.
+unsafe impl<O: SelectedOutputMarker> Send for StopHandle<O> {}
+// SAFETY: as above.
+unsafe impl<O: SelectedOutputMarker> Sync for StopHandle<O> {}
+
+impl<O: SelectedOutputMarker> StopHandle<O> {
+    fn stop(&self) {
+        let _ = self.0.terminate();
+    }
+}
+
+impl<'a> Input<'a> {
+    fn value(self) -> ort::Result<SessionInputValue<'a>> {
+        Ok(match self {
+            Self::F32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+            Self::I32(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+            Self::I64(shape, data) => TensorRef::from_array_view((shape.to_vec(), data))?.into(),
+        })
     }
 }
 
@@ -175,14 +212,26 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
     crate::device::turn_to(gpu.ordinal);
     let cuda = CUDA::default()
         .with_device_id(gpu.ordinal as i32)
-        .with_memory_limit(gpu.bytes as usize)
-        .with_arena_extend_strategy(ArenaExtendStrategy::SameAsRequested)
+        // This limit is for the session's own arena, which is made all the same and never used.
+        .with_memory_limit(1)
+        // Not cuDNN's kernel, which would need that library and plans anew for each shape.
+        .with_attention_backend(
+            AttentionBackend::FLASH_ATTENTION
+                | AttentionBackend::EFFICIENT_ATTENTION
+                | AttentionBackend::MATH,
+        )
         // The exhaustive search is repeated at every change of shape, and takes the largest workspace.
         .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
         .with_conv_max_workspace(false)
         // Otherwise f32 products keep only as many bits as f16 has, and the self-check would compare like with like.
         .with_tf32(false);
     let cuda = if library::withholds_cudnn() { cuda.with_arbitrary_config("enable_cudnn", 0) } else { cuda };
+    let builder = builder
+        .with_env_allocators()?
+        // Weights bypass the shared arena's pool, so that they go back to the card with their session.
+        .with_device_allocated_initializers()?
+        // They go straight from the mapped file. Staging them waits for the card every 2 MB, behind any neighbour.
+        .with_config_entry("session.external_data_loader.threads", "0")?;
     // Without `error_on_failure` a provider that cannot start leaves the session on the CPU, silently.
     Ok(builder.with_execution_providers([cuda.build().error_on_failure()])?)
 }

@@ -6,12 +6,11 @@
 use std::ops::Range;
 
 use super::edge::smooth;
-use super::listener::Listener;
+use super::listener::{Detection, Listener};
 use super::plan::Plan;
 use super::utterance::{self, utterances};
 use super::word::{clamped, confidence, middle, same_text};
 use crate::error::Result;
-use crate::speech::SpeechDetector;
 use crate::transcript::{Word, ends_sentence};
 
 /// Seconds. A phrase ends with its sentence, at a pause this long, or when it has lasted this long.
@@ -37,18 +36,22 @@ const BARELY_HEARD: f32 = 0.5;
 const GAIN: f32 = 1.1;
 
 /// Looks over words before they are settled.
-pub(super) struct Reviewer<'a> {
+pub(super) struct Reviewer {
     pub discarded: Vec<Word>,
-    detector: &'a dyn SpeechDetector,
     rehear: bool,
     /// Seconds in the longest utterance that is heard again. Its window is a little longer.
     longest: f64,
 }
 
-impl<'a> Reviewer<'a> {
-    pub fn new(detector: &'a dyn SpeechDetector, plan: &Plan) -> Self {
+impl Reviewer {
+    pub fn new(plan: &Plan) -> Self {
         let rehear = plan.retry && plan.multilingual;
-        Self { discarded: Vec::new(), detector, rehear, longest: plan.longest_retry() * 0.9 }
+        Self { discarded: Vec::new(), rehear, longest: plan.longest_retry() * 0.9 }
+    }
+
+    /// One that will go on as this would, without what it has discarded.
+    pub fn tail(&self) -> Self {
+        Self { discarded: Vec::new(), ..*self }
     }
 
     /// How many of `words` can be reviewed before it is known what follows them.
@@ -78,7 +81,7 @@ impl<'a> Reviewer<'a> {
             let from = reviewed.last().map_or(bounds.start, |word| word.end).max(passage[0].start - REACH);
             let to = words.get(taken).map_or(bounds.end, |word| word.start);
             let span = from..to.min(passage[passage.len() - 1].end + REACH);
-            let speech = listener.detect(&span, |audio| self.detector.speech(audio))?;
+            let speech = listener.detect(Detection::Speech, &span)?;
             for phrase in group {
                 let is_invented = self.is_invented(phrase, &speech, &span, listener)?;
                 (if is_invented { &mut self.discarded } else { &mut reviewed }).extend_from_slice(phrase);
@@ -110,7 +113,7 @@ impl<'a> Reviewer<'a> {
         }
         let near =
             (phrase[0].start - PAUSE).max(span.start)..(phrase[phrase.len() - 1].end + PAUSE).min(span.end);
-        let has_trace = lies_on(&listener.detect(&near, |audio| self.detector.traces(audio))?);
+        let has_trace = lies_on(&listener.detect(Detection::Traces, &near)?);
         Ok(confidence(phrase) < if has_trace { BARELY_HEARD } else { UNHEARD })
     }
 

@@ -5,7 +5,7 @@ use crate::language::{Language, identify};
 use crate::transcript::Word;
 
 /// The latest words that are asked, about three minutes of them, and the confidence that each needs.
-const RECENT: usize = 500;
+pub(super) const RECENT: usize = 500;
 const SURE: f32 = 0.85;
 /// The mean confidence below which the model is guessing, and the words that it takes to tell.
 const GUESSING: f32 = 0.5;

@@ -3,7 +3,9 @@
 //! `docs/slicing.md` lists the rules that hold here and the test of each.
 
 mod doubt;
+mod draft;
 mod edge;
+mod feed;
 mod gap;
 mod handover;
 mod language;
@@ -19,8 +21,7 @@ mod tests;
 mod utterance;
 mod word;
 
-use std::collections::VecDeque;
-use std::ops::Range;
+use std::thread;
 
 pub(crate) use handover::join_at_shared_word;
 pub use plan::CutAt;
@@ -28,19 +29,15 @@ pub(crate) use plan::{Join, Plan};
 
 use crate::audio::Samples;
 use crate::error::Result;
-use crate::interrupt;
 use crate::recognizer::{Hints, Origin, Recognizer};
 use crate::report::Report;
 use crate::speech::SpeechDetector;
-use crate::transcript::{Cut, Transcript, Word};
-use doubt::Reviewer;
+use crate::transcript::{Transcript, Word};
+use draft::Draft;
+use feed::Feed;
 use listener::Listener;
-use settled::Settled;
-use slice::{Slice, Slicer};
+use slice::Slicer;
 use tape::{Tape, seconds};
-
-/// Words this many seconds before an overlap stay unsettled: the handover compares them too.
-const HANDOVER_CONTEXT: f64 = 3.0;
 
 /// All that one run of the pipeline works with.
 pub(crate) struct Pipeline<'a> {
@@ -61,7 +58,7 @@ pub(crate) struct Outcome {
 }
 
 impl Pipeline<'_> {
-    /// Transcribes a whole recording, holding only a batch of slices and some context at a time.
+    /// Transcribes a whole recording, holding only a few batches of slices and some context at a time.
     ///
     /// Each word is given to `show` once, in order, as soon as no later slice can change it.
     pub fn run(&self, audio: &mut dyn Samples, show: &mut dyn FnMut(&[Word])) -> Result<Outcome> {
@@ -75,96 +72,38 @@ impl Pipeline<'_> {
             ));
         }
         let claimed = audio.duration_hint();
-        let mut listener = Listener::new(Tape::new(audio), recognizer, hints, report);
-        let mut slicer = Slicer::new(plan, listener.frame());
-        let mut seam = Seam { join: plan.join, words: Vec::new(), end: None, cuts: Vec::new() };
-        let mut settled = Settled::new(detector, plan);
-        let mut reviewer = Reviewer::new(detector, plan);
-        let mut shown = 0;
-        let mut waiting = VecDeque::new();
+        let mut listener = Listener::new(Tape::new(audio), recognizer, detector, hints, report);
+        let (mut draft, mut shown) = (Draft::new(plan), 0);
 
-        loop {
-            interrupt::check()?;
-            let (batch, lookahead) = (recognizer.limits().batch.max(1), recognizer.lookahead());
-            while waiting.len() < batch + lookahead {
-                let Some(slice) = slicer.next(&mut listener.tape)? else { break };
-                if lookahead > 0 {
-                    listener.announce(&slice.window)?;
+        thread::scope(|threads| {
+            let mut feed = Feed::new(threads, recognizer, hints, Slicer::new(plan, listener.frame()));
+            while let Some(batch) = feed.next(&mut listener)? {
+                listener.rehearse(|listener| {
+                    let mut tail = draft.tail();
+                    batch.iter().try_for_each(|(slice, heard)| tail.add(slice, heard.clone(), listener))
+                })?;
+                for (slice, heard) in batch {
+                    draft.add(&slice, heard, &mut listener)?;
+                    // A retry may yet change the last word's punctuation.
+                    let words = &draft.settled.words;
+                    let is_final = words.len().saturating_sub(usize::from(slice.next.is_some()));
+                    show(&words[std::mem::replace(&mut shown, is_final)..is_final]);
+                    let done = seconds(slice.window.end);
+                    let total =
+                        if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
+                    report.progress(done, total);
                 }
-                waiting.push_back(slice);
+                listener.forget_before(draft.settled.oldest_needed().min(feed.oldest_needed()));
             }
-            let slices: Vec<_> = waiting.drain(..batch.min(waiting.len())).collect();
-            if slices.is_empty() {
-                break;
-            }
-            let windows: Vec<Range<usize>> = slices.iter().map(|slice| slice.window.clone()).collect();
-            for (slice, heard) in slices.iter().zip(listener.hear(&windows)?) {
-                seam.add(slice, heard);
-                let frontier = slice.next.map(|next| seconds(next) - HANDOVER_CONTEXT);
-                listener.expect(language::prevailing(&settled.words, &seam.words));
-                let words = seam.take_before(frontier);
-                let limit = frontier.unwrap_or(seconds(slice.window.end));
-                let quiet_until = seam.words.first().map_or(limit, |word| word.start.min(limit));
-                let words = reviewer.review(&words, settled.done..quiet_until, &mut listener)?;
-                settled.extend(words, &mut listener)?;
-                match frontier {
-                    Some(_) => settled.wordless_until(quiet_until, &mut listener)?,
-                    None => settled.end_at(limit, &mut listener)?,
-                }
-                // A retry may yet change the last word's punctuation.
-                let is_final = settled.words.len().saturating_sub(usize::from(frontier.is_some()));
-                show(&settled.words[std::mem::replace(&mut shown, is_final)..is_final]);
-                let done = seconds(slice.window.end);
-                let total =
-                    if slice.next.is_some() { claimed.map(|total| total.max(done)) } else { Some(done) };
-                report.progress(done, total);
-            }
-            let needed = settled.oldest_needed().min(slicer.oldest_needed());
-            listener.forget_before(waiting.iter().map(|slice| slice.window.start).fold(needed, usize::min));
-        }
+            Result::Ok(())
+        })?;
 
-        if plan.multilingual && language::seems_unknown(&settled.words) {
+        if plan.multilingual && language::seems_unknown(&draft.settled.words) {
             report.warning(
                 "the model is unsure of nearly every word: the speech may be in none of its 25 European languages, \
                  or too unclear",
             );
         }
-        let mut transcript = Transcript::from_words(settled.words, seconds(listener.tape.end()));
-        transcript.cuts = seam.cuts;
-        transcript.retries = settled.retries;
-        transcript.gaps = settled.gaps;
-        transcript.discarded = reviewer.discarded;
-        Ok(Outcome { transcript, origin: listener.origin })
-    }
-}
-
-/// The growing end of the transcript, which the next slice may still change.
-struct Seam {
-    join: Join,
-    words: Vec<Word>,
-    /// Where the latest slice ended.
-    end: Option<usize>,
-    cuts: Vec<Cut>,
-}
-
-impl Seam {
-    fn add(&mut self, slice: &Slice, heard: Vec<Word>) {
-        match self.end.replace(slice.window.end) {
-            Some(end) => {
-                let overlap = seconds(slice.start)..seconds(end);
-                let (words, cut) = handover::join(&self.words, &heard, overlap, self.join);
-                self.words = words;
-                self.cuts.push(cut);
-            }
-            None => self.words = heard,
-        }
-    }
-
-    /// The words that end before `frontier`, less a doubtful passage that may go on past it. With none, all.
-    fn take_before(&mut self, frontier: Option<f64>) -> Vec<Word> {
-        let count = frontier.map_or(self.words.len(), |time| {
-            Reviewer::ready(&self.words[..self.words.iter().take_while(|word| word.end < time).count()])
-        });
-        self.words.drain(..count).collect()
+        Ok(Outcome { transcript: draft.finish(seconds(listener.tape.end())), origin: listener.origin })
     }
 }

@@ -45,7 +45,12 @@ pub(super) fn retry(stretch: &mut Stretch, listener: &mut Listener, longest: f64
     let mut attempts = 0;
     let framings = if stretch.is_short() { &FRAMINGS[..BRIEF_FRAMINGS] } else { &FRAMINGS[..] };
 
+    let unanswered = listener.unanswered();
     for framing in framings {
+        // In a rehearsal, what the next framing asks for depends on answers that are yet to come.
+        if listener.unanswered() > unanswered {
+            break;
+        }
         let mut served = stretch.span.start;
         while let Some(missing) = stretch.missing().into_iter().find(|missing| missing.end > served) {
             let window;

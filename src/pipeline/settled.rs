@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::gap::{CONTEXT, LONG_HOLE, LONGEST_PAUSE, SHORTEST_HOLE, SHORTEST_SPEECH, Stretch};
-use super::listener::Listener;
+use super::language::RECENT;
+use super::listener::{Detection, Listener};
 use super::plan::Plan;
 use super::retry::retry;
 use super::tape::samples;
 use super::word::clamped;
 use crate::error::Result;
-use crate::speech::SpeechDetector;
 use crate::transcript::{Gap, Retry, Word};
 
 /// Seconds without a word after which the stretch is dealt with before its end is known, so that its audio
@@ -17,11 +17,10 @@ use crate::transcript::{Gap, Retry, Word};
 const LONGEST_WAIT: f64 = 60.0;
 
 /// The part of the transcript that is final, but for the punctuation of its last word.
-pub(super) struct Settled<'a> {
+pub(super) struct Settled {
     pub words: Vec<Word>,
     pub retries: Vec<Retry>,
     pub gaps: Vec<Gap>,
-    detector: &'a dyn SpeechDetector,
     retry: bool,
     /// Seconds in the longest retry window.
     longest: f64,
@@ -29,17 +28,22 @@ pub(super) struct Settled<'a> {
     pub done: f64,
 }
 
-impl<'a> Settled<'a> {
-    pub fn new(detector: &'a dyn SpeechDetector, plan: &Plan) -> Self {
+impl Settled {
+    pub fn new(plan: &Plan) -> Self {
         Self {
             words: Vec::new(),
             retries: Vec::new(),
             gaps: Vec::new(),
-            detector,
             retry: plan.retry,
             longest: plan.longest_retry(),
             done: 0.0,
         }
+    }
+
+    /// One that will go on as this would, without all that no longer matters to that.
+    pub fn tail(&self) -> Self {
+        let words = self.words[self.words.len().saturating_sub(RECENT)..].to_vec();
+        Self { words, retries: Vec::new(), gaps: self.gaps.last().cloned().into_iter().collect(), ..*self }
     }
 
     /// Appends `words`, and before each whatever a retry finds there.
@@ -85,7 +89,7 @@ impl<'a> Settled<'a> {
             return Ok(());
         }
         let span = self.done..end;
-        let speech = listener.detect(&span, |audio| self.detector.speech(audio))?;
+        let speech = listener.detect(Detection::Speech, &span)?;
         let context = self.words.len().saturating_sub(CONTEXT);
         let mut stretch = Stretch::new(span, speech, &self.words[context..], after);
         let missing = stretch.missing();

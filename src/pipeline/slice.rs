@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::pause::last_pause;
 use super::plan::{CutAt, Plan};
-use super::tape::{Tape, samples};
+use super::tape::{Clip, Tape, samples};
 use crate::error::Result;
 
 /// Seconds to which a short last slice is filled backwards: context enough, for less than a whole slice costs.
@@ -42,12 +42,13 @@ impl Slicer {
         }
     }
 
-    /// The next slice, if any is left, read onto the tape.
-    pub fn next(&mut self, tape: &mut Tape) -> Result<Option<Slice>> {
+    /// The next slice, if any is left, read onto the tape and sealed.
+    pub fn next(&mut self, tape: &mut Tape) -> Result<Option<(Slice, Clip)>> {
         let Some(start) = self.next else { return Ok(None) };
         let slice = self.slice_at(start, tape)?;
         self.next = slice.next;
-        Ok(Some(slice))
+        let clip = tape.seal(&slice.window, slice.next.unwrap_or(slice.window.end));
+        Ok(Some((slice, clip)))
     }
 
     /// No later slice reaches back before this position.
@@ -83,7 +84,7 @@ impl Slicer {
     fn end_at_pause(&self, slice: Range<usize>, tape: &Tape) -> Option<usize> {
         let from = slice.start + (slice.len() / 2).max(self.overlap);
         let to = slice.end - self.overlap / 2;
-        let pause = from + last_pause(tape.get(from.min(to)..to))?;
+        let pause = from + last_pause(&tape.get(from.min(to)..to))?;
         Some(self.on_frame(pause) + self.overlap / 2).filter(|&end| end > slice.start + self.overlap)
     }
 

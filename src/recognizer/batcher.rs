@@ -1,16 +1,21 @@
 //! Batches that several recordings share, so that short files fill a GPU as a long one does.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use super::{Limits, OwnedWindow, Recognition, Recognizer, Window, recognize_one};
 use crate::error::{ErrorKind, Result};
 use crate::fifo_lock::FifoLock;
+use crate::interrupt;
 use crate::lock::locked;
 
+/// How often a caller whose window another is running looks at the queue, and at its own interrupt.
+const PATIENCE: Duration = Duration::from_millis(100);
+
 /// A recognizer for several threads, which get its lock in order of arrival, for one call each. So a short recording
-/// never waits for the whole of a long one.
+/// never waits for the whole of a long one. As many have the lock at once as the model takes calls.
 ///
 /// It has no thread of its own and never waits for a batch to fill. A caller that finds the model busy leaves its
 /// windows in a common queue. Whoever gets the lock next runs that queue in batches, the others' windows too, until
@@ -60,11 +65,13 @@ impl<R: Recognizer> Batcher<R> {
     /// Runs batches until `answer` has come. Only whoever holds the lock may call this.
     fn work_for(&self, answer: &Receiver<Result<Recognition>>) -> Result<Recognition> {
         loop {
-            match answer.try_recv() {
+            // With nothing in the queue, another holder of the lock has the window, and may yet put it back.
+            let patience = if locked(&self.queue).is_empty() { PATIENCE } else { Duration::ZERO };
+            match answer.recv_timeout(patience) {
                 Ok(outcome) => return outcome,
-                Err(TryRecvError::Empty) => self.run_batch()?,
+                Err(RecvTimeoutError::Timeout) => interrupt::check().and_then(|()| self.run_batch())?,
                 // The thread that had taken the window panicked.
-                Err(TryRecvError::Disconnected) => {
+                Err(RecvTimeoutError::Disconnected) => {
                     return Err(ErrorKind::Runtime.error("the model failed on a batch that this file was in"));
                 }
             }
@@ -104,14 +111,16 @@ impl<R: Recognizer> Recognizer for Batcher<R> {
     fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {
         self.drop_abandoned();
         // A full batch has nothing to gain from the queue, nor has a caller that is alone. Both are spared the copy.
-        let is_full = windows.len() >= self.limits().batch;
-        let guard = if is_full { Some(self.fifo.lock()?) } else { self.fifo.try_lock() };
+        let Limits { batch, calls, .. } = self.limits();
+        let is_full = windows.len() >= batch;
+        let guard =
+            if is_full { Some(self.fifo.lock_among(calls)?) } else { self.fifo.try_lock_among(calls) };
         if guard.is_some() {
             return self.inner.recognize(windows);
         }
         let call = Arc::new(());
         let answers: Vec<_> = windows.iter().map(|&window| self.enqueue(window, &call)).collect();
-        let _guard = self.fifo.lock()?;
+        let _guard = self.fifo.lock_among(calls)?;
         answers.iter().map(|answer| self.work_for(answer)).collect()
     }
 

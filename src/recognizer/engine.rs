@@ -6,7 +6,7 @@ use crate::speech::engine::Engine;
 
 impl Recognizer for Engine {
     fn limits(&self) -> Limits {
-        Limits { frame: self.frame(), batch: self.batch() }
+        Limits { frame: self.frame(), batch: self.slices_in_a_call(), calls: self.calls() }
     }
 
     fn recognize(&self, windows: &[Window]) -> Result<Vec<Recognition>> {

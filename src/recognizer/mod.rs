@@ -45,9 +45,20 @@ pub(crate) struct Limits {
     pub frame: usize,
     /// How many windows are worth passing in one call.
     pub batch: usize,
+    /// How many calls are worth having under way at once, each on a thread of its own.
+    pub calls: usize,
+}
+
+/// As [`Recognizer::recognize`], and makes sure that every window has its answer.
+pub(crate) fn recognize_all(recognizer: &dyn Recognizer, windows: &[Window]) -> Result<Vec<Recognition>> {
+    let answers = if windows.is_empty() { Vec::new() } else { recognizer.recognize(windows)? };
+    let (got, sent) = (answers.len(), windows.len());
+    if got != sent {
+        return Err(ErrorKind::Runtime.error(format_args!("the model answered {got} of {sent} windows")));
+    }
+    Ok(answers)
 }
 
 fn recognize_one(recognizer: &dyn Recognizer, window: Window) -> Result<Recognition> {
-    let recognition = recognizer.recognize(&[window])?.pop();
-    recognition.ok_or_else(|| ErrorKind::Runtime.error("the model did not answer a window"))
+    Ok(recognize_all(recognizer, &[window])?.swap_remove(0))
 }

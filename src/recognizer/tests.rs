@@ -28,7 +28,7 @@ fn echo(Window { samples, hints }: Window) -> Vec<Word> {
 
 impl Fake for Echo {
     fn shape(&self) -> Limits {
-        Limits { frame: 1, batch: 4 }
+        Limits { frame: 1, batch: 4, calls: 1 }
     }
 
     fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {

@@ -8,14 +8,15 @@ use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
 use crate::nn::custom_ops;
 use crate::nn::recipe::Recipe;
+use crate::ort::arena::GpuShare;
 use crate::ort::library::Runtime;
-use crate::ort::session::{GpuShare, SessionOptions};
+use crate::ort::session::SessionOptions;
 use crate::report::Report;
 use crate::store::Store;
 
 /// The version of every model's converted graphs and of stored verdicts. Raise it with any change to what is
 /// written, or to a kernel's contract.
-pub(crate) const FORMAT: u32 = 3;
+pub(crate) const FORMAT: u32 = 4;
 /// Characters of a model's name that go into the names of its entries in the cache.
 const LONGEST_LABEL: usize = 60;
 
@@ -50,7 +51,11 @@ impl Loader {
     pub fn session_options(&self) -> SessionOptions {
         let gpu = match &self.runtime.device {
             Device::Cpu => None,
-            Device::Cuda(gpu) => Some(GpuShare { ordinal: gpu.ordinal, bytes: self.tenant.cap() }),
+            Device::Cuda(gpu) => Some(GpuShare {
+                ordinal: gpu.ordinal,
+                budget: self.tenant.ledger_id(),
+                bytes: self.tenant.ledger_cap(),
+            }),
         };
         SessionOptions {
             gpu,

@@ -1,5 +1,8 @@
 //! What a decoder emits, and how it is picked from a row of logits.
 
+/// Logits that are looked at side by side.
+const LANES: usize = 16;
+
 /// One vocabulary entry, placed in a window.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Token {
@@ -14,7 +17,6 @@ pub(crate) struct Token {
 /// The position of the largest logit, the first of equals. `None` if any is not finite.
 pub(crate) fn most_likely(logits: &[f32]) -> Option<usize> {
     // Independent lanes let the compiler use vector instructions. `0 * x` is NaN unless x is finite.
-    const LANES: usize = 16;
     let (mut largest, mut poison) = ([f32::MIN; LANES], [0.0_f32; LANES]);
     let mut fold = |row: &[f32]| {
         for ((largest, poison), &logit) in largest.iter_mut().zip(&mut poison).zip(row) {
@@ -29,7 +31,10 @@ pub(crate) fn most_likely(logits: &[f32]) -> Option<usize> {
         return None;
     }
     let largest = largest.into_iter().fold(f32::MIN, f32::max);
-    logits.iter().position(|&logit| logit == largest)
+    // A row is searched without an early exit, so that this is vector code too.
+    let holds_it = |row: &[f32; LANES]| row.iter().fold(false, |found, &logit| found | (logit == largest));
+    let before = LANES * rows.iter().position(holds_it).unwrap_or(rows.len());
+    Some(before + logits[before..].iter().position(|&logit| logit == largest)?)
 }
 
 /// The softmax of `logits` at `best`, which is the largest.
@@ -42,7 +47,10 @@ pub(crate) fn log_sum_exp(logits: &[f32], best: usize) -> f32 {
     // Nearly all of a trained model's logits are so far down that 8,000 of them add less than 2e-5.
     const NEGLIGIBLE: f32 = -20.0;
     let largest = logits[best];
-    let gaps = logits.iter().map(|logit| logit - largest).filter(|&gap| gap > NEGLIGIBLE);
+    let matters = |logit: &f32| logit - largest > NEGLIGIBLE;
+    let (rows, rest) = logits.as_chunks::<LANES>();
+    let rows = rows.iter().filter(|row| row.iter().fold(false, |any, logit| any | matters(logit)));
+    let gaps = rows.flatten().chain(rest).filter(|logit| matters(logit)).map(|logit| logit - largest);
     largest + gaps.map(f32::exp).sum::<f32>().ln()
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::terms::Terms;
-use crate::digest::Key;
+use crate::digest::{Key, bulk_digest};
 use crate::language::Language;
 
 /// A stretch of 16 kHz mono audio that is recognized by itself.
@@ -36,7 +36,7 @@ impl Window<'_> {
     /// The one name that a window's words are ever stored or sent under.
     pub fn digest(&self) -> String {
         let Self { samples, hints } = *self;
-        Key::default().with(bytemuck::cast_slice(samples)).with(hints.digest()).finish()
+        Key::default().with(bulk_digest(bytemuck::cast_slice(samples))).with(hints.digest()).finish()
     }
 }
 

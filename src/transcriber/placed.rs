@@ -8,6 +8,7 @@ use super::placement::{DeviceSlot, POLL, Placement};
 use super::source::SpeechSource;
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fifo_lock::FifoLock;
 use crate::interrupt;
 use crate::pipeline::join_at_shared_word;
 use crate::recognizer::{Halving, Limits, Origin, Recognition, Recognizer, Window};
@@ -17,7 +18,6 @@ use crate::speech::engine::{Engine, EngineSetup, Precision};
 /// Failures to allocate, in room that the ledger granted, after which a window fails.
 const TRIES: usize = 3;
 
-/// It must have one caller at a time, or two could both start the model on a device. The `Batcher` round it sees to that.
 pub(super) struct Placed {
     pub source: SpeechSource,
     placement: Arc<Placement>,
@@ -25,11 +25,14 @@ pub(super) struct Placed {
     threads: usize,
     /// The longest window, in seconds.
     slice: f64,
+    /// Held to find or start an engine, or two callers could both start one on a device.
+    starting: FifoLock,
 }
 
 impl Placed {
     pub fn new(placement: Arc<Placement>, source: SpeechSource, options: &Options, slice: f64) -> Self {
-        Self { source, placement, precision: options.precision, threads: options.thread_count(), slice }
+        let (precision, threads) = (options.precision, options.thread_count());
+        Self { source, placement, precision, threads, slice, starting: FifoLock::default() }
     }
 
     /// Converts, checks and loads the model, and shortens its slices if the budget demands.
@@ -83,6 +86,7 @@ impl Placed {
     }
 
     fn engine_on(&self, slot: &DeviceSlot) -> Result<Arc<Engine>> {
+        let _starting = self.starting.lock()?;
         if let Some(engine) = slot.engine() {
             return Ok(engine);
         }
@@ -110,12 +114,13 @@ impl Placed {
 }
 
 impl Recognizer for Placed {
-    /// A CPU gains little from a batch, so a server runs none there: it would keep other jobs waiting.
+    /// A CPU gains little from a batch, so a server runs none there, nor two calls at once: either would keep other jobs waiting.
     fn limits(&self) -> Limits {
         let runs_batches =
             |slot: &&DeviceSlot| !self.placement.waits_for_room() || slot.runtime.device != Device::Cpu;
         let engine = self.placement.slot().filter(runs_batches).and_then(DeviceSlot::engine);
-        Limits { frame: self.source.model.profile().frame, batch: engine.map_or(1, |engine| engine.batch()) }
+        let frame = self.source.model.profile().frame;
+        engine.map_or(Limits { frame, batch: 1, calls: 1 }, |engine| engine.limits())
     }
 
     /// When even halved windows do not fit, a command fails. A server or a worker steps aside, and goes on wherever

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod common;
+mod encoder;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use clap::Subcommand;
 
 use self::accuracy::Accuracy;
 use self::common::Common;
+use self::encoder::Encoder;
 use super::console::Console;
 use crate::error::{ErrorKind, Result};
 use crate::eval::benchmark::{Rig, Subject, cuts, dropouts};
@@ -32,12 +34,16 @@ pub(super) enum Bench {
     },
     /// Count the words lost with and without retry, by the model itself and behind a fault injector
     Dropouts(Common),
+    /// Time the encoder alone, and write its output
+    #[command(hide = true)]
+    Encoder(Encoder),
 }
 
 impl Bench {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         match self {
             Self::Accuracy(accuracy) => accuracy.run(console),
+            Self::Encoder(encoder) => encoder.run(console),
             Self::Cuts { common, slices, placements } => {
                 let options = common.engine.options(&**console)?;
                 let slices = match (&slices[..], options.slice) {

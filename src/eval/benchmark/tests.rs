@@ -21,7 +21,7 @@ struct Levels;
 
 impl Fake for Levels {
     fn shape(&self) -> Limits {
-        Limits { frame: 320, batch: 2 }
+        Limits { frame: 320, batch: 2, calls: 1 }
     }
 
     fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {

@@ -36,12 +36,12 @@ impl Graph {
         padding: Option<Value>,
     ) -> Value {
         // An f16 table is finer than 8-bit weights are, at half the memory of an f32 one.
-        let stored = if self.recipe.scheme == Scheme::Float && !self.recipe.fused {
+        let stored = if self.recipe.scheme == Scheme::Float && !self.recipe.has_own_kernels() {
             Element::F32
         } else {
             Element::F16
         };
-        if self.recipe.fused {
+        if self.recipe.has_own_kernels() {
             let mut inputs = vec![qkv];
             if let Some(Positions { bias, table }) = positions {
                 inputs.extend([

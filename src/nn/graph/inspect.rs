@@ -6,7 +6,7 @@ use std::path::Path;
 
 use prost::Message;
 
-use super::{Attribute, Element, OPSET, proto};
+use super::{Attribute, Element, proto};
 use crate::ort::cuda_kernels::has_kernel;
 
 const HALF: i32 = Element::F16 as i32;
@@ -17,19 +17,21 @@ pub(crate) fn without_cuda_kernels(folder: &Path) -> BTreeSet<String> {
     let graphs: Vec<_> = files.filter(|path| path.extension().is_some_and(|end| end == "onnx")).collect();
     assert!(!graphs.is_empty());
     let mut missing = BTreeSet::new();
-    for graph in graphs.iter().map(|path| read(path).graph.unwrap()) {
+    for model in graphs.iter().map(|path| read(path)) {
+        let (graph, opset) = (model.graph.unwrap(), model.opsets[0].version);
         let types = types(&graph);
         for node in &graph.nodes {
             let (input, output) = (type_name(types[&node.inputs[0]]), type_name(types[&node.outputs[0]]));
             let constraints = match node.op.as_str() {
                 "Cast" => vec![("T1", input), ("T2", output)],
+                "Attention" => vec![("T1", input)],
                 "Identity" => vec![("V", input)],
                 _ => vec![("T", input)],
             };
             if !has_kernel(
                 &node.op,
                 &node.domain,
-                if node.domain.is_empty() { OPSET } else { 1 },
+                if node.domain.is_empty() { opset } else { 1 },
                 &constraints,
             ) {
                 missing.insert(format!("{} of {input}", node.op));
@@ -128,6 +130,7 @@ fn type_name(element: i32) -> &'static str {
         (Element::F32, "float"),
         (Element::F16, "float16"),
         (Element::Bf16, "bfloat16"),
+        (Element::I32, "int32"),
         (Element::I64, "int64"),
         (Element::U8, "uint8"),
     ];

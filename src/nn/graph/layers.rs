@@ -70,8 +70,11 @@ impl Graph {
     /// SiLU of a convolution along time of each channel by itself. The kernel's length is odd.
     pub fn depthwise_silu(&self, x: Value, layer: &Linear) -> Value {
         let (channels, kernel) = (layer.outputs(), layer.inputs());
-        if !self.recipe.fused {
-            return self.activate(self.conv_in_time(x, layer, channels), Activation::Silu);
+        match (self.recipe.padded, self.recipe.fused) {
+            (true, true) => return self.shifted_causal_silu(x, layer),
+            (true, false) => return self.activate(self.sum_of_taps(x, layer), Activation::Silu),
+            (false, false) => return self.activate(self.conv_in_time(x, layer, channels), Activation::Silu),
+            (false, true) => {}
         }
         let weight = self.floats(Element::F32, &[kernel, channels], &transposed(&layer.weight, kernel));
         self.node(
@@ -81,5 +84,29 @@ impl Graph {
             &[],
             [Element::F32],
         )[0]
+    }
+
+    /// The runtime's causal convolution needs no cuDNN. Half a kernel later, it gives what a centred one does.
+    fn shifted_causal_silu(&self, x: Value, layer: &Linear) -> Value {
+        let (channels, kernel) = (layer.outputs(), layer.inputs());
+        let inputs = [
+            self.transpose(self.pad(x, 3, 1, [0, kernel / 2]), &[0, 2, 1]),
+            self.floats(x.element, &[channels, 1, kernel], &layer.weight),
+            self.vector(x, &layer.bias),
+        ];
+        let activation = [Attribute::of_text("activation", "silu")];
+        let [y, _state] = self.node(MICROSOFT, "CausalConvWithState", &inputs, &activation, [x.element; 2]);
+        self.every(self.transpose(y, &[0, 2, 1]), 1, kernel / 2, 0, 1)
+    }
+
+    /// The same convolution in the plainest operators, summed in f32.
+    fn sum_of_taps(&self, x: Value, layer: &Linear) -> Value {
+        let (channels, kernel) = (layer.outputs(), layer.inputs());
+        let padded = self.pad(self.cast(x, Element::F32), 3, 1, [kernel / 2; 2]);
+        let taps = transposed(&layer.weight, kernel);
+        taps.chunks(channels).enumerate().fold(self.vector(padded, &layer.bias), |sum, (tap, weights)| {
+            let shifted = self.every(padded, 1, tap, kernel - 1 - tap, 1);
+            self.add(self.mul(shifted, self.vector(padded, weights)), sum)
+        })
     }
 }

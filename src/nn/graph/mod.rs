@@ -2,12 +2,14 @@
 //! never holds more than one layer of it.
 
 mod attention;
+mod biased;
 mod decoder;
 #[cfg(test)]
 pub(crate) mod inspect;
 mod layers;
 mod linear;
 mod operators;
+mod packing;
 mod proto;
 #[cfg(test)]
 mod tests;
@@ -22,6 +24,7 @@ use half::{bf16, f16};
 use prost::Message;
 
 pub(crate) use self::attention::Positions;
+pub(crate) use self::biased::BiasLayout;
 pub(crate) use self::decoder::Heads;
 pub(crate) use self::linear::Linear;
 pub(crate) use self::proto::Attribute;
@@ -29,7 +32,7 @@ use super::custom_ops;
 use super::recipe::Recipe;
 use crate::error::{Result, cannot_write};
 
-/// The newest operator set for which both pinned CUDA builds have every kernel that we use.
+/// The operator set of every graph that has no need of a later one.
 const OPSET: i64 = 17;
 /// ONNX Runtime's own operators.
 const MICROSOFT: &str = "com.microsoft";
@@ -78,6 +81,7 @@ struct State {
     /// The first failure to write is kept for [`Graph::finish`].
     weights: io::Result<File>,
     written: u64,
+    packs: Option<packing::Packs>,
 }
 
 impl Graph {
@@ -85,7 +89,11 @@ impl Graph {
     pub fn new(path: PathBuf, recipe: Recipe) -> Self {
         let graph = proto::Graph { name: "transcribe".into(), ..Default::default() };
         let weights = File::create(weights_path(&path));
-        Self { recipe, path, state: RefCell::new(State { graph, values: 0, weights, written: 0 }) }
+        Self {
+            recipe,
+            path,
+            state: RefCell::new(State { graph, values: 0, weights, written: 0, packs: None }),
+        }
     }
 
     pub fn recipe(&self) -> Recipe {
@@ -133,9 +141,11 @@ impl Graph {
 
     /// Saves the graph.
     pub fn finish(self) -> Result<()> {
-        let State { graph, weights, .. } = self.state.into_inner();
+        self.write_packs();
+        let State { mut graph, weights, .. } = self.state.into_inner();
         weights.and_then(|file| file.sync_all()).map_err(cannot_write(&weights_path(&self.path)))?;
-        let mut opsets = vec![proto::Opset { domain: String::new(), version: OPSET }];
+        let mut opsets =
+            vec![proto::Opset { domain: String::new(), version: biased::settle_opset(&mut graph) }];
         for domain in [MICROSOFT, custom_ops::DOMAIN] {
             if graph.nodes.iter().any(|node| node.domain == domain) {
                 opsets.push(proto::Opset { domain: domain.into(), version: 1 });
@@ -181,6 +191,9 @@ impl Graph {
     }
 
     fn constant(&self, element: Element, shape: &[usize], bytes: &[u8]) -> Value {
+        if let Some(part) = self.packed(element, shape, bytes) {
+            return part;
+        }
         let value = self.fresh(element);
         let mut constant = proto::Constant {
             shape: shape.iter().map(|&size| size as i64).collect(),

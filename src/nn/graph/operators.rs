@@ -93,6 +93,13 @@ impl Graph {
         self.op("Slice", &[x, start, end, axis, step], &[])
     }
 
+    /// Adds zeros before and after one axis of the `rank` that `x` has.
+    pub fn pad(&self, x: Value, rank: usize, axis: usize, [before, after]: [usize; 2]) -> Value {
+        let mut pads = vec![0; 2 * rank];
+        (pads[axis], pads[rank + axis]) = (before as i64, after as i64);
+        self.op("Pad", &[x, self.ints(&pads)], &[])
+    }
+
     /// The mean along an axis, which is kept with size one.
     pub fn mean(&self, x: Value, axis: i64) -> Value {
         self.op("ReduceMean", &[x], &[Attribute::of_ints("axes", &[axis])])

@@ -48,17 +48,24 @@ pub(crate) fn quantize<P: Threads>(
             let mut rotated = vec![0.0; width];
             vectorized!({
                 for ((row, bytes), scale) in rows.zip(bytes.chunks_exact_mut(width)).zip(scales) {
-                    rotated.copy_from_slice(row);
-                    rotation.apply(&mut rotated);
-                    *scale = largest(&rotated) / 127.0;
-                    let inverse = inverse(*scale);
-                    for (byte, value) in bytes.iter_mut().zip(&rotated) {
-                        *byte = round(value * inverse) ^ ZERO;
-                    }
+                    *scale = quantize_row(&rotation, row, &mut rotated, bytes);
                 }
             });
         },
     )
+}
+
+/// The same for one row, by way of `rotated`. Gives its scale.
+#[inline(always)]
+pub(super) fn quantize_row(rotation: &Rotation, row: &[f32], rotated: &mut [f32], bytes: &mut [u8]) -> f32 {
+    rotated.copy_from_slice(row);
+    rotation.apply(rotated);
+    let scale = largest(rotated) / 127.0;
+    let inverse = inverse(scale);
+    for (byte, value) in bytes.iter_mut().zip(&*rotated) {
+        *byte = round(value * inverse) ^ ZERO;
+    }
+    scale
 }
 
 /// `activation(sums × row_scales × scales + bias)`. `sums` is `[rows, width]`; `scales` and `bias` are by column.

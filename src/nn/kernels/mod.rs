@@ -8,6 +8,7 @@ mod activation;
 pub(super) mod attention;
 pub(super) mod causal;
 pub(super) mod depthwise;
+pub(crate) mod few_rows;
 pub(super) mod int16;
 pub(super) mod int8;
 mod product;

@@ -18,7 +18,7 @@ struct Deaf;
 
 impl Fake for Deaf {
     fn shape(&self) -> Limits {
-        Limits { frame: 1280, batch: 1 }
+        Limits { frame: 1280, batch: 1, calls: 1 }
     }
 
     fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {

@@ -74,6 +74,8 @@ pub struct Script {
     /// What the detector takes for speech besides the words.
     pub noises: Vec<Range<f64>>,
     pub batch: usize,
+    /// The calls that it takes at once.
+    pub at_once: usize,
     pub fault: Fault,
     /// The windows of each call to the recognizer, in samples.
     pub calls: Mutex<Vec<Vec<Range<usize>>>>,
@@ -89,6 +91,7 @@ impl Script {
             zeros: Vec::new(),
             noises: Vec::new(),
             batch: 1,
+            at_once: 1,
             fault: Box::new(|_, _| {}),
             calls: Mutex::default(),
             shown: Mutex::default(),
@@ -105,7 +108,7 @@ impl Script {
     }
 
     pub fn playback(&self) -> Playback<'_> {
-        Playback { script: self, position: 0, most_held: 0 }
+        Playback { script: self, position: 0 }
     }
 
     pub fn run(&self, plan: &Plan) -> Transcript {
@@ -139,8 +142,6 @@ fn locate(audio: &[f32]) -> Option<Range<usize>> {
 pub struct Playback<'a> {
     script: &'a Script,
     position: usize,
-    /// The most samples that the reader held at once.
-    pub most_held: usize,
 }
 
 impl Samples for Playback<'_> {
@@ -153,7 +154,6 @@ impl Samples for Playback<'_> {
             out[place(zeros.start)..place(zeros.end)].fill(0.0);
         }
         self.position = block.end;
-        self.most_held = self.most_held.max(out.len());
         Ok(!block.is_empty())
     }
 
@@ -164,7 +164,7 @@ impl Samples for Playback<'_> {
 
 impl Fake for Script {
     fn shape(&self) -> Limits {
-        Limits { frame: FRAME, batch: self.batch }
+        Limits { frame: FRAME, batch: self.batch, calls: self.at_once }
     }
 
     /// Hears whole words, and a stump of each word that an edge cuts.

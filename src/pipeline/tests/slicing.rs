@@ -4,7 +4,7 @@ use super::script::run;
 use super::script::{FRAME, Script, plan, talk, text};
 use crate::error::ErrorKind;
 use crate::pipeline::pause::last_pause;
-use crate::pipeline::tape::{samples, seconds};
+use crate::pipeline::tape::{MOST_HELD, samples, seconds};
 use crate::pipeline::{CutAt, Plan};
 use crate::report::{Quiet, Recorded};
 use crate::testing::seeded;
@@ -75,9 +75,14 @@ fn the_audio_held_does_not_grow_with_the_recording() {
         ("speech that gives no words", Script::talking(hour / 3.0).with(|_, words| words.clear())),
     ];
     for (case, script) in cases {
-        let mut playback = script.playback();
-        run(&mut playback, &script, &script, &Plan::default(), &Quiet).unwrap();
-        assert!(seconds(playback.most_held) < 220.0, "{case}: {} s", seconds(playback.most_held));
+        run(&mut script.playback(), &script, &script, &Plan::default(), &Quiet).unwrap();
+        let held = seconds(MOST_HELD.take());
+        assert!((120.0..220.0).contains(&held), "{case}: {held} s");
+        // Each further call under way holds one more batch.
+        let script = Script { at_once: 3, ..script };
+        run(&mut script.playback(), &script, &script, &Plan::default(), &Quiet).unwrap();
+        let held = seconds(MOST_HELD.take());
+        assert!(held < 220.0 + 2.0 * 121.0, "{case}: {held} s");
     }
 }
 

@@ -8,7 +8,7 @@ use crate::atomic;
 use crate::digest::Key;
 use crate::error::{Result, cannot_write};
 use crate::resident;
-use crate::speech::model::{Encoded, Network};
+use crate::speech::model::{Encoded, Network, Wanted};
 
 /// A folder with a file for each window: its number of frames, then what the decoder reads, all as `f32`.
 pub(super) struct KeptEncodings {
@@ -31,7 +31,7 @@ impl KeptEncodings {
             match read(&path) {
                 Some(kept) => encoded.push(kept),
                 None => {
-                    let new = network.encode(&[window])?;
+                    let new = network.encode(&[window], Wanted::Head)?;
                     new.iter().try_for_each(|new| write(&path, new))?;
                     encoded.extend(new);
                 }

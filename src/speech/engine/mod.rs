@@ -7,7 +7,10 @@ mod precision;
 mod start;
 #[cfg(test)]
 mod tests;
+mod turn;
+mod warm_up;
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
@@ -16,23 +19,24 @@ use self::kept::KeptEncodings;
 pub use self::precision::Precision;
 pub(crate) use self::start::EngineSetup;
 use self::start::Started;
+use self::turn::Progress;
 use super::WINDOW_FLOOR;
-use super::model::{Encoded, Network};
+use super::model::{Encoded, IN_STEP, Network, Wanted};
 use super::window::Window;
 use crate::audio::SAMPLE_RATE;
-use crate::budget::{Need, Permit};
+use crate::budget::Need;
 use crate::device::Device;
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
-use crate::nn::recipe::Scheme;
+use crate::nn::recipe::Recipe;
 use crate::resident::Resident;
 use crate::transcript::Word;
 
 /// A model that is ready to run. When the ledger evicts it, its next run loads it again.
 pub(crate) struct Engine {
     setup: EngineSetup,
-    /// The largest run that fitted at the start.
+    /// The largest run that fits.
     fit: Fit,
     /// Only changed under a permit.
     learned: Mutex<Learned>,
@@ -43,20 +47,9 @@ pub(crate) struct Engine {
 /// What failures have taught: an overflow in f16, or an allocator that refused a batch.
 #[derive(Clone, Copy, PartialEq)]
 struct Learned {
-    scheme: Scheme,
-    batch: usize,
-}
-
-/// What came of one turn on the device.
-enum Attempt {
-    /// The words of the first few windows, one at the least.
-    Done(Vec<Vec<Word>>),
-    /// The allocator refused this many windows at once.
-    BatchTooLarge(usize),
-    /// The encoder's output is not finite. Left alone, it would decode as silence.
-    Overflowed,
-    /// While this thread waited, another changed the scheme or the batch that the permit was sized for.
-    Outdated,
+    recipe: Recipe,
+    /// The most working memory that a batch may be sized for.
+    working: u64,
 }
 
 impl Engine {
@@ -64,12 +57,23 @@ impl Engine {
     /// wanted, in seconds.
     pub fn load(setup: EngineSetup, precision: Precision, slice: f64) -> Result<Self> {
         let wanted = (slice * SAMPLE_RATE as f64).round() as usize;
-        let started = setup.start(check::choose(&setup, precision)?, wanted)?;
+        let recipe = check::choose(&setup, precision)?;
+        let mut started = setup.start(recipe, wanted)?;
+        let planned = started.fit.cost.working;
+        if setup.loader.is_on_gpu() {
+            setup.warm_up(&mut started)?;
+        }
+        if setup.loader.is_on_gpu() && started.fit.cost.working == planned {
+            // A neighbour that is here now must not keep batches small for good. Each turn takes what is free then.
+            let cost = |samples, batch| setup.cost(recipe, samples, batch);
+            started.fit =
+                fit::largest(cost, started.fit.samples, setup.largest_batch(), setup.loader.tenant.cap());
+        }
         Ok(Self::new(setup, started))
     }
 
-    fn new(setup: EngineSetup, Started { resident, scheme, fit, .. }: Started) -> Self {
-        let learned = Mutex::new(Learned { scheme, batch: fit.batch });
+    fn new(setup: EngineSetup, Started { resident, recipe, fit, .. }: Started) -> Self {
+        let learned = Mutex::new(Learned { recipe, working: fit.cost.working });
         Self { setup, fit, learned, resident, kept: OnceLock::new() }
     }
 
@@ -91,15 +95,14 @@ impl Engine {
 
     /// Whether it is other processes, and not the budget, that keep its windows from being longer.
     pub fn is_squeezed(&self) -> bool {
-        let longer = self.setup.cost(locked(&self.learned).scheme, self.fit.samples + SAMPLE_RATE, 1).total();
+        let longer = self.setup.cost(self.recipe(), self.fit.samples + SAMPLE_RATE, 1).total();
         let tenant = &self.setup.loader.tenant;
         tenant.room() < longer && longer <= tenant.cap()
     }
 
     /// What [`Engine::least_memory`] will be if the fast precision passes its check.
     pub fn likely_least_memory(setup: &EngineSetup, precision: Precision) -> u64 {
-        let scheme = precision.expected_scheme(&*setup.model, &setup.loader.runtime.device);
-        setup.cost(scheme, WINDOW_FLOOR, 1).total()
+        setup.cost(setup.expected_recipe(precision), WINDOW_FLOOR, 1).total()
     }
 
     pub fn device(&self) -> &Device {
@@ -108,7 +111,7 @@ impl Engine {
 
     /// The name of the scheme in use.
     pub fn precision(&self) -> &'static str {
-        self.setup.model.precision(locked(&self.learned).scheme)
+        self.setup.model.precision(self.recipe().scheme)
     }
 
     /// Samples in one of the model's output frames.
@@ -116,9 +119,21 @@ impl Engine {
         self.setup.model.profile().frame
     }
 
-    /// The most windows that it runs at once.
+    /// The most full slices that it runs at once.
     pub fn batch(&self) -> usize {
         self.fit.batch
+    }
+
+    /// The slices that are worth passing to [`Engine::words`] at once: whole batches, and beside a GPU enough of them
+    /// for the decoder.
+    pub fn slices_in_a_call(&self) -> usize {
+        let is_decoded_beside = self.recipe().padded && self.setup.model.profile().is_built_for_gpu;
+        if is_decoded_beside { IN_STEP.next_multiple_of(self.fit.batch) } else { self.fit.batch }
+    }
+
+    /// How many calls to [`Engine::words`] are worth having under way at once.
+    pub fn calls(&self) -> usize {
+        self.setup.calls()
     }
 
     /// What the cost model allows for the process, the model and its largest run, in bytes.
@@ -128,18 +143,28 @@ impl Engine {
 
     /// The bytes without which it cannot work at all.
     pub fn least_memory(&self) -> u64 {
-        self.setup.cost(locked(&self.learned).scheme, WINDOW_FLOOR.min(self.fit.samples), 1).total()
+        self.setup.cost(self.recipe(), WINDOW_FLOOR.min(self.fit.samples), 1).total()
     }
 
     /// The words of each window. Fails for want of memory if one is too long for what the budget can spare now.
     pub fn words(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
-        let mut words = Vec::with_capacity(windows.len());
+        // The longest go first, so that windows of like length share a run.
+        let mut order: Vec<_> = (0..windows.len()).collect();
+        order.sort_by_key(|&index| Reverse(windows[index].samples.len()));
+        let sorted: Vec<_> = order.iter().map(|&index| windows[index]).collect();
+        // On a CPU the decoder's memory is the budget's too, and must not be lent to another tenant while it is in use.
+        let defers = self.setup.loader.is_on_gpu() || !self.setup.loader.tenant.has_company();
+        let (mut words, mut encoded, mut decoder) = (Vec::new(), Vec::new(), None);
         // A run gives way to a decision only once, or a stream of decisions could starve it.
         let mut interruptible = true;
-        while words.len() < windows.len() {
-            match self.take_turn(&windows[words.len()..], interruptible) {
-                Ok(Attempt::Done(more)) => words.extend(more),
-                Ok(Attempt::BatchTooLarge(_) | Attempt::Overflowed | Attempt::Outdated) => {}
+        while let rest @ [_, ..] = &sorted[words.len() + encoded.len()..] {
+            match self.take_turn(rest, interruptible, defers) {
+                Ok(Progress::Decoded(more)) => words.extend(more),
+                Ok(Progress::Encoded(more, with)) => {
+                    encoded.extend(more);
+                    decoder = Some(with);
+                }
+                Ok(Progress::None) => {}
                 Err(error) if error.kind() == ErrorKind::Interrupted => {
                     // Unless the whole job was stopped, it was a decision that wanted the memory.
                     interrupt::check()?;
@@ -148,77 +173,31 @@ impl Engine {
                 Err(error) => return Err(error),
             }
         }
-        Ok(words)
+        if let Some(decoder) = decoder {
+            words = turn::decode(&*decoder, &encoded, &sorted)?;
+        }
+        let mut placed: Vec<_> = order.into_iter().zip(words).collect();
+        placed.sort_by_key(|&(index, _)| index);
+        Ok(placed.into_iter().map(|(_, words)| words).collect())
     }
 
-    /// Waits for a permit, and runs as many of the first windows as it has room for. After a failure that can be
-    /// learned from, the next turn runs a smaller batch or a safer scheme.
-    fn take_turn(&self, windows: &[Window], interruptible: bool) -> Result<Attempt> {
-        let learned @ Learned { scheme, batch } = *locked(&self.learned);
-        let windows = &windows[..windows.len().min(batch)];
-        let longest =
-            |count: usize| windows[..count].iter().map(|window| window.samples.len()).max().unwrap_or(0);
-        let cost = |count: usize| self.setup.cost(scheme, longest(count), count);
-        let need = Need {
-            model: cost(1).resident,
-            least: self.setup.cost(scheme, longest(1).min(WINDOW_FLOOR), 1).working,
-            enough: cost(1).working,
-            most: cost(windows.len()).working,
-            interruptible,
-        };
-        let mut permit = self.setup.loader.tenant.admit(&self.setup.label(scheme), need)?;
-        if learned != *locked(&self.learned) {
-            return Ok(Attempt::Outdated);
-        }
-        let Some(count) = (1..=windows.len()).rfind(|&count| cost(count).working <= permit.working()) else {
-            return Err(ErrorKind::Memory.error("the memory budget has no room for a whole slice just now"));
-        };
-        let load = || {
-            // Whatever made the allocator refuse a batch may have gone since.
-            locked(&self.learned).batch = self.fit.batch;
-            self.setup.load(scheme)
-        };
-        let attempt = self
-            .resident
-            .with(&mut permit, load, |held, permit| self.run(&*held.model, &windows[..count], permit))?;
-        let report = self.setup.loader.report();
-        match attempt {
-            Attempt::BatchTooLarge(count) => {
-                report.notice("memory ran short, so fewer slices are run at a time");
-                locked(&self.learned).batch = count / 2;
-            }
-            Attempt::Overflowed if scheme == Scheme::Half => {
-                report.warning("f16 overflowed, so this slice and the rest are done in f32");
-                locked(&self.learned).scheme = Scheme::Float;
-                self.resident.unload(&permit);
-            }
-            Attempt::Overflowed => return Err(self.setup.not_finite()),
-            Attempt::Done(_) | Attempt::Outdated => {}
-        }
-        Ok(attempt)
+    /// For benchmarks: what the decoder would read of each window, from full batches.
+    pub fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+        let recipe = self.recipe();
+        let need = Need::exactly(self.fit.cost.resident, self.fit.cost.working);
+        let mut permit = self.setup.loader.tenant.admit(&self.setup.label(recipe), need)?;
+        self.resident.with(
+            &mut permit,
+            || self.setup.load(recipe),
+            |held, _| {
+                let batches =
+                    windows.chunks(self.fit.batch).map(|batch| held.model.encode(batch, Wanted::Head));
+                Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            },
+        )
     }
 
-    /// Encodes and decodes one batch. Only the encoder, which takes nearly all of the time, gives way to a decision.
-    fn run(&self, network: &dyn Network, windows: &[Window], permit: &Permit) -> Result<Attempt> {
-        let samples: Vec<_> = windows.iter().map(|window| window.samples).collect();
-        let encode = || match self.kept.get() {
-            Some(kept) => kept.encode(network, self.precision(), &samples),
-            None => network.encode(&samples),
-        };
-        let encoded = match permit.interrupt().scope(encode) {
-            Err(error) if error.kind() == ErrorKind::Memory && windows.len() > 1 => {
-                return Ok(Attempt::BatchTooLarge(windows.len()));
-            }
-            encoded => encoded?,
-        };
-        if !encoded.iter().all(Encoded::is_finite) {
-            return Ok(Attempt::Overflowed);
-        }
-        let hints: Vec<_> = windows.iter().map(|window| window.hints).collect();
-        let mut words = network.decode(&encoded, &hints)?;
-        for (window, words) in windows.iter().zip(&mut words) {
-            window.hints.terms.respell(words);
-        }
-        Ok(Attempt::Done(words))
+    fn recipe(&self) -> Recipe {
+        locked(&self.learned).recipe
     }
 }

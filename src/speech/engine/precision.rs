@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::nn::recipe::{Scheme, WeightRange};
+use crate::nn::recipe::{Recipe, Scheme, WeightRange};
 use crate::speech::model::Model;
 
 /// The arithmetic to run a model in. Parses from `auto`, `f32`, `f16` and `int8`.
@@ -58,12 +58,17 @@ impl Precision {
         }
     }
 
-    pub(super) fn candidates(self, device: &Device) -> Candidates {
+    pub(super) fn candidates(self, model: &dyn Model, device: &Device) -> Candidates {
+        let half = Recipe::cuda(Scheme::Half);
+        let fused = model.profile().is_built_for_gpu.then(|| half.fusing());
         let (safe, fast) = match (self, device) {
-            (Self::F32, _) => (Scheme::Float, Scheme::Float),
-            (Self::F16, _) => (Scheme::Half, Scheme::Half),
-            (_, Device::Cpu) => (Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())),
-            (_, Device::Cuda(_)) => (Scheme::Float, Scheme::Half),
+            (Self::F32, Device::Cpu) => (Recipe::cpu(Scheme::Float), Vec::new()),
+            (Self::F32, Device::Cuda(_)) => (Recipe::cuda(Scheme::Float), Vec::new()),
+            (_, Device::Cpu) => {
+                (Recipe::cpu(Scheme::Blocks), vec![Recipe::cpu(Scheme::Rotated(WeightRange::of_this_cpu()))])
+            }
+            (Self::F16, Device::Cuda(_)) => (half, fused.into_iter().collect()),
+            (_, Device::Cuda(_)) => (Recipe::cuda(Scheme::Float), fused.into_iter().chain([half]).collect()),
         };
         Candidates { safe, fast }
     }
@@ -72,14 +77,24 @@ impl Precision {
     pub(crate) fn expected_scheme(self, model: &dyn Model, device: &Device) -> Scheme {
         // An export's 8-bit form is the kind that harms accuracy, so it must be asked for.
         let is_export = model.fingerprint().is_none();
-        if is_export && self == Self::Auto { Scheme::Float } else { self.candidates(device).fast }
+        if is_export && self == Self::Auto {
+            Scheme::Float
+        } else {
+            self.candidates(model, device).fastest().scheme
+        }
     }
 }
 
-/// The schemes that the self-check chooses between. They may be the same.
-#[derive(Clone, Copy)]
+/// The recipes that the self-check chooses between.
 pub(super) struct Candidates {
     /// Known to be accurate.
-    pub safe: Scheme,
-    pub fast: Scheme,
+    pub safe: Recipe,
+    /// The fastest first. There may be none.
+    pub fast: Vec<Recipe>,
+}
+
+impl Candidates {
+    pub fn fastest(&self) -> Recipe {
+        self.fast.first().copied().unwrap_or(self.safe)
+    }
 }

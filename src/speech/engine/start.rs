@@ -1,15 +1,22 @@
-//! Starting a speech model in a given scheme: fit it to the budget, load it, warm it up.
+//! Starting a speech model in a given recipe: fit it to the budget and load it.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::fit::{self, Fit};
+use super::precision::Precision;
 use crate::audio::SAMPLE_RATE;
 use crate::budget::{Need, Permit};
+use crate::device::{Allowance, Device};
+use crate::digest::Key;
 use crate::error::{Error, ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
+use crate::ort::library::{self, Runtime};
 use crate::resident::{Conversion, Loader, Resident};
 use crate::speech::model::{Cost, Model, Network};
+
+/// Slices in the largest batch that any budget gets on a GPU: 24,000 rows for each product, which fill any card.
+const GPU_BATCH: usize = 16;
 
 /// A speech model on disk, and where it is to run.
 pub(crate) struct EngineSetup {
@@ -20,38 +27,36 @@ pub(crate) struct EngineSetup {
 /// A model that has just been loaded, with a permit for its largest run.
 pub(super) struct Started {
     pub resident: Resident<Box<dyn Network>>,
-    pub scheme: Scheme,
+    pub recipe: Recipe,
     pub fit: Fit,
     pub permit: Permit,
 }
 
 impl EngineSetup {
     /// Loads the model for windows of `samples`, or the longest that fit.
-    pub(super) fn start(&self, scheme: Scheme, samples: usize) -> Result<Started> {
-        let fit = self.fit(scheme, samples)?;
+    pub(super) fn start(&self, recipe: Recipe, samples: usize) -> Result<Started> {
+        let fit = self.fit(recipe, samples)?;
         let need = Need::exactly(fit.cost.resident, fit.cost.working);
-        let permit = self.loader.tenant.admit(&self.label(scheme), need)?;
-        let mut started = Started { resident: Resident::new(&self.loader.tenant), scheme, fit, permit };
+        let permit = self.loader.tenant.admit(&self.label(recipe), need)?;
+        let mut started = Started { resident: Resident::new(&self.loader.tenant), recipe, fit, permit };
         self.with_network(&mut started, |_| Ok(()))?;
-        if self.loader.is_on_gpu() {
-            self.warm_up(&mut started)?;
-        }
         Ok(started)
     }
 
     pub(super) fn with_network<T>(
         &self,
-        Started { resident, scheme, permit, .. }: &mut Started,
+        Started { resident, recipe, permit, .. }: &mut Started,
         work: impl FnOnce(&dyn Network) -> Result<T>,
     ) -> Result<T> {
-        resident.with(permit, || self.load(*scheme), |held, _| work(&*held.model))
+        resident.with(permit, || self.load(*recipe), |held, _| work(&*held.model))
     }
 
-    pub(super) fn load(&self, scheme: Scheme) -> Result<Box<dyn Network>> {
-        crate::ort::library::load_cudnn(&self.loader.store, &self.loader.runtime)?;
-        let recipe = self.recipe(scheme);
+    pub(super) fn load(&self, recipe: Recipe) -> Result<Box<dyn Network>> {
+        if !self.model.profile().is_built_for_gpu {
+            library::load_cudnn(&self.loader.store, &self.loader.runtime)?;
+        }
         let open = |folder: &Path| self.model.load(recipe, folder, self.loader.session_options());
-        match self.conversion(scheme) {
+        match self.conversion(recipe) {
             Some(conversion) => {
                 self.loader.load(&conversion, |folder| self.model.convert(recipe, folder), open)
             }
@@ -61,50 +66,34 @@ impl EngineSetup {
     }
 
     /// Removes a conversion from the cache.
-    pub(super) fn forget(&self, scheme: Scheme) -> Result<()> {
-        self.conversion(scheme).map_or(Ok(()), |conversion| self.loader.forget(&conversion))
+    pub(super) fn forget(&self, recipe: Recipe) -> Result<()> {
+        self.conversion(recipe).map_or(Ok(()), |conversion| self.loader.forget(&conversion))
     }
 
     /// The largest run that the budget allows now, or a refusal with both figures.
-    pub(super) fn fit(&self, scheme: Scheme, samples: usize) -> Result<Fit> {
-        let (cost, room) = (|samples, batch| self.cost(scheme, samples, batch), self.loader.tenant.room());
-        let fit = fit::largest(cost, samples, self.model.profile().batch, room);
+    pub(super) fn fit(&self, recipe: Recipe, samples: usize) -> Result<Fit> {
+        let (cost, room) = (|samples, batch| self.cost(recipe, samples, batch), self.loader.tenant.room());
+        let fit = fit::largest(cost, samples, self.largest_batch(), room);
         match fit.cost.total() {
-            bytes if bytes > room => Err(self.loader.tenant.refusal(&self.label(scheme), bytes)),
+            bytes if bytes > room => Err(self.loader.tenant.refusal(&self.label(recipe), bytes)),
             _ => Ok(fit),
         }
     }
 
-    /// Runs the largest shape, so that a GPU that loads the model but cannot run it fails now. Where the cost
-    /// model was too hopeful, the fit shrinks by a quarter at a time until the allocator agrees.
-    pub(super) fn warm_up(&self, started: &mut Started) -> Result<()> {
-        loop {
-            let (Fit { samples, batch, cost }, scheme) = (started.fit, started.scheme);
-            let silence = vec![0.0; samples];
-            let error = match self.with_network(started, |network| network.encode(&vec![&silence[..]; batch]))
-            {
-                Err(error) if error.kind() == ErrorKind::Memory => error,
-                other => return other.map(drop),
-            };
-            let bytes = cost.resident + cost.working / 4 * 3;
-            started.fit =
-                fit::largest(|samples, batch| self.cost(scheme, samples, batch), samples, batch, bytes);
-            if (started.fit.samples, started.fit.batch) == (samples, batch) {
-                return Err(error);
-            }
-        }
-    }
-
-    pub(super) fn cost(&self, scheme: Scheme, samples: usize, batch: usize) -> Cost {
-        let Cost { resident, working } = self.model.cost(self.recipe(scheme), samples, batch);
-        // The pipeline holds the batch's audio, and a slice before it for retries, in host memory.
-        let audio = if self.loader.is_on_gpu() { 0 } else { Scheme::Float.bytes((batch + 1) * samples) };
+    pub(super) fn cost(&self, recipe: Recipe, samples: usize, batch: usize) -> Cost {
+        let Cost { resident, working } = self.model.cost(recipe, samples, batch);
+        // The pipeline holds the audio of the batches under way, and a slice before them for retries, in host memory.
+        let audio = if self.loader.is_on_gpu() {
+            0
+        } else {
+            Scheme::Float.bytes((self.calls() * batch + 1) * samples)
+        };
         Cost { resident, working: working + audio }
     }
 
     /// What a refusal calls the model.
-    pub(super) fn label(&self, scheme: Scheme) -> String {
-        format!("{} in {}", self.loader.name, self.model.precision(scheme))
+    pub(super) fn label(&self, recipe: Recipe) -> String {
+        format!("{} in {}", self.loader.name, self.model.precision(recipe.scheme))
     }
 
     /// The samples of the model's default slice.
@@ -118,11 +107,46 @@ impl EngineSetup {
             .error(format_args!("{name} gives numbers that are not finite; its weights may be damaged"))
     }
 
-    fn recipe(&self, scheme: Scheme) -> Recipe {
+    /// The recipe for `scheme` on this device, with none of a GPU's fused operators.
+    pub(super) fn plain(&self, scheme: Scheme) -> Recipe {
         if self.loader.is_on_gpu() { Recipe::cuda(scheme) } else { Recipe::cpu(scheme) }
     }
 
-    fn conversion(&self, scheme: Scheme) -> Option<Conversion> {
-        Some(Conversion { fingerprint: self.model.fingerprint()?, recipe: self.recipe(scheme) })
+    /// The recipe that the model runs in, unless the self-check finds against it.
+    pub(super) fn expected_recipe(&self, precision: Precision) -> Recipe {
+        let (model, device) = (&*self.model, &self.loader.runtime.device);
+        Recipe {
+            scheme: precision.expected_scheme(model, device),
+            ..precision.candidates(model, device).fastest()
+        }
+    }
+
+    /// The same model on the CPU, in whatever memory the host has free.
+    pub(super) fn on_cpu(&self) -> Self {
+        let runtime = Runtime { device: Device::Cpu, ..self.loader.runtime.clone() };
+        let tenant = Allowance::new(None).ledger(&Device::Cpu).tenant("speech", u64::MAX);
+        Self { model: self.model.clone(), loader: Loader { runtime, tenant, ..self.loader.clone() } }
+    }
+
+    /// A name in the cache for what was found out about this model on this device and runtime, and depends on `key`.
+    pub(super) fn entry(&self, kind: &str, key: Key) -> String {
+        let Runtime { device, version, .. } = &self.loader.runtime;
+        let model = self.model.fingerprint().unwrap_or_else(|| self.loader.name.clone());
+        self.loader.entry(kind, key.with(model).with(device.name()).with(version))
+    }
+
+    /// The most full slices that are worth running at once.
+    pub(super) fn largest_batch(&self) -> usize {
+        let profile = self.model.profile();
+        if self.loader.is_on_gpu() && profile.is_built_for_gpu { GPU_BATCH } else { profile.batch }
+    }
+
+    /// How many batches are worth having under way at once: one in the encoder, and the rest being decoded.
+    pub(super) fn calls(&self) -> usize {
+        if self.loader.is_on_gpu() { 3 } else { 2 }
+    }
+
+    fn conversion(&self, recipe: Recipe) -> Option<Conversion> {
+        Some(Conversion { fingerprint: self.model.fingerprint()?, recipe })
     }
 }

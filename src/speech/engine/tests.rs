@@ -6,29 +6,29 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::budget::{Ledger, MIB};
-use crate::nn::recipe::Recipe;
+use crate::nn::recipe::Scheme;
 use crate::ort::session::SessionOptions;
 use crate::report::Recorded;
 use crate::resident::Loader;
 use crate::speech;
 use crate::speech::fixtures::{Case, altered, fixture};
-use crate::speech::model::{Cost, Model, Network, Profile};
+use crate::speech::model::{Cost, Decode, Model, Network, Profile};
 use crate::speech::window::Hints;
 use crate::store::{PARAKEET, Store};
 use crate::testing::runtime;
 
 /// An empty cache, and what was said about it.
-struct Bench {
+pub(super) struct Bench {
     cache: TempDir,
-    report: Arc<Recorded>,
+    pub report: Arc<Recorded>,
 }
 
 impl Bench {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { cache: tempfile::tempdir().unwrap(), report: Arc::default() }
     }
 
-    fn setup(&self, path: &Path, budget: u64) -> EngineSetup {
+    pub fn setup(&self, path: &Path, budget: u64) -> EngineSetup {
         EngineSetup {
             model: speech::open_model(path).unwrap(),
             loader: Loader {
@@ -41,11 +41,11 @@ impl Bench {
         }
     }
 
-    fn tiny(&self) -> EngineSetup {
+    pub fn tiny(&self) -> EngineSetup {
         self.setup(&fixture("parakeet-tdt"), u64::MAX)
     }
 
-    fn said(&self, text: &str) -> usize {
+    pub fn said(&self, text: &str) -> usize {
         self.report.text().matches(text).count()
     }
 }
@@ -55,7 +55,7 @@ fn audio() -> Vec<f32> {
 }
 
 /// The same function as the fixture's, with weights that f16 cannot hold.
-fn overflowing() -> TempDir {
+pub(super) fn overflowing() -> TempDir {
     altered("parakeet-tdt", |name, values| {
         let factor = match name {
             "encoder.layers.1.self_attn.v_proj.weight" => 2f32.powi(-22),
@@ -83,17 +83,6 @@ fn the_self_check_runs_once_and_keeps_only_what_it_chose() {
 }
 
 #[test]
-fn a_fast_scheme_that_disagrees_is_not_promoted() {
-    let bench = Bench::new();
-    assert_eq!(check::compare(&bench.tiny(), Scheme::Float, Scheme::Half).unwrap(), Scheme::Half);
-    let model = overflowing();
-    assert_eq!(
-        check::compare(&bench.setup(model.path(), u64::MAX), Scheme::Float, Scheme::Half).unwrap(),
-        Scheme::Float
-    );
-}
-
-#[test]
 fn the_default_model_garbling_the_clip_is_an_error_every_time() {
     let bench = Bench::new();
     let named = |name: &str| EngineSetup {
@@ -110,7 +99,7 @@ fn the_default_model_garbling_the_clip_is_an_error_every_time() {
 fn an_overflow_in_f16_is_redone_in_f32() {
     let (bench, model, audio) = (Bench::new(), overflowing(), audio());
     let setup = bench.setup(model.path(), u64::MAX);
-    let started = setup.start(Scheme::Half, audio.len()).unwrap();
+    let started = setup.start(Recipe::cpu(Scheme::Half), audio.len()).unwrap();
     let engine = Engine::new(setup, started);
     let words = engine.words(&[Window::plain(&audio)]).unwrap();
     assert_eq!((engine.precision(), bench.said("f16 overflowed")), ("f32", 1));
@@ -166,10 +155,17 @@ fn files_overwritten_in_the_cache_are_made_again() {
     assert_eq!((run(), bench.said("converting")), (before, 2));
 }
 
-/// Injects the failure of a GPU's allocator into any call of more than 100 s in all.
-struct Cramped<T>(T);
+/// What is done to the encoder's output for some windows, in a recipe.
+pub(super) type Fault = Arc<dyn Fn(Recipe, &[&[f32]], &mut [Encoded]) -> Result<()> + Send + Sync>;
 
-impl Model for Cramped<Arc<dyn Model>> {
+/// A model, or its network in a recipe, with an injected fault.
+struct Faulty<T>(T, Fault);
+
+pub(super) fn with_fault(setup: EngineSetup, fault: Fault) -> EngineSetup {
+    EngineSetup { model: Arc::new(Faulty(setup.model, fault)), ..setup }
+}
+
+impl Model for Faulty<Arc<dyn Model>> {
     fn profile(&self) -> Profile {
         self.0.profile()
     }
@@ -179,7 +175,9 @@ impl Model for Cramped<Arc<dyn Model>> {
     }
 
     fn cost(&self, recipe: Recipe, samples: usize, batch: usize) -> Cost {
-        self.0.cost(recipe, samples, batch)
+        // As in a real model, the weights outweigh a short window's working memory.
+        let cost = self.0.cost(recipe, samples, batch);
+        Cost { resident: cost.resident + recipe.scheme.bytes(50_000_000), ..cost }
     }
 
     fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
@@ -187,28 +185,71 @@ impl Model for Cramped<Arc<dyn Model>> {
     }
 
     fn load(&self, recipe: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {
-        Ok(Box::new(Cramped(self.0.load(recipe, folder, options)?)))
+        Ok(Box::new(Faulty((self.0.load(recipe, folder, options)?, recipe), self.1.clone())))
     }
 }
 
-impl Network for Cramped<Box<dyn Network>> {
-    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
-        if windows.iter().map(|window| window.len()).sum::<usize>() > 100 * SAMPLE_RATE {
-            return Err(ErrorKind::Memory.error("injected"));
-        }
-        self.0.encode(windows)
+impl Network for Faulty<(Box<dyn Network>, Recipe)> {
+    fn encode(&self, windows: &[&[f32]], wanted: Wanted) -> Result<Vec<Encoded>> {
+        let Self((network, recipe), fault) = self;
+        let mut encoded = network.encode(windows, wanted)?;
+        fault(*recipe, windows, &mut encoded).map(|()| encoded)
     }
+}
 
+impl Decode for Faulty<(Box<dyn Network>, Recipe)> {
     fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
-        self.0.decode(windows, hints)
+        self.0.0.decode(windows, hints)
+    }
+}
+
+/// Notes the seconds in each window of each run.
+fn watching(setup: EngineSetup) -> (EngineSetup, Arc<Mutex<Vec<Vec<usize>>>>) {
+    let runs = Arc::<Mutex<Vec<Vec<usize>>>>::default();
+    let noted = runs.clone();
+    let note: Fault = Arc::new(move |_, windows, _| {
+        locked(&noted).push(windows.iter().map(|window| window.len() / SAMPLE_RATE).collect());
+        Ok(())
+    });
+    (with_fault(setup, note), runs)
+}
+
+#[test]
+fn a_warm_up_that_went_well_is_not_repeated() {
+    let bench = Bench::new();
+    let (setup, runs) = watching(bench.tiny());
+    for seconds in [20, 20, 30] {
+        setup.warm_up(&mut setup.start(Recipe::cpu(Scheme::Float), seconds * SAMPLE_RATE).unwrap()).unwrap();
+    }
+    assert_eq!(*locked(&runs), [[20; 4], [30; 4]]);
+}
+
+#[test]
+fn padded_batches_hold_windows_of_like_length_and_as_many_as_the_budget_allows() {
+    let (bench, audio) = (Bench::new(), audio().repeat(8));
+    let (setup, runs) = watching(bench.tiny());
+    let started = setup.start(Recipe::cuda(Scheme::Float), 60 * SAMPLE_RATE).unwrap();
+    let engine = Engine::new(setup, started);
+    let windows =
+        [2, 60, 3, 3, 59, 20, 4, 2, 3, 5].map(|seconds| Window::plain(&audio[..seconds * SAMPLE_RATE]));
+    let together = engine.words(&windows).unwrap();
+    assert_eq!(*locked(&runs), [vec![60, 59, 20], vec![5, 4, 3, 3, 3, 2, 2]]);
+    let text = |words: &[Word]| words.iter().map(|word| word.word.clone()).collect::<Vec<_>>();
+    for (window, words) in windows.iter().zip(&together) {
+        assert_eq!(text(words), text(&engine.words(&[*window]).unwrap()[0]));
     }
 }
 
 #[test]
 fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
     let bench = Bench::new();
-    let setup = EngineSetup { model: Arc::new(Cramped(bench.tiny().model)), ..bench.tiny() };
-    let mut started = setup.start(Scheme::Float, 120 * SAMPLE_RATE).unwrap();
+    // A GPU's allocator that fails in any run of more than 100 s in all.
+    let cramped: Fault = Arc::new(|_, windows, _| match windows.concat().len() > 100 * SAMPLE_RATE {
+        true => Err(ErrorKind::Memory.error("injected")),
+        false => Ok(()),
+    });
+    let setup = with_fault(bench.tiny(), cramped);
+    let mut started = setup.start(Recipe::cpu(Scheme::Float), 120 * SAMPLE_RATE).unwrap();
     setup.warm_up(&mut started).unwrap();
     assert!(
         started.fit.batch == 1 && (60..=100).contains(&(started.fit.samples / SAMPLE_RATE)),
@@ -217,7 +258,7 @@ fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
     );
 
     drop(started);
-    let started = setup.start(Scheme::Float, 40 * SAMPLE_RATE).unwrap();
+    let started = setup.start(Recipe::cpu(Scheme::Float), 40 * SAMPLE_RATE).unwrap();
     let words = Engine::new(setup, started).words(&[Window::plain(&audio().repeat(5)[..]); 4]).unwrap();
     assert_eq!((words.len(), bench.said("fewer slices are run at a time")), (4, 1));
     assert!(!words[0].is_empty() && words[0].len() == words[3].len());

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::config::{Config, Head};
 use crate::error::{Context, ErrorKind, Result};
-use crate::nn::graph::{Element, Graph, Linear, Positions, Value};
+use crate::nn::graph::{BiasLayout, Element, Graph, Linear, Positions, Value};
 use crate::nn::kernels::Activation;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::weights::Weights;
@@ -14,27 +14,38 @@ use crate::weights::Weights;
 pub(super) const FILE: &str = "encoder.onnx";
 /// The frames of the longest slice, 120 s, which is as far as the position tables reach.
 pub(super) const MAX_FRAMES: usize = 1500;
-/// A GPU plans its convolutions anew for each shape, so batches are padded to a multiple of 20 s.
-pub(super) const PADDING_STEP: usize = 250;
+/// The same in a padded graph, where it is a multiple of 8.
+pub(super) const PADDED_FRAMES: usize = 1504;
 const EPSILON: f32 = 1e-5;
 /// Added to the scores of padding. It outweighs any real score and is far from f16's limit.
 const MASKED: f32 = -10_000.0;
 
-/// `frames [batch, frames, hidden] -> hidden [batch, frames, hidden], head [batch, frames, ..]`. A padded graph
-/// also takes `valid [batch, frames, 1]`, of ones and zeros.
+/// `frames [1, frames, hidden] -> hidden, head [1, frames, ..]`.
 pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let g = Graph::new(folder.join(FILE), recipe);
-    let hidden = config.encoder.hidden;
-    let mut x = g.input("frames", Element::F32);
-    let valid = recipe.padded.then(|| g.input("valid", Element::F32));
+    append(&g, config, weights, g.input("frames", Element::F32), None)?;
+    g.finish()
+}
+
+/// Adds the layers after `x`, `[batch, frames, hidden]`, and the outputs `hidden` and `head`. In a padded batch
+/// `valid`, `[batch, frames, 1]`, has a one for each frame that is not padding.
+pub(super) fn append(
+    g: &Graph,
+    config: &Config,
+    weights: &Weights,
+    mut x: Value,
+    valid: Option<Value>,
+) -> Result<()> {
+    let (hidden, reach) = (config.encoder.hidden, if valid.is_some() { PADDED_FRAMES } else { MAX_FRAMES });
     let padding = valid.map(|valid| {
         let padded = g.sub(g.vector(valid, &[1.0]), g.transpose(valid, &[0, 2, 1]));
         g.mul(padded, g.vector(valid, &[MASKED]))
     });
-    let sinusoids = sinusoids(hidden);
+    let bias = padding.filter(|_| g.recipe().fused).map(|padding| g.bias_layout(padding, reach));
+    let sinusoids = sinusoids(hidden, reach);
     for index in 0..config.encoder.layers {
         let name = format!("encoder.layers.{index}");
-        x = Block { g: &g, config, weights, name, valid, padding, sinusoids: sinusoids.view() }.apply(x)?;
+        x = Block { g, config, weights, name, valid, padding, bias, sinusoids: sinusoids.view() }.apply(x)?;
     }
     g.output("hidden", x);
     let head = match &config.head {
@@ -42,15 +53,15 @@ pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder
         Head::Transducer { joint, .. } => Linear::read(weights, "encoder_projector", &[*joint, hidden])?,
     };
     g.output("head", g.linear_in(Scheme::Float, x, head));
-    g.finish()
+    Ok(())
 }
 
-/// `[2 × MAX_FRAMES, width]`: sines and cosines, interleaved, of how far a query is after its key, from
-/// `MAX_FRAMES - 1` down.
-fn sinusoids(width: usize) -> Array2<f32> {
-    Array2::from_shape_fn((2 * MAX_FRAMES, width), |(row, channel)| {
+/// `[2 × reach, width]`: sines and cosines, interleaved, of how far a query is after its key, from
+/// `reach - 1` down.
+fn sinusoids(width: usize, reach: usize) -> Array2<f32> {
+    Array2::from_shape_fn((2 * reach, width), |(row, channel)| {
         let frequency = 10_000f32.powf((channel / 2 * 2) as f32 / width as f32).recip();
-        let angle = (MAX_FRAMES as f32 - 1.0 - row as f32) * frequency;
+        let angle = (reach as f32 - 1.0 - row as f32) * frequency;
         if channel % 2 == 0 { angle.sin() } else { angle.cos() }
     })
 }
@@ -62,6 +73,8 @@ struct Block<'a> {
     name: String,
     valid: Option<Value>,
     padding: Option<Value>,
+    /// For fused attention in a padded batch.
+    bias: Option<BiasLayout>,
     sinusoids: ArrayView2<'a, f32>,
 }
 
@@ -102,7 +115,10 @@ impl Block<'_> {
             bias: v.iter().zip(&u).map(|(v, u)| (v - u) * scale).collect(),
             table: relative.dot(&self.sinusoids.t()).iter().copied().collect(),
         };
-        let mixed = self.g.attention(qkv, heads, hidden, Some(&positions), self.padding);
+        let mixed = match self.bias {
+            Some(layout) => self.g.biased_attention(qkv, heads, &positions, layout),
+            None => self.g.attention(qkv, heads, hidden, Some(&positions), self.padding),
+        };
         Ok(self.g.linear(mixed, projection("o")?))
     }
 

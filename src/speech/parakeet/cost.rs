@@ -1,10 +1,11 @@
-//! What a Parakeet takes in memory, from its configuration. The memory guard holds the sum to the measured peak.
+//! What a Parakeet takes in memory, from its configuration. The memory guards hold the sum to the measured peak.
 
+use super::FRAME;
+use super::batched::{TILES, padded_length};
 use super::config::{Config, Head};
-use super::conformer::MAX_FRAMES;
-use super::conformer::PADDING_STEP;
-use super::subsampling::{FACTOR, tile};
-use super::{FRAME, decoder as decoding};
+use super::conformer::{MAX_FRAMES, PADDED_FRAMES};
+use super::mel::HOP;
+use super::subsampling::{FACTOR, TILE};
 use crate::budget::MIB;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::speech::model::Cost;
@@ -13,43 +14,72 @@ use crate::speech::model::Cost;
 const SLACK: u64 = 8 * MIB;
 
 pub(super) fn total(config: &Config, recipe: Recipe, samples: usize, batch: usize) -> Cost {
-    let (hidden, inner) = (config.encoder.hidden, config.encoder.feed_forward);
-    let head = match config.head {
-        Head::Ctc => config.vocab,
-        Head::Transducer { joint, .. } => joint,
-    };
-    let table = if recipe.scheme == Scheme::Float { Scheme::Float } else { Scheme::Half };
-    let layer =
-        recipe.scheme.bytes(4 * hidden * inner + 7 * hidden * hidden) + table.bytes(2 * MAX_FRAMES * hidden);
-    let encoder = config.encoder.layers as u64 * layer + floats(hidden * head);
-
     let frames = samples.div_ceil(FRAME);
-    let frames = if recipe.padded { frames.next_multiple_of(PADDING_STEP) } else { frames };
-    // The widest moment is inside a feed-forward module, or inside one head's attention where that is not fused.
-    let scores = if recipe.fused { 0 } else { 7 * frames * frames };
-    let window = floats(frames * (3 * inner + 8 * hidden) + scores);
-    let results = floats(frames * (hidden + head));
-    let at_once = if recipe.padded { batch } else { 1 };
-    Cost {
-        resident: encoder + subsampling(config, recipe) + decoder(config, recipe),
-        working: at_once as u64 * window + batch as u64 * results,
+    if recipe.padded {
+        on_gpu(config, recipe, padded_length(frames), batch)
+    } else {
+        on_cpu(config, recipe, frames, batch)
     }
 }
 
-/// Its weights and one tile.
-pub(super) fn subsampling(config: &Config, recipe: Recipe) -> u64 {
+fn on_cpu(config: &Config, recipe: Recipe, frames: usize, batch: usize) -> Cost {
+    let (hidden, inner) = (config.encoder.hidden, config.encoder.feed_forward);
     let (channels, mels) = (config.encoder.subsampling_channels, config.front_end.mels);
-    let first_layer = channels * (tile(recipe) * FACTOR / 2) * mels.div_ceil(2);
-    // A GPU holds the first layer's output before and after the mask, and cuDNN's workspaces beside them.
-    let copies = if recipe.padded { 8 } else { 2 };
-    floats(channels * mels.div_ceil(FACTOR) * config.encoder.hidden + copies * first_layer) + SLACK
+    let tile = floats(2 * channels * (TILE * FACTOR / 2) * mels.div_ceil(2)) + SLACK;
+    // The widest moment is inside a feed-forward module, or inside one head's attention where that is not fused.
+    let scores = if recipe.fused { 0 } else { 7 * frames * frames };
+    let window = floats(frames * (3 * inner + 8 * hidden) + scores);
+    // One batch is decoded while the next is encoded.
+    let results = floats(2 * batch * frames * head(config));
+    Cost {
+        resident: encoder(config, recipe, MAX_FRAMES) + tile + decoder(config, recipe),
+        working: window + results,
+    }
+}
+
+/// The arena keeps a region for each tensor that fits in none of its free ones, so this is the sum of the stages'
+/// largest tensors, and not the largest stage's. The decoder is in the host's memory.
+fn on_gpu(config: &Config, recipe: Recipe, frames: usize, batch: usize) -> Cost {
+    let (hidden, heads) = (config.encoder.hidden, config.encoder.heads);
+    let (channels, mels) = (config.encoder.subsampling_channels, config.front_end.mels);
+    let front_end = floats(FACTOR * frames * (HOP + 4 * config.front_end.fft));
+    let subsampling = floats(channels * (2 * frames / TILES + 1) * 3 * mels.div_ceil(2));
+    let attention = if recipe.fused {
+        recipe.scheme.bytes(heads * frames * (2 * PADDED_FRAMES + frames))
+    } else {
+        recipe.scheme.bytes(5 * frames * frames)
+    };
+    let window = front_end + subsampling.max(attention) + floats(frames * hidden);
+    let bands = floats(channels * (mels * mels / 2 + channels * 2));
+    Cost {
+        resident: encoder(config, recipe, PADDED_FRAMES) + bands + SLACK,
+        working: batch as u64 * window + SLACK,
+    }
+}
+
+/// The weights from the subsampling's projection to the head's, with position tables that `reach` so many frames.
+fn encoder(config: &Config, recipe: Recipe, reach: usize) -> u64 {
+    let (hidden, inner) = (config.encoder.hidden, config.encoder.feed_forward);
+    let table = if recipe.scheme == Scheme::Float { Scheme::Float } else { Scheme::Half };
+    let layer =
+        recipe.scheme.bytes(4 * hidden * inner + 7 * hidden * hidden) + table.bytes(2 * reach * hidden);
+    let subsampled = config.encoder.subsampling_channels * config.front_end.mels.div_ceil(FACTOR);
+    config.encoder.layers as u64 * layer + floats(hidden * (subsampled + head(config)))
+}
+
+/// The width of what the decoder reads.
+fn head(config: &Config) -> usize {
+    match config.head {
+        Head::Ctc => config.vocab,
+        Head::Transducer { joint, .. } => joint,
+    }
 }
 
 /// The predictor and the joint network.
-pub(super) fn decoder(config: &Config, recipe: Recipe) -> u64 {
+fn decoder(config: &Config, recipe: Recipe) -> u64 {
     let Head::Transducer { hidden, joint, layers, .. } = config.head else { return 0 };
     let linear = layers * 8 * hidden * hidden + joint * (hidden + config.vocab);
-    floats(config.vocab * hidden) + decoding::scheme(recipe).bytes(linear) + 2 * SLACK
+    floats(config.vocab * hidden) + recipe.scheme.bytes(linear) + 2 * SLACK
 }
 
 fn floats(count: usize) -> u64 {

@@ -4,25 +4,19 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::config::{Config, Head};
-use super::search::{Rules, Transducer};
+use super::search::Transducer;
 use crate::error::Result;
 use crate::nn::graph::{Element, Graph, Linear};
-use crate::nn::recipe::{Recipe, Scheme};
+use crate::nn::recipe::Recipe;
 use crate::ort::session::{Input, Session, SessionOptions};
 use crate::weights::Weights;
 
-const PREDICTOR: &str = "predictor.onnx";
-const JOINT: &str = "joint.onnx";
-
-/// On a GPU a step is bound by the launching of its kernels, so f16 would gain nothing.
-pub(super) fn scheme(recipe: Recipe) -> Scheme {
-    if recipe.scheme == Scheme::Half { Scheme::Float } else { recipe.scheme }
-}
+pub(super) const PREDICTOR: &str = "predictor.onnx";
+pub(super) const JOINT: &str = "joint.onnx";
 
 /// Writes nothing for a CTC head.
 pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
     let &Head::Transducer { hidden, joint, layers, ref durations, .. } = &config.head else { return Ok(()) };
-    let recipe = Recipe { scheme: scheme(recipe), ..recipe };
 
     // token [n], state [n, layers × 2 × hidden] -> next state, prediction [n, joint]
     let g = Graph::new(folder.join(PREDICTOR), recipe);
@@ -54,7 +48,7 @@ pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder
 }
 
 /// One LSTM layer's gates, in PyTorch's order, from its input and its last output side by side.
-fn lstm(weights: &Weights, layer: usize, hidden: usize) -> Result<Linear> {
+pub(super) fn lstm(weights: &Weights, layer: usize, hidden: usize) -> Result<Linear> {
     let read = |name: &str, shape: &[usize]| {
         weights.tensor(&format!("decoder.lstm.{name}_l{layer}"), shape).map(|tensor| tensor.data)
     };
@@ -68,7 +62,7 @@ fn lstm(weights: &Weights, layer: usize, hidden: usize) -> Result<Linear> {
 pub(super) struct Decoder {
     predictor: Session,
     joint: Session,
-    pub rules: Rules,
+    blank: usize,
     state_width: usize,
     joint_width: usize,
 }
@@ -76,15 +70,13 @@ pub(super) struct Decoder {
 impl Decoder {
     /// `None` for a CTC head.
     pub fn load(config: &Config, folder: &Path, options: &SessionOptions) -> Result<Option<Self>> {
-        let Head::Transducer { hidden, joint, layers, durations, max_symbols } = config.head.clone() else {
+        let Head::Transducer { hidden, joint, layers, .. } = config.head else {
             return Ok(None);
         };
-        let (predictor_options, joint_options) =
-            options.split(options.gpu.map_or(0, |gpu| gpu.bytes / 3 * 2));
         Ok(Some(Self {
-            predictor: Session::load(&folder.join(PREDICTOR), &predictor_options)?,
-            joint: Session::load(&folder.join(JOINT), &joint_options)?,
-            rules: Rules { vocab: config.vocab, blank: config.blank, durations, max_symbols },
+            predictor: Session::load(&folder.join(PREDICTOR), options)?,
+            joint: Session::load(&folder.join(JOINT), options)?,
+            blank: config.blank,
             state_width: layers * 2 * hidden,
             joint_width: joint,
         }))
@@ -94,9 +86,18 @@ impl Decoder {
 /// The predictor after some tokens.
 pub(super) struct Prediction {
     /// Each LSTM layer's output and cell.
-    memory: Vec<f32>,
+    pub memory: Vec<f32>,
     /// What the joint network adds to a frame.
-    output: Vec<f32>,
+    pub output: Vec<f32>,
+}
+
+/// Each frame plus its prediction: what the joint network reads.
+pub(super) fn sums(at: &[(&Rc<Prediction>, &[f32])]) -> Vec<f32> {
+    let mut sums = Vec::with_capacity(at.len() * at[0].1.len());
+    for (state, frame) in at {
+        sums.extend(frame.iter().zip(&state.output).map(|(a, b)| a + b));
+    }
+    sums
 }
 
 impl Transducer for Decoder {
@@ -104,7 +105,7 @@ impl Transducer for Decoder {
 
     fn start(&self) -> Result<Self::State> {
         let zero = Rc::new(Prediction { memory: vec![0.0; self.state_width], output: Vec::new() });
-        Ok(self.advance(&[(&zero, self.rules.blank)])?.swap_remove(0))
+        Ok(self.advance(&[(&zero, self.blank)])?.swap_remove(0))
     }
 
     fn advance(&self, steps: &[(&Self::State, usize)]) -> Result<Vec<Self::State>> {
@@ -120,10 +121,7 @@ impl Transducer for Decoder {
     }
 
     fn joint(&self, at: &[(&Self::State, &[f32])]) -> Result<Vec<f32>> {
-        let mut sums = Vec::with_capacity(at.len() * self.joint_width);
-        for (state, frame) in at {
-            sums.extend(frame.iter().zip(&state.output).map(|(a, b)| a + b));
-        }
+        let sums = sums(at);
         let [logits] =
             self.joint.run(&[("sum", Input::F32(&[at.len(), self.joint_width], &sums))], ["logits"])?;
         Ok(logits.data)

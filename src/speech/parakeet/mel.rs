@@ -14,7 +14,7 @@ pub(crate) const HOP: usize = 160;
 pub(super) const LOG_GUARD: f32 = 1.0 / (1 << 24) as f32;
 
 /// Added to each deviation before dividing by it.
-const DEVIATION_GUARD: f64 = 1e-5;
+pub(super) const DEVIATION_GUARD: f64 = 1e-5;
 
 /// The settings in which models differ.
 #[derive(Debug, Clone, PartialEq)]
@@ -33,11 +33,44 @@ impl FrontEnd {
     pub fn standard(mels: usize) -> FrontEnd {
         FrontEnd { mels, window: 400, fft: 512, preemphasis: 0.97 }
     }
+
+    /// The window is symmetric, not periodic: both its ends are zero.
+    pub(super) fn hann(&self) -> impl Iterator<Item = f64> {
+        (0..self.window).map(|at| 0.5 - 0.5 * (TAU * at as f64 / (self.window - 1) as f64).cos())
+    }
+
+    /// Appends `length` samples of the pre-emphasised signal, placed so that frame t's window starts at 160 t.
+    ///
+    /// That frame is centred on sample 160 t of the audio, with zeros beyond its ends.
+    pub(super) fn emphasise(&self, samples: &[f32], length: usize, out: &mut Vec<f32>) {
+        let (end, lead) = (out.len() + length, self.fft / 2 - (self.fft - self.window) / 2);
+        out.resize(out.len() + lead, 0.0);
+        let samples = &samples[..samples.len().min(length - lead)];
+        out.extend(samples.first());
+        out.extend(samples.iter().zip(&samples[1..]).map(|(before, now)| now - self.preemphasis * before));
+        out.resize(end, 0.0);
+    }
+
+    /// `[fft / 2 + 1, mels]`.
+    pub(super) fn filter_matrix(&self) -> Vec<f32> {
+        let mut matrix = vec![0.0; (self.fft / 2 + 1) * self.mels];
+        for (mel, Filter { first_bin, weights }) in
+            slaney_filters(self.mels, self.fft).into_iter().enumerate()
+        {
+            (first_bin..).zip(weights).for_each(|(bin, weight)| matrix[bin * self.mels + mel] = weight);
+        }
+        matrix
+    }
+}
+
+/// The frames of so many samples. Fewer than two have no deviation, and count as none.
+pub(super) fn frames(samples: usize) -> usize {
+    if samples < 2 * HOP { 0 } else { samples / HOP }
 }
 
 /// A [`FrontEnd`], ready to run.
 pub(crate) struct Mel {
-    preemphasis: f32,
+    front_end: FrontEnd,
     window: Vec<f32>,
     fft: Arc<dyn RealToComplex<f32>>,
     filters: Vec<Filter>,
@@ -51,38 +84,32 @@ struct Filter {
 
 impl Mel {
     pub fn new(front_end: &FrontEnd) -> Mel {
-        // The window is symmetric, not periodic: both its ends are zero.
-        let hann = |at: usize| 0.5 - 0.5 * (TAU * at as f64 / (front_end.window - 1) as f64).cos();
         Mel {
-            preemphasis: front_end.preemphasis,
-            window: (0..front_end.window).map(|at| hann(at) as f32).collect(),
+            front_end: front_end.clone(),
+            window: front_end.hann().map(|weight| weight as f32).collect(),
             fft: RealFftPlanner::new().plan_fft_forward(front_end.fft),
             filters: slaney_filters(front_end.mels, front_end.fft),
         }
     }
 
     /// `[samples]` -> `[samples / 160, mels]`, each filter normalised over those frames.
-    ///
-    /// Empty for fewer than two frames, which have no deviation.
     pub fn features(&self, samples: &[f32]) -> Vec<f32> {
-        let frames = samples.len() / HOP;
-        if frames < 2 {
+        let frames = frames(samples.len());
+        if frames == 0 {
             return Vec::new();
         }
-        // Frame t is centred on sample 160 t, with zeros beyond the ends and the window in its middle.
+        // The window lies in the middle of the transform's input.
         let margin = (self.fft.len() - self.window.len()) / 2;
-        let mut padded = Vec::with_capacity(samples.len() + self.fft.len());
-        padded.resize(self.fft.len() / 2, 0.0);
-        padded.push(samples[0]);
-        padded.extend(samples[1..].iter().zip(samples).map(|(now, before)| now - self.preemphasis * before));
-        padded.resize(samples.len() + self.fft.len(), 0.0);
+        let (length, mut padded) = (samples.len() + self.fft.len(), Vec::new());
+        padded.reserve_exact(length);
+        self.front_end.emphasise(samples, length, &mut padded);
 
         let (mut input, mut spectrum) = (self.fft.make_input_vec(), self.fft.make_output_vec());
         let (mut scratch, mut power) = (self.fft.make_scratch_vec(), vec![0.0; spectrum.len()]);
         let mut features = Vec::with_capacity(frames * self.filters.len());
         for frame in 0..frames {
             input.fill(0.0);
-            let windowed = padded[frame * HOP + margin..].iter().zip(&self.window);
+            let windowed = padded[frame * HOP..].iter().zip(&self.window);
             input[margin..]
                 .iter_mut()
                 .zip(windowed)

@@ -1,10 +1,13 @@
 //! NVIDIA's Parakeet: a FastConformer encoder with a TDT, RNN-T or CTC head.
 
+mod batched;
+mod byte_decoder;
 mod config;
 mod config_file;
 mod conformer;
 mod cost;
 mod decoder;
+mod head;
 mod mel;
 mod nemo;
 mod network;
@@ -42,7 +45,13 @@ impl Parakeet {
 
 impl Model for Parakeet {
     fn profile(&self) -> Profile {
-        Profile { frame: FRAME, slice: 120.0, batch: 4, multilingual: self.0.vocabulary.is_multilingual }
+        Profile {
+            frame: FRAME,
+            slice: 120.0,
+            batch: 4,
+            multilingual: self.0.vocabulary.is_multilingual,
+            is_built_for_gpu: true,
+        }
     }
 
     fn fingerprint(&self) -> Option<String> {
@@ -55,8 +64,11 @@ impl Model for Parakeet {
 
     fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
         let ParakeetFiles { config, weights, .. } = &*self.0;
+        head::convert(config, weights, recipe, folder)?;
+        if recipe.padded {
+            return batched::convert(config, weights, recipe, folder);
+        }
         subsampling::convert(config, weights, recipe, folder)?;
-        decoder::convert(config, weights, recipe, folder)?;
         conformer::convert(config, weights, recipe, folder)
     }
 

@@ -111,7 +111,13 @@ impl Stock {
 
 impl Model for Stock {
     fn profile(&self) -> Profile {
-        Profile { frame: self.frame(), slice: 120.0, batch: 1, multilingual: self.vocabulary.is_multilingual }
+        Profile {
+            frame: self.frame(),
+            slice: 120.0,
+            batch: 1,
+            multilingual: self.vocabulary.is_multilingual,
+            is_built_for_gpu: false,
+        }
     }
 
     fn fingerprint(&self) -> Option<String> {

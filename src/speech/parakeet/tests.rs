@@ -5,45 +5,46 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::decoder::Decoder;
+use super::head::Form;
 use super::network::ParakeetNetwork;
 use super::search::Transducer;
 use super::*;
 use crate::audio::{SAMPLE_RATE, read_all};
-use crate::nn::graph::inspect;
 use crate::nn::recipe::{Scheme, WeightRange};
-use crate::ort::session::{Input, Session};
 use crate::speech::engine::check::difference;
-use crate::speech::fixtures::{Case, altered, converted, divergence, expected, fixture};
-use crate::speech::model::Encoded;
+use crate::speech::fixtures::{Case, converted, divergence, expected, fixture};
+use crate::speech::model::{Decode, Encoded, Wanted};
 use crate::speech::token::Token;
 use crate::speech::window::Hints;
 use crate::testing::{distance, noise, repository};
 
-const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
-const WIDTH: usize = 64;
+pub(super) const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
+pub(super) const WIDTH: usize = 64;
 
-fn load(path: &Path, recipe: Recipe) -> (ParakeetNetwork, TempDir) {
+pub(super) fn load(path: &Path, recipe: Recipe) -> (ParakeetNetwork, TempDir) {
     let model = Parakeet::open(path).unwrap();
     let folder = converted(&model, recipe);
     (ParakeetNetwork::new(model.0, recipe, folder.path(), crate::testing::on_cpu(2)).unwrap(), folder)
 }
 
 /// Runs all the cases in one call.
-fn encode(network: &ParakeetNetwork, cases: &[Case]) -> Vec<Encoded> {
+pub(super) fn encode(network: &ParakeetNetwork, cases: &[Case]) -> Vec<Encoded> {
     let audio: Vec<_> = cases.iter().map(Case::audio).collect();
-    network.encode(&audio.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap()
+    network.encode(&audio.iter().map(Vec::as_slice).collect::<Vec<_>>(), Wanted::All).unwrap()
 }
 
 /// By plain greedy search, as the references decode.
-fn tokens(network: &ParakeetNetwork, encoded: &[Encoded]) -> Vec<Vec<Token>> {
-    match &network.decoder {
-        Some(decoder) => search::plain(decoder, &decoder.rules, encoded).unwrap(),
-        None => network.tokens(encoded, &[]).unwrap(),
+pub(super) fn tokens(network: &ParakeetNetwork, encoded: &[Encoded]) -> Vec<Vec<Token>> {
+    match &network.head.transducer {
+        Some((Form::Graphs(decoder), rules)) => search::plain(decoder, rules, encoded).unwrap(),
+        Some((Form::Bytes(decoder), rules)) => search::plain(decoder, rules, encoded).unwrap(),
+        None => network.head.tokens(encoded, &[]).unwrap(),
     }
 }
 
 /// The largest difference between the encoder's output and that of `transformers`.
-fn encoder_error(name: &str, case: &Case, encoded: &Encoded) -> f32 {
+pub(super) fn encoder_error(name: &str, case: &Case, encoded: &Encoded) -> f32 {
     assert_eq!(encoded.frames, case.encoder_frames);
     let ours: Vec<_> = encoded.hidden.chunks(WIDTH).step_by(case.encoder_step).flatten().collect();
     let theirs = expected(name, &format!("encoder.{}", case.samples));
@@ -51,7 +52,7 @@ fn encoder_error(name: &str, case: &Case, encoded: &Encoded) -> f32 {
     ours.iter().zip(theirs).map(|(ours, theirs)| (*ours - theirs).abs()).fold(0.0, f32::max)
 }
 
-fn assert_tokens(tokens: &[Token], case: &Case, with_durations: bool) {
+pub(super) fn assert_tokens(tokens: &[Token], case: &Case, with_durations: bool) {
     let column = |field: fn(&Token) -> usize| tokens.iter().map(field).collect::<Vec<_>>();
     assert_eq!(column(|token| token.id), case.tokens, "{} samples", case.samples);
     assert_eq!(column(|token| token.frame), case.frames, "{} samples", case.samples);
@@ -112,76 +113,47 @@ fn windows_of_any_length_up_to_the_longest_slice_run() {
         Recipe::cpu(Scheme::Blocks),
         Recipe::cpu(Scheme::Rotated(WeightRange::Paired)),
         Recipe::cuda(Scheme::Half),
+        Recipe::cuda(Scheme::Half).fusing(),
     ] {
         let (network, _folder) = load(&fixture("parakeet-tdt"), recipe);
         let windows = [0, 319, 320, 1281, 120 * SAMPLE_RATE].map(|length| &audio[..length]);
-        let encoded = network.encode(&windows).unwrap();
+        let encoded = network.encode(&windows, Wanted::All).unwrap();
         assert_eq!(encoded.iter().map(|window| window.frames).collect::<Vec<_>>(), [0, 0, 1, 1, 1500]);
         assert!(encoded.iter().all(Encoded::is_finite));
         assert_eq!(network.decode(&encoded, &[&Hints::default(); 5]).unwrap()[0], []);
-        assert!(network.encode(&[&audio]).is_err());
+        assert!(network.encode(&[&audio], Wanted::All).is_err());
     }
 }
 
 #[test]
-fn cuda_has_a_kernel_for_every_operator() {
-    for (name, scheme) in HEADS.iter().flat_map(|name| [(name, Scheme::Half), (name, Scheme::Float)]) {
-        let folder = converted(&Parakeet::open(&fixture(name)).unwrap(), Recipe::cuda(scheme));
-        assert_eq!(inspect::without_cuda_kernels(folder.path()), [].into(), "{name} {scheme:?}");
-    }
-}
-
-#[test]
-fn cuda_graphs_give_a_padded_batch_what_each_window_gets_alone() {
-    for name in HEADS {
-        let cases = Case::all(&format!("{name}/expected.json"));
-        let alone = encode(&load(&fixture(name), Recipe::cpu(Scheme::Float)).0, &cases);
-        for (scheme, limit) in [(Scheme::Float, 1e-5), (Scheme::Half, 5e-3)] {
-            let (network, _folder) = load(&fixture(name), Recipe::cuda(scheme));
-            let batch = encode(&network, &cases);
-            for (alone, padded) in alone.iter().zip(&batch) {
-                let error = distance(&alone.hidden, &padded.hidden).max(distance(&alone.head, &padded.head));
-                assert!(error < limit, "{name} {scheme:?}, {} frames: {error}", alone.frames);
-            }
-            if scheme == Scheme::Float {
-                cases
-                    .iter()
-                    .zip(tokens(&network, &batch))
-                    .for_each(|(case, tokens)| assert_tokens(&tokens, case, false));
-            }
-        }
-    }
-}
-
-/// The largest f16 value in the encoder, when three channels out of each module's norm and of each feed-forward
-/// module are `outlier` times the rest, and the input is ten times what the real subsampling is known to give.
-fn half_peak(outlier: f32) -> f32 {
-    let model = altered("parakeet-tdt", |name, values| {
-        let width = match name.rsplit('.').nth(1).unwrap_or("") {
-            "norm_feed_forward1" | "norm_feed_forward2" | "norm_conv" | "norm" => 1,
-            "linear1" | "v_proj" => WIDTH,
-            _ => return,
+fn the_decoder_in_bytes_stays_close_to_f32_whatever_goes_in_step_with_it() {
+    for name in ["parakeet-tdt", "parakeet-rnnt"] {
+        let [(float, _a), (half, _b)] =
+            [Scheme::Float, Scheme::Half].map(|it| load(&fixture(name), Recipe::cuda(it)));
+        let (Some((Form::Graphs(exact), rules)), Some((Form::Bytes(bytes), _))) =
+            (&float.head.transducer, &half.head.transducer)
+        else {
+            panic!("{name} has other decoders")
         };
-        if name.ends_with(".weight") {
-            values.chunks_mut(width).step_by(20).take(3).flatten().for_each(|value| *value *= outlier);
+        let window = &encode(&float, &[Case { samples: 64_000, ..Case::default() }])[0];
+        let (mut theirs, mut ours) = (exact.start().unwrap(), vec![bytes.start().unwrap()]);
+        let mut alone = Vec::new();
+        for index in 0..window.frames {
+            let (frame, token, state) = (window.frame(index), 7 * index % rules.blank, &ours[index]);
+            let logits = bytes.joint(&[(state, frame)]).unwrap();
+            let error = distance(&exact.joint(&[(&theirs, frame)]).unwrap(), &logits);
+            assert!(error < 0.03, "{name}, step {index}: {error}");
+            alone.extend(logits);
+            theirs = exact.advance(&[(&theirs, token)]).unwrap().remove(0);
+            ours.extend(bytes.advance(&[(state, token)]).unwrap());
         }
-    });
-    let folder = converted(&Parakeet::open(model.path()).unwrap(), Recipe::cuda(Scheme::Half));
-    let path = folder.path().join(conformer::FILE);
-    inspect::watch_halves(&path);
-    let frames: Vec<_> = noise(1, 250 * WIDTH).iter().map(|value| value * 67_730.0).collect();
-    let valid: Vec<_> = (0..250).map(|frame| f32::from(frame < 200)).collect();
-    let inputs =
-        [("frames", Input::F32(&[1, 250, WIDTH], &frames)), ("valid", Input::F32(&[1, 250, 1], &valid))];
-    let [peak] = Session::load(&path, &crate::testing::on_cpu(2)).unwrap().run(&inputs, ["peak"]).unwrap();
-    peak.data[0]
-}
-
-#[test]
-fn cuda_keeps_f16_values_far_from_overflow() {
-    let peak = half_peak(100.0);
-    assert!(peak < 30_000.0, "{peak}");
-    assert!(half_peak(10_000.0) > 65_504.0, "the watch does not see overflow");
+        let steps: Vec<_> =
+            (0..window.frames - 1).map(|index| (&ours[index], 7 * index % rules.blank)).collect();
+        let states = [vec![bytes.start().unwrap()], bytes.advance(&steps).unwrap()].concat();
+        let questions: Vec<_> =
+            states.iter().enumerate().map(|(index, state)| (state, window.frame(index))).collect();
+        assert_eq!(bytes.joint(&questions).unwrap(), alone);
+    }
 }
 
 /// Follows the first decoder's tokens with all of them, and adds up how far the others' distributions are from it.
@@ -234,14 +206,21 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
     let audio = read_all(&repository("samples/hearing.mp3")).unwrap();
     let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())];
     let networks = schemes.map(|scheme| load(&path, Recipe::cpu(scheme)));
-    let encoded =
-        networks.each_ref().map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]]).unwrap());
-    let decoders = networks.each_ref().map(|(network, _)| network.decoder.as_ref().unwrap());
+    let encoded = networks
+        .each_ref()
+        .map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]], Wanted::All).unwrap());
+    let config = &Parakeet::open(&path).unwrap().0.config;
+    let options = crate::testing::on_cpu(2);
+    let decoders = networks
+        .each_ref()
+        .map(|(_, folder)| Decoder::load(config, folder.path(), &options).unwrap().unwrap());
+    let decoders = decoders.each_ref();
     let frames = encoded[0][0].frames;
     let head =
         (0..frames).flat_map(|at| encoded.iter().flat_map(move |it| it[0].frame(at))).copied().collect();
-    let forced = Forced { decoders, vocab: decoders[0].rules.vocab, divergences: RefCell::default() };
-    search::plain(&forced, &decoders[0].rules, &[Encoded { frames, hidden: Vec::new(), head }]).unwrap();
+    let forced = Forced { decoders, vocab: config.vocab, divergences: RefCell::default() };
+    search::plain(&forced, &head::rules(config).unwrap(), &[Encoded { frames, hidden: Vec::new(), head }])
+        .unwrap();
     let steps = forced.divergences.into_inner();
     let [blocks, int8] = [1, 2].map(|at| steps.iter().map(|step| step[at]).sum::<f64>() / steps.len() as f64);
     let apart = [1, 2].map(|index| difference(&encoded[0][0], &encoded[index][0]));

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use self::config::Config;
 use super::ctc;
-use super::model::{Cost, Encoded, Model, Network, Profile};
+use super::model::{Cost, Decode, Encoded, Model, Network, Profile, Wanted};
 use super::window::Hints;
 use crate::audio::SAMPLE_RATE;
 use crate::digest::Key;
@@ -53,7 +53,13 @@ impl Wav2Vec2 {
 
 impl Model for Wav2Vec2 {
     fn profile(&self) -> Profile {
-        Profile { frame: self.config.frame(), slice: SLICE, batch: 1, multilingual: false }
+        Profile {
+            frame: self.config.frame(),
+            slice: SLICE,
+            batch: 1,
+            multilingual: false,
+            is_built_for_gpu: false,
+        }
     }
 
     fn fingerprint(&self) -> Option<String> {
@@ -100,7 +106,7 @@ struct Wav2Vec2Network {
 }
 
 impl Wav2Vec2Network {
-    fn encode_one(&self, window: &[f32]) -> Result<Encoded> {
+    fn encode_one(&self, window: &[f32], wanted: Wanted) -> Result<Encoded> {
         let frames = self.config.lengths(window.len()).last().unwrap_or(0);
         if frames == 0 {
             return Ok(Encoded::default());
@@ -115,8 +121,7 @@ impl Wav2Vec2Network {
             samples.iter_mut().for_each(|sample| *sample = ((f64::from(*sample) - mean) * gain) as f32);
         }
         let input = ("samples", Input::F32(&[1, samples.len(), 1], &samples));
-        let [hidden, head] = self.session.run(&[input], ["hidden", "head"])?;
-        Ok(Encoded::from_batch(&hidden, &head, 0, frames))
+        Ok(Encoded::run(&self.session, &[input], &[frames], wanted)?.swap_remove(0))
     }
 
     fn words(&self, window: &Encoded) -> Vec<Word> {
@@ -143,10 +148,12 @@ impl Wav2Vec2Network {
 }
 
 impl Network for Wav2Vec2Network {
-    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
-        windows.iter().map(|window| self.encode_one(window)).collect()
+    fn encode(&self, windows: &[&[f32]], wanted: Wanted) -> Result<Vec<Encoded>> {
+        windows.iter().map(|window| self.encode_one(window, wanted)).collect()
     }
+}
 
+impl Decode for Wav2Vec2Network {
     fn decode(&self, windows: &[Encoded], _: &[&Hints]) -> Result<Vec<Vec<Word>>> {
         Ok(windows.iter().map(|window| self.words(window)).collect())
     }

@@ -22,8 +22,9 @@ fn logits_equal_those_of_transformers_on_random_weights() {
         {
             let (network, _folder) = loaded(&Wav2Vec2::open(&fixture(name)).unwrap(), recipe);
             for samples in [4837, 41_120] {
-                let encoded =
-                    network.encode(&[&Case { samples, ..Case::default() }.audio(), &[0.1; 9]]).unwrap();
+                let encoded = network
+                    .encode(&[&Case { samples, ..Case::default() }.audio(), &[0.1; 9]], Wanted::All)
+                    .unwrap();
                 let error = distance(&expected(name, &format!("logits.{samples}")), &encoded[0].head);
                 assert!(error < limit, "{name} {recipe:?}, {samples} samples: {error}");
                 assert_eq!(network.decode(&encoded, &[]).unwrap()[1], []);
@@ -61,7 +62,7 @@ fn int8_is_about_as_close_to_float_as_blocks_are_on_real_weights() {
     let audio = chapters.map(|name| read_all(&shared(&format!("corpus/librispeech/{name}.mp3"))).unwrap());
     let windows = audio.each_ref().map(|audio| &audio[60 * SAMPLE_RATE..80 * SAMPLE_RATE]);
     let [float, blocks, int8] = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())]
-        .map(|scheme| loaded(&model, Recipe::cpu(scheme)).0.encode(&windows).unwrap());
+        .map(|scheme| loaded(&model, Recipe::cpu(scheme)).0.encode(&windows, Wanted::All).unwrap());
     let frames =
         |windows: &[Encoded]| windows.iter().flat_map(|window| window.head.clone()).collect::<Vec<_>>();
     let [blocks_kl, int8_kl] = [&blocks, &int8].map(|other| {

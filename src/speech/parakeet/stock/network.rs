@@ -9,7 +9,7 @@ use crate::audio::SAMPLE_RATE;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ort::session::{Input, Session, SessionOptions};
 use crate::speech::ctc;
-use crate::speech::model::{Encoded, Network};
+use crate::speech::model::{Decode, Encoded, Network, Wanted};
 use crate::speech::parakeet::config::{COUNT, MELS, WIDTH};
 use crate::speech::parakeet::mel::{FrontEnd, Mel};
 use crate::speech::parakeet::search::{self, Pieces, Rules, Transducer};
@@ -29,18 +29,16 @@ pub(super) struct StockNetwork {
 
 impl StockNetwork {
     pub fn new(stock: &Stock, options: SessionOptions) -> Result<StockNetwork> {
-        let (small, large) =
-            options.split(stock.decoder_joint.as_ref().map_or(0, |graph| 2 * graph.resident()));
         let decoder = match &stock.decoder_joint {
             Some(graph) => {
                 let decoder =
-                    DecoderJoint::new(graph.load(&small)?, graph.path.clone(), stock.vocabulary.blank())?;
+                    DecoderJoint::new(graph.load(&options)?, graph.path.clone(), stock.vocabulary.blank())?;
                 let rules = decoder.rules(stock)?;
                 Some((decoder, rules))
             }
             None => None,
         };
-        let encoder = stock.encoder.load(&large)?.shrinking(&large);
+        let encoder = stock.encoder.load(&options)?.shrinking(&options);
         // The graph knows better than a configuration that may be missing.
         let mels = match encoder.input_shape("audio_signal").as_deref() {
             Some(&[_, Some(mels), _]) if MELS.contains(&mels) => mels,
@@ -105,10 +103,12 @@ impl StockNetwork {
 }
 
 impl Network for StockNetwork {
-    fn encode(&self, windows: &[&[f32]]) -> Result<Vec<Encoded>> {
+    fn encode(&self, windows: &[&[f32]], _: Wanted) -> Result<Vec<Encoded>> {
         windows.iter().map(|samples| self.encode_window(samples)).collect()
     }
+}
 
+impl Decode for StockNetwork {
     fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
         let seconds = self.stock.frame() as f64 / SAMPLE_RATE as f64;
         Ok(self

@@ -2,6 +2,7 @@ use std::fs;
 
 use super::*;
 use crate::speech::fixtures::{Case, copy, fixture};
+use crate::speech::model::{Decode, Wanted};
 use crate::speech::parakeet::search;
 use crate::speech::window::Hints;
 use crate::testing::runtime;
@@ -15,7 +16,7 @@ fn load(path: &Path) -> Result<StockNetwork> {
 fn assert_as_onnx_asr(path: &Path, expected: &str) {
     let network = load(path).unwrap();
     for case in Case::all(&format!("{expected}/expected.json")) {
-        let encoded = network.encode(&[&case.audio()]).unwrap();
+        let encoded = network.encode(&[&case.audio()], Wanted::All).unwrap();
         let tokens = match &network.decoder {
             Some((graph, rules)) => search::plain(graph, rules, &encoded).unwrap().remove(0),
             None => network.tokens(&encoded, &[]).unwrap().remove(0),
@@ -46,7 +47,7 @@ fn tokens_equal_those_of_onnx_asr() {
 fn windows_too_short_for_a_frame_give_no_words() {
     for folder in ["onnx", "onnx-ctc"] {
         let network = load(&fixture(folder)).unwrap();
-        let encoded = network.encode(&[&[], &[0.1; 319], &[0.1; 320]]).unwrap();
+        let encoded = network.encode(&[&[], &[0.1; 319], &[0.1; 320]], Wanted::All).unwrap();
         assert_eq!(encoded.iter().map(|window| window.frames).collect::<Vec<_>>(), [0, 0, 1]);
         assert_eq!(network.decode(&encoded, &[&Hints::default(); 3]).unwrap()[..2], [[], []]);
     }
@@ -107,7 +108,8 @@ fn a_bad_folder_is_refused_with_its_cause() {
     for (folder, file, bytes, why) in cases {
         let dir = copy(folder);
         fs::write(dir.path().join(file), bytes).unwrap();
-        let error = load(dir.path()).and_then(|network| network.encode(&[&[0.1; 16_000]])).unwrap_err();
+        let error =
+            load(dir.path()).and_then(|network| network.encode(&[&[0.1; 16_000]], Wanted::All)).unwrap_err();
         assert!(error.kind() == ErrorKind::Model && error.to_string().contains(why), "{file}: {error}");
     }
 }
