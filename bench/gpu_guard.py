@@ -91,7 +91,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         gpu, audio = MockGpu(Path(folder), context_mib=CONTEXT), looped(Path(folder, "a.wav"), args.seconds)
         os.environ.update(gpu.environment)
-        speech, semif = ["--model", args.twin, "--device", "cuda"], ["--semif-model", args.semif_model]
+        speech = ["--model", args.twin, "--device", "cuda", "--precision", "f16"]
+        semif = ["--semif-model", args.semif_model]
         subprocess.run([args.binary, "pull", *speech, *semif], check=True)
         serve = [args.binary, "serve", "--port", 0, "--data-dir", Path(folder, "data"), *speech]
 

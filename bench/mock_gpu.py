@@ -19,8 +19,8 @@ From Python, every setting may be changed and every count read while the program
     print(gpu.counts(card=1).launches, gpu.held_mib(card=1))
 
 A copy of up to 4 KiB can be read back, and any other download that small is zeros. A larger one is fixed
-noise, f32 with mean 0 and deviation 1, unless it is rows of Parakeet v3's logits, which say about 6 tokens a
-second. With no arguments, this script only fetches and builds.
+noise, f32 with mean 0 and deviation 1, on which the twin's decoder emits tokens at its usual rate. Rows of
+Parakeet v3's logits say about 6 tokens a second. With no arguments, this script only fetches and builds.
 """
 
 import argparse
@@ -145,7 +145,7 @@ class _State(ctypes.Structure):
         *_numbers("card_count", "cuda_version", "init_status", "listing", "context_bytes", "handle_bytes"),
         *_numbers("allocations_to_pass", "allocations_to_fail", "fault"),
         ("faulty_kernel", ctypes.c_char * 64),
-        *_numbers("paused", "launches_to_pass", "waiting"),
+        *_numbers("paused", "launches_to_pass", "waiting", "last_waiter", "paused_thread"),
         ("cards", _Card * MOST_CARDS),
         ("processes", _Process * MOST_PROCESSES),
     ]
@@ -215,8 +215,12 @@ class MockGpu:
         self._state.faulty_kernel = kernel.encode()
         self._state.fault = fault
 
-    def pause(self, after: int = 0) -> None:
-        """After so many more launches and products, each waits for `resume`, or for another `pause`."""
+    def pause(self, after: int = 0, others_pass: bool = False) -> None:
+        """After so many more launches and products, each waits for `resume`, or for another `pause`.
+
+        With `others_pass`, only the thread that was last held is paused.
+        """
+        self._state.paused_thread = self._state.last_waiter if others_pass else 0
         self._state.launches_to_pass = after
         self._state.paused = 1
 
@@ -225,7 +229,7 @@ class MockGpu:
 
     def waiting(self) -> int:
         """The threads that the pause holds now."""
-        return self._state.waiting
+        return 0 if self._state.launches_to_pass else self._state.waiting
 
     def counts(self, card: int = 0) -> Counts:
         return _counts(self._state.cards[card])

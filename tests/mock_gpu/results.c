@@ -31,7 +31,19 @@ static void write_noise(char *out, size_t size, size_t first) {
         memcpy(out + done, noise + first, size - done < period ? size - done : period);
 }
 
-/* A row of Parakeet v3's joint: the pieces, the blank, and the durations from 0 to 4 frames. */
+/* A row of the joint's input. The encoder of bench/twin.py leaves at zero the units that its durations are read from,
+ * and noise there would make its decoder take longer steps. */
+struct frame {
+    float duration_units[5], others[635];
+};
+
+static void write_frames(struct frame *rows, size_t count) {
+    write_noise((char *)rows, count * sizeof *rows, 0);
+    for (struct frame *row = rows; row < rows + count; row++)
+        memset(row->duration_units, 0, sizeof row->duration_units);
+}
+
+/* A row of Parakeet v3's logits: the pieces, the blank, and the durations from 0 to 4 frames. */
 struct logits {
     float pieces[8192], blank, durations[5];
 };
@@ -55,5 +67,6 @@ void invent_result(void *out, size_t size) {
     /* A small result may be a count or an index, for which zero is safe. */
     else if (size <= SMALL_COPY) memset(out, 0, size);
     else if (size % sizeof(struct logits) == 0) write_logits(out, size / sizeof(struct logits));
+    else if (size % sizeof(struct frame) == 0) write_frames(out, size / sizeof(struct frame));
     else write_noise(out, size, 0);
 }

@@ -44,6 +44,8 @@ struct state {
     char faulty_kernel[64];
     /* So many launches pass, and then each waits while `paused` is set, counted in `waiting`. */
     number paused, launches_to_pass, waiting;
+    /* The last thread that waited, and the only one that is paused, or 0 for all. */
+    number last_waiter, paused_thread;
     struct card cards[MOST_CARDS];
     struct process processes[MOST_PROCESSES];
 };

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "work.h"
 
 #include <fcntl.h>
@@ -17,10 +18,16 @@ __attribute__((constructor)) static void open_trace(void) {
     if (path) trace = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
 }
 
+static bool may_launch(void) {
+    if (!mock->paused || (mock->paused_thread && mock->paused_thread != gettid())) return true;
+    return mock_take_one(&mock->launches_to_pass);
+}
+
 static void wait_while_paused(void) {
-    if (!mock->paused || mock_take_one(&mock->launches_to_pass)) return;
+    if (may_launch()) return;
+    mock->last_waiter = gettid();
     mock->waiting++;
-    while (mock->paused && !mock_take_one(&mock->launches_to_pass)) usleep(2000);
+    while (!may_launch()) usleep(2000);
     mock->waiting--;
 }
 
