@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import CLIP, HEARING, ROOT, transcribe, undisturbed
+from harness import CLIP, HEARING, ROOT, TINY, transcribe, undisturbed
 from mock_gpu import ATTENTION, Fault
 from on_mock_gpu import SPEECH, is_whole, planned_mib
 
@@ -14,6 +14,13 @@ def heard(gpu, audio=CLIP, *flags, model=SPEECH):
 
 def fused_launches(gpu):
     return sum(count for name, count in gpu.kernels().items() if ATTENTION in name)
+
+
+@pytest.mark.parametrize("model", [SPEECH, TINY], ids=["ctc", "tdt"])
+def test_parakeet_needs_no_cudnn_and_its_attention_is_fused(mock_gpu, tmp_path, model):
+    gpu = mock_gpu(cudnn=False, trace=True, cache=tmp_path / "cache")
+    assert heard(gpu, model=model)["precision"] == "f16"
+    assert gpu.counts().products > 0 and gpu.counts().convolutions == 0 and fused_launches(gpu) > 0
 
 
 @pytest.mark.parametrize("model", ["llama", "qwen-text"])
@@ -29,6 +36,31 @@ def test_wav2vec2_runs_its_convolutions_on_the_card(mock_gpu):
     gpu = mock_gpu()
     assert heard(gpu, model=ROOT / "tests/fixtures/wav2vec2-base")["device"] == "cuda:0"
     assert gpu.counts().convolutions > 0
+
+
+def test_a_second_start_does_not_warm_up_again(mock_gpu, tmp_path):
+    gpu = mock_gpu(cache=tmp_path / "cache")
+    plan = planned_mib(gpu, "--model", SPEECH)
+    first = gpu.counts()
+    assert planned_mib(gpu, "--model", SPEECH) == plan
+    second = gpu.counts() - first
+    assert first.products > 0 and second.products == 0
+
+
+@pytest.mark.parametrize(
+    "fault", [Fault.NAN, Fault.WRONG, Fault.LAUNCH], ids=lambda fault: fault.name.lower()
+)
+def test_the_plain_graph_takes_over_from_a_fused_one_that_is_faulty(mock_gpu, tmp_path, fault):
+    gpu = mock_gpu(cache=tmp_path / "cache")
+    gpu.inject(fault, ATTENTION)
+    assert is_whole(heard(gpu))
+    first = gpu.counts()
+    assert first.faults > 0
+
+    # The verdict is kept, so the fused kernel is not tried again.
+    transcript = heard(gpu)
+    assert is_whole(transcript) and (transcript["device"], transcript["precision"]) == ("cuda:0", "f16")
+    assert (gpu.counts() - first).faults == 0
 
 
 def test_a_card_that_runs_no_kernel_is_an_error_if_named_and_else_left_for_the_cpu(mock_gpu, tmp_path):

@@ -1,6 +1,7 @@
 """A server on the mock GPU, beside neighbours and with decisions. The models have random weights."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -154,6 +155,17 @@ def test_the_context_is_counted_once_in_a_container_too(mock_gpu, start, listing
     server = start.server("--model", SPEECH, "--device", "cuda", "--keep-free", 0, env=gpu.environment)
     assert heard_on(server) == "cuda:0"
     assert page(server)["cap_bytes"] / MIB == pytest.approx(left, abs=CONTEXT / 4)
+
+
+def test_the_allocators_limits_sum_to_no_more_than_the_budget(mock_gpu, start):
+    gpu, budget = mock_gpu(context_mib=CONTEXT), 2000
+    # With conversions and checks behind it, every arena that the server makes stays in use.
+    planned_mib(gpu, "--model", SPEECH, "--semif-model", SEMIF, "--memory-budget", budget)
+    env = gpu.environment | {"TRANSCRIBE_ORT_LOG": "1"}
+    server = start.server(*BOTH, "--memory-budget", budget, "--idle-unload", 0, env=env)
+    assert heard_on(server) == decided_on(server) == "cuda:0"
+    limits = re.findall(r"Creating BFCArena for Cuda with .* memory limit: (\d+)", server.log())
+    assert 0 < sum(map(int, limits)) / MIB <= budget - CONTEXT, limits
 
 
 def test_a_failed_allocation_is_survived_by_a_job_and_by_a_decision(mock_gpu, start):
