@@ -26,8 +26,8 @@ pub(crate) const MIB: u64 = 1 << 20;
 /// Given the bytes that the ledger has lent, the most that this process could hold now, beside other processes.
 pub(crate) type Probe = Box<dyn Fn(u64) -> Option<u64> + Send + Sync>;
 
-/// Given the same, what the process takes beside that. It is asked only while no tenant is in a turn.
-pub(crate) type Meter = Box<dyn Fn(u64) -> u64 + Send + Sync>;
+/// What the process takes beside all that is lent. It is asked only while no tenant is in a turn.
+pub(crate) type Meter = Box<dyn Fn() -> u64 + Send + Sync>;
 
 /// The memory of one device. Clones share one book.
 #[derive(Clone)]
@@ -103,7 +103,7 @@ pub(crate) struct Holding {
 impl Ledger {
     /// A ledger that lends at most `cap` bytes at a time, `overhead` included.
     pub fn new(cap: u64, overhead: u64, probe: Probe) -> Self {
-        Self::metered(cap, overhead, Box::new(move |_| overhead), probe)
+        Self::metered(cap, overhead, Box::new(move || overhead), probe)
     }
 
     /// The same, with an overhead that is measured anew between turns.
@@ -184,7 +184,7 @@ impl Ledger {
     fn cap_now(&self, accounts: &[Account]) -> u64 {
         let lent = accounts.iter().map(Account::held).sum();
         if !accounts.iter().any(|account| account.busy) {
-            self.0.overhead.store((self.0.meter)(lent), Ordering::Relaxed);
+            self.0.overhead.store((self.0.meter)(), Ordering::Relaxed);
         }
         (self.0.probe)(lent).map_or(self.0.cap, |room| room.min(self.0.cap))
     }

@@ -218,7 +218,7 @@ fn an_overhead_that_is_measured_between_turns_comes_out_of_the_budget() {
     let context = Arc::new(AtomicU64::new(10));
     let measured = context.clone();
     let ledger =
-        Ledger::metered(100, 10, Box::new(move |_| measured.load(Ordering::SeqCst)), Box::new(|_| None));
+        Ledger::metered(100, 10, Box::new(move || measured.load(Ordering::SeqCst)), Box::new(|_| None));
     let speech = Lodger::new(ledger.tenant("speech", u64::MAX), 40);
     let first = speech.turn([1, 1, 999]).unwrap();
     context.store(35, Ordering::SeqCst);

@@ -51,21 +51,24 @@ impl Pull {
             Precision::F16 => semif::Dtype::F16,
             Precision::Int8 => semif::Dtype::Int8,
         });
-        if let Some(model) = &self.semif_model {
-            // With two models, --precision is the other one's.
-            let own = if options.model.is_some() { self.semif_precision.unwrap_or_default() } else { asked };
-            self.pull_language_model(model, own, &options, &store, console)?;
-        }
         match &options.model {
-            None if self.semif_upstream || self.semif_model.is_some() => return Ok(()),
+            None if self.semif_upstream || self.semif_model.is_some() => {}
             Some(model) if is_language_model(model, &store)? => {
-                return self.pull_language_model(model, asked, &options, &store, console);
+                self.pull_language_model(model, asked, &options, &store, console)?;
             }
-            _ => {}
+            // It goes first, since cuDNN can only be loaded before any model has run.
+            _ => self.pull_speech_model(&options, &store, console)?,
         }
-        let busy = busy_gpu(&options);
-        let transcriber = Transcriber::load(&options, console.clone())?;
-        busy.map_or(Ok(()), |gpu| library::fetch_for(&store, &gpu, true))?;
+        let Some(model) = &self.semif_model else { return Ok(()) };
+        // With two models, --precision is the other one's.
+        let own = if options.model.is_some() { self.semif_precision.unwrap_or_default() } else { asked };
+        self.pull_language_model(model, own, &options, &store, console)
+    }
+
+    fn pull_speech_model(&self, options: &Options, store: &Store, console: &Arc<Console>) -> Result<()> {
+        let busy = busy_gpu(options);
+        let transcriber = Transcriber::load(options, console.clone())?;
+        busy.map_or(Ok(()), |gpu| library::fetch_for(store, &gpu, transcriber.source().needs_cudnn()))?;
         let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
         let (device, precision, memory) =
             (engine.device(), engine.precision(), engine.planned_memory().div_ceil(MIB));

@@ -4,7 +4,7 @@
 //! card is read just before and just after the context is made, and we are the process that appeared in between.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, Weak};
 
 use super::gpu::{self, Gpu, Reading};
 use crate::budget::MIB;
@@ -19,6 +19,17 @@ const MOST_PLAUSIBLE: u64 = 2048 * MIB;
 
 /// Each with the driver's handle, by CUDA's ordinal. A context lasts as long as the process.
 static CONTEXTS: Mutex<BTreeMap<usize, (usize, Context)>> = Mutex::new(BTreeMap::new());
+/// The arenas, each with its card's ordinal.
+static POOLS: Mutex<Vec<(usize, Weak<dyn Pool>)>> = Mutex::new(Vec::new());
+
+/// Memory on a card that is the models' and not the context's.
+pub(crate) trait Pool: Send + Sync {
+    /// What it has taken from the card, in use or not. `None` while it cannot tell.
+    fn bytes(&self) -> Option<u64>;
+}
+
+/// Calls [`turn_to`] on whichever thread drops it.
+pub(crate) struct TurnOnDrop(pub usize);
 
 /// What is known of one context.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,6 +47,19 @@ struct Context {
 pub(crate) fn turn_to(ordinal: usize) {
     let handle = locked(&CONTEXTS).get(&ordinal).map(|&(handle, _)| handle);
     handle.into_iter().for_each(gpu::set_current);
+}
+
+impl Drop for TurnOnDrop {
+    fn drop(&mut self) {
+        turn_to(self.0);
+    }
+}
+
+/// Counts `pool` against the card numbered `ordinal` for as long as it lives.
+pub(crate) fn watch_pool(ordinal: usize, pool: Weak<dyn Pool>) {
+    let mut pools = locked(&POOLS);
+    pools.retain(|(_, pool)| pool.strong_count() > 0);
+    pools.push((ordinal, pool));
 }
 
 impl Gpu {
@@ -65,16 +89,30 @@ impl Gpu {
     /// The most that this process could hold beside the others, when its ledger has `lent` so many bytes.
     pub(super) fn room(&self, lent: u64) -> Option<u64> {
         let Some(context) = self.context() else { return self.free_memory() };
-        let reading = self.read();
-        Some(reading.free? + context.held(&reading, lent))
+        // A model may take or give back memory meanwhile, which must not look like a neighbour's coming.
+        let held = || context.held(&self.read(), self.in_arenas().unwrap_or(lent));
+        let (before, free) = (held(), self.free_memory()?);
+        Some(free + before.max(held()))
     }
 
-    /// The bytes to allow for the context. Nothing may be running on the card.
-    pub(super) fn overhead(&self, lent: u64) -> u64 {
-        let mut contexts = locked(&CONTEXTS);
-        let Some((_, context)) = contexts.get_mut(&self.ordinal) else { return ALLOWANCE };
-        context.revise(&self.read(), self.memory, (lent == 0).then_some(0));
-        context.bytes.unwrap_or(0).max(ALLOWANCE)
+    /// The bytes to allow for the context.
+    pub(super) fn overhead(&self) -> u64 {
+        if !self.has_context() {
+            return ALLOWANCE;
+        }
+        let (before, reading) = (self.in_arenas(), self.read());
+        let in_arenas = self.in_arenas().filter(|&after| Some(after) == before);
+        let revised = locked(&CONTEXTS).get_mut(&self.ordinal).and_then(|(_, context)| {
+            context.revise(&reading, self.memory, in_arenas);
+            context.bytes
+        });
+        revised.unwrap_or(0).max(ALLOWANCE)
+    }
+
+    fn in_arenas(&self) -> Option<u64> {
+        let pools = locked(&POOLS).clone();
+        let here = pools.iter().filter(|(ordinal, _)| *ordinal == self.ordinal);
+        here.filter_map(|(_, pool)| pool.upgrade()).map(|pool| pool.bytes()).sum()
     }
 
     fn context(&self) -> Option<Context> {
@@ -106,9 +144,9 @@ impl Context {
         reading.processes.get(&self.pid?).copied()
     }
 
-    /// What the process holds, by NVML's figure or else by the ledger's.
-    fn held(&self, reading: &Reading, lent: u64) -> u64 {
-        self.listed(reading).unwrap_or(self.bytes.unwrap_or(ALLOWANCE) + lent)
+    /// What the process holds, by NVML's figure or else by our own.
+    fn held(&self, reading: &Reading, in_arenas: u64) -> u64 {
+        self.listed(reading).unwrap_or(self.bytes.unwrap_or(ALLOWANCE) + in_arenas)
     }
 
     /// A context grows as kernels are loaded and handles made, which only NVML's figure for the process can show.

@@ -7,7 +7,7 @@ pub(crate) mod gpu;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use context::turn_to;
+pub(crate) use context::{Pool, TurnOnDrop, turn_to, watch_pool};
 pub(crate) use cpu::{default_threads, peak_resident};
 pub(crate) use gpu::Gpu;
 
@@ -147,7 +147,7 @@ impl Allowance {
                 let cap = self.budget.unwrap_or(self.gpu_default).min(gpu.memory);
                 let metered = gpu.clone();
                 let probe = Box::new(move |lent| spare(gpu.room(lent)));
-                Ledger::metered(cap, context::ALLOWANCE, Box::new(move |lent| metered.overhead(lent)), probe)
+                Ledger::metered(cap, context::ALLOWANCE, Box::new(move || metered.overhead()), probe)
             }
         }
     }

@@ -3,13 +3,15 @@
 //! Left to itself each session makes an arena of its own, and its limit holds for that one alone. Limits that let
 //! each tenant grow into what the others leave would then sum to several times the budget.
 
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::{Arc, Mutex, Weak};
 
 use ort::AsPointer;
 use ort::environment::Environment;
-use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
+use ort::memory::{AllocationDevice, Allocator, AllocatorType, MemoryInfo, MemoryType};
 
+use crate::device::{self, Pool};
 use crate::lock::locked;
 
 /// `kSameAsRequested`: the arena grows by what is asked for, and not by doubling.
@@ -33,7 +35,12 @@ pub(crate) struct GpuShare {
 pub(super) struct Arena {
     environment: Environment,
     ordinal: usize,
+    gauge: Arc<Gauge>,
 }
+
+/// Tells what an arena holds, so that the rest of the process's memory is known to be its CUDA context.
+#[derive(Default)]
+struct Gauge(Mutex<Option<Allocator>>);
 
 impl Arena {
     /// The arena of `share`, and a session that `make` makes while that is the registered one.
@@ -49,6 +56,12 @@ impl Arena {
         Ok((arena, make()))
     }
 
+    /// Only a session can hand out the arena's allocator. Without one, the context's growth goes unmeasured.
+    pub fn gauge_through(&self, session: &ort::session::Session) {
+        *locked(&self.gauge.0) =
+            memory_of(self.ordinal).and_then(|memory| Allocator::new(session, memory)).ok();
+    }
+
     fn registered(environment: &Environment, share: GpuShare) -> ort::Result<Arc<Self>> {
         let mut registered = locked(&REGISTERED);
         if let Some(at) = registered.iter().position(|(other, _)| other.ordinal == share.ordinal) {
@@ -61,7 +74,9 @@ impl Arena {
             unregister(environment, share.ordinal)?;
         }
         register(environment, share)?;
-        let arena = Arc::new(Self { environment: environment.clone(), ordinal: share.ordinal });
+        let gauge = Arc::<Gauge>::default();
+        device::watch_pool(share.ordinal, Arc::downgrade(&gauge) as _);
+        let arena = Arc::new(Self { environment: environment.clone(), ordinal: share.ordinal, gauge });
         registered.push((share, Arc::downgrade(&arena)));
         Ok(arena)
     }
@@ -69,11 +84,28 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
+        // The gauge outlives the memory, or that would be taken for the context's.
+        *locked(&self.gauge.0) = None;
         let mut registered = locked(&REGISTERED);
         if let Some(at) = registered.iter().position(|(_, arena)| ptr::eq(arena.as_ptr(), self)) {
             registered.remove(at);
             // It can only fail if there is none.
             let _ = unregister(&self.environment, self.ordinal);
+        }
+    }
+}
+
+impl Pool for Gauge {
+    fn bytes(&self) -> Option<u64> {
+        let (api, allocator, mut stats) = (ort::api(), locked(&self.0), ptr::null_mut());
+        // SAFETY: the signatures are those of onnxruntime_c_api.h, and the value is read before its list is released.
+        unsafe {
+            ort::Error::result_from_status((api.AllocatorGetStats)(allocator.as_ref()?.ptr(), &mut stats))
+                .ok()?;
+            let value = (api.GetKeyValue)(stats, c"TotalAllocated".as_ptr());
+            let bytes = value.as_ref().and_then(|value| CStr::from_ptr(value).to_str().ok()?.parse().ok());
+            (api.ReleaseKeyValuePairs)(stats);
+            bytes
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ort::ep::cuda::{AttentionBackend, ConvAlgorithmSearch};
-use ort::ep::{ArbitrarilyConfigurableExecutionProvider, CPU, CUDA};
+use ort::ep::{CPU, CUDA};
 use ort::operator::OperatorDomain;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::session::{OutputSelector, RunOptions, SelectedOutputMarker, SessionInputValue};
@@ -12,6 +12,7 @@ use ort::value::TensorRef;
 
 use super::arena::{Arena, GpuShare};
 use super::library;
+use crate::device::TurnOnDrop;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::lock::locked;
@@ -54,6 +55,8 @@ pub(crate) struct Output<'a> {
 
 /// A loaded graph. Runs take turns.
 pub(crate) struct Session {
+    /// It is first, so that the rest is dropped on the right card.
+    _card: Option<TurnOnDrop>,
     inner: Mutex<ort::session::Session>,
     path: PathBuf,
     /// The allocator to shrink after every run.
@@ -91,7 +94,9 @@ impl Session {
             None => (None, commit()),
         };
         let inner = inner.map_err(|cause| failure(ErrorKind::Model, "load", path, cause))?;
-        Ok(Self { inner: Mutex::new(inner), path: path.to_owned(), shrink: None, _arena: arena })
+        arena.iter().for_each(|arena| arena.gauge_through(&inner));
+        let card = options.gpu.map(|gpu| TurnOnDrop(gpu.ordinal));
+        Ok(Self { _card: card, inner: Mutex::new(inner), path: path.to_owned(), shrink: None, _arena: arena })
     }
 
     /// Gives working memory back after every run, on a GPU or under a shared budget. Without this the allocator
@@ -209,7 +214,7 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         let Some(domain) = options.custom_ops else { return Ok(builder) };
         return Ok(builder.with_operators(domain()?)?);
     };
-    crate::device::turn_to(gpu.ordinal);
+    library::before_gpu_session(gpu.ordinal);
     let cuda = CUDA::default()
         .with_device_id(gpu.ordinal as i32)
         // This limit is for the session's own arena, which is made all the same and never used.
@@ -225,7 +230,6 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         .with_conv_max_workspace(false)
         // Otherwise f32 products keep only as many bits as f16 has, and the self-check would compare like with like.
         .with_tf32(false);
-    let cuda = if library::withholds_cudnn() { cuda.with_arbitrary_config("enable_cudnn", 0) } else { cuda };
     let builder = builder
         .with_env_allocators()?
         // Weights bypass the shared arena's pool, so that they go back to the card with their session.

@@ -3,9 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use super::placement::{Placement, Tenancy};
+use super::source::SpeechSource;
 use super::{Options, RunBy, Transcriber};
 use crate::error::Result;
 use crate::fifo_lock::FifoLock;
+use crate::ort::library;
 use crate::report::Report;
 use crate::store::{PARAKEET, Store};
 
@@ -37,6 +39,20 @@ impl LazyTranscriber {
     /// The model that was asked for.
     pub fn model_name(&self) -> String {
         self.options.model.as_ref().map_or(PARAKEET.into(), |name| name.to_string_lossy().into_owned())
+    }
+
+    /// Loads cuDNN if the model needs it, which must be done before any other model runs on a GPU. A model that was
+    /// named is fetched to find out.
+    pub fn make_way_for_another_model(&self) -> Result<()> {
+        let (store, runtime) = (&self.placement.store, &self.placement.slots[0].runtime);
+        let may_need = self.run_by == RunBy::ThisProcess && self.options.model.is_some();
+        if may_need
+            && library::may_lack_cudnn(runtime)
+            && SpeechSource::fetch(store, &self.options)?.needs_cudnn()
+        {
+            library::load_cudnn(store, runtime)?;
+        }
+        Ok(())
     }
 
     /// The first call may fetch, convert and check the model, and so take minutes. After a failure, the next tries again.

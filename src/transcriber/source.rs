@@ -21,6 +21,10 @@ pub(crate) struct SpeechSource {
 }
 
 impl SpeechSource {
+    pub fn needs_cudnn(&self) -> bool {
+        !self.model.profile().is_built_for_gpu
+    }
+
     /// Fetches the model if it is not on disk.
     pub(super) fn fetch(store: &Store, options: &Options) -> Result<Self> {
         let open = |name: &str, path: PathBuf| {

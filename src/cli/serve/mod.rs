@@ -126,6 +126,9 @@ impl Serve {
         let run_by = if nats.is_some() && !self.work { RunBy::Workers } else { RunBy::ThisProcess };
         let transcriber = LazyTranscriber::new(options, tenancy, run_by, log)?;
         let decisions = semif.map(|semif| {
+            if speech != Speech::Off {
+                transcriber.make_way_for_another_model()?;
+            }
             let decider = Decider::start(semif, transcriber.placement.clone(), threads)?;
             Result::Ok(Decisions::new(decider, token, most_decisions, largest_decision))
         });

@@ -134,13 +134,22 @@ impl Build {
         library(&folder)
     }
 
-    /// The folder of the cuDNN that the build's `library` lacks, fetched if it is not in the cache.
-    ///
-    /// `None` if cuDNN lies beside the library, or if none of NVIDIA's libraries do: they are then the system's.
-    pub fn fetch_cudnn(&self, store: &Store, library: &Path) -> Result<Option<PathBuf>> {
+    /// Whether cuDNN is an entry of its own for the build's `library`. It is not if it lies beside the library, or if
+    /// none of NVIDIA's libraries do: they are then the system's.
+    pub fn lacks_cudnn(&self, library: &Path) -> bool {
         let has = |name| file_names(folder_of(library)).any(|file| stem(&file) == Some(name));
-        let Some(Cudnn { name, package, size }) =
-            self.cudnn.as_ref().filter(|_| has("cudart") && !has("cudnn"))
+        self.cudnn.is_some() && has("cudart") && !has("cudnn")
+    }
+
+    /// The folder of the cuDNN that `library` lacks, if it is in the cache.
+    pub fn cached_cudnn(&self, store: &Store, library: &Path) -> Option<PathBuf> {
+        let cudnn = self.cudnn.as_ref().filter(|_| self.lacks_cudnn(library))?;
+        store.entry(Shelf::Library, &key(cudnn.name)).get()
+    }
+
+    /// The same, fetched if it is not.
+    pub fn fetch_cudnn(&self, store: &Store, library: &Path) -> Result<Option<PathBuf>> {
+        let Some(Cudnn { name, package, size }) = self.cudnn.as_ref().filter(|_| self.lacks_cudnn(library))
         else {
             return Ok(None);
         };

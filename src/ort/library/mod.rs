@@ -27,8 +27,10 @@ pub(super) const GPU_VERSIONS: [&str; 2] = [Build::CUDA_13.version, Build::CUDA_
 
 /// A process can load one library, once.
 static LOADED: Mutex<Option<LoadedLibrary>> = Mutex::new(None);
-/// Whether any model has asked for cuDNN.
-static WANTS_CUDNN: AtomicBool = AtomicBool::new(false);
+/// Whether a session has been made on a GPU. The provider looks for cuDNN at the first, and never again.
+static HAS_SOUGHT_CUDNN: AtomicBool = AtomicBool::new(false);
+/// Whether the cuDNN that is fetched apart is loaded.
+static HAS_CUDNN: AtomicBool = AtomicBool::new(false);
 
 /// ONNX Runtime, ready to make sessions on a device.
 #[derive(Clone)]
@@ -59,8 +61,11 @@ pub(crate) fn load_for_cpu(store: &Store) -> Result<Runtime> {
 /// The same for a GPU. This takes none of the card's memory, and so does not show that CUDA works.
 pub(crate) fn load_for_gpu(store: &Store, gpu: Gpu) -> Result<Runtime> {
     let library = ensure(store, || {
-        let path = build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?.fetch(store)?;
+        let build = build_for(&gpu).map_err(|cause| ErrorKind::Runtime.error(cause))?;
+        let path = build.fetch(store)?;
         build::preload(folder_of(&path))?;
+        // A later model of this process may need it. If it does not load, that model will say so.
+        let _ = build.cached_cudnn(store, &path).map(|folder| preload_cudnn(&folder));
         Ok(path)
     })?;
     if let Some(cause) = lacks_kernels(&library.version, &gpu) {
@@ -89,27 +94,36 @@ pub(crate) fn start_cuda(runtime: &Runtime) -> Result<()> {
     context
 }
 
-/// Readies cuDNN, which is fetched if need be. A model whose graphs use it calls this before it makes a session.
+/// Readies cuDNN, which is fetched if need be, for a model whose graphs use it.
+///
+/// This must come before the first session of any model on a GPU, unless cuDNN is in the cache already.
 pub(crate) fn load_cudnn(store: &Store, runtime: &Runtime) -> Result<()> {
-    if runtime.device == Device::Cpu || WANTS_CUDNN.load(Ordering::SeqCst) {
+    let Some(build) = pinned_gpu_build(&runtime.version).filter(|_| may_lack_cudnn(runtime)) else {
         return Ok(());
+    };
+    let Some(folder) = build.fetch_cudnn(store, &runtime.path)? else { return Ok(()) };
+    if HAS_SOUGHT_CUDNN.load(Ordering::SeqCst) {
+        store.report().warning("another model ran before cuDNN was fetched: if this one fails, start again");
     }
-    if let Some(build) = pinned_gpu_build(&runtime.version)
-        && let Some(folder) = build.fetch_cudnn(store, &runtime.path)?
-    {
-        build::preload(&folder)?;
-    }
-    WANTS_CUDNN.store(true, Ordering::SeqCst);
-    Ok(())
+    preload_cudnn(&folder)
 }
 
-/// Whether a new session must be told to do without cuDNN, which only the CUDA 13 build's release is known to allow.
-///
-/// Its provider looks for cuDNN once in a process, at the first run of any session that is not told so, and
-/// remembers what it found. One model's run would then keep a later model from the cuDNN that is loaded for it.
-pub(super) fn withholds_cudnn() -> bool {
-    let is_optional = |library: &LoadedLibrary| library.version == Build::CUDA_13.version;
-    locked(&LOADED).as_ref().is_some_and(is_optional) && !WANTS_CUDNN.load(Ordering::SeqCst)
+/// Whether [`load_cudnn`] has anything to do.
+pub(crate) fn may_lack_cudnn(runtime: &Runtime) -> bool {
+    let lacks = |build: &Build| build.lacks_cudnn(&runtime.path);
+    runtime.device != Device::Cpu
+        && !HAS_CUDNN.load(Ordering::SeqCst)
+        && pinned_gpu_build(&runtime.version).is_some_and(lacks)
+}
+
+fn preload_cudnn(folder: &Path) -> Result<()> {
+    build::preload(folder).inspect(|()| HAS_CUDNN.store(true, Ordering::SeqCst))
+}
+
+/// Readies the calling thread to make a session on the GPU numbered `ordinal`.
+pub(super) fn before_gpu_session(ordinal: usize) {
+    HAS_SOUGHT_CUDNN.store(true, Ordering::SeqCst);
+    device::turn_to(ordinal);
 }
 
 /// Why the library of this `version`, which was loaded for another card, cannot run on `gpu`, if that is so.
