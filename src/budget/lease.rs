@@ -51,6 +51,13 @@ impl Permit {
         self.working
     }
 
+    /// Gives back all of the working memory but `bytes`.
+    pub fn trim(&mut self, bytes: u64) {
+        let spare = self.working.saturating_sub(bytes);
+        self.working -= spare;
+        give_back(&self.ledger, self.index, |account| account.work -= spare);
+    }
+
     /// Raised when an interactive tenant wants this turn's memory. Work that runs in its scope then stops.
     pub fn interrupt(&self) -> &Interrupt {
         &self.interrupt

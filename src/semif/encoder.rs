@@ -36,6 +36,18 @@ pub(super) struct Batch {
     pub nominal_prefix: usize,
 }
 
+impl Batch {
+    /// The prefix's tokens.
+    pub fn shared(&self) -> &[u32] {
+        self.prompts.first().map_or(&[], |prompt| &prompt.tokens[..self.prefix])
+    }
+
+    /// What follows them in each prompt.
+    pub fn suffixes(&self) -> Vec<&[u32]> {
+        self.prompts.iter().map(|prompt| &prompt.tokens[self.prefix..]).collect()
+    }
+}
+
 pub(super) struct TokenizedPrompt {
     pub tokens: Vec<u32>,
     pub sha256: String,

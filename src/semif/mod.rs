@@ -5,6 +5,7 @@
 pub(crate) mod accuracy;
 pub(crate) mod answer;
 pub(crate) mod calibration;
+mod check;
 mod combined;
 mod dtype;
 mod encoder;
@@ -16,6 +17,7 @@ pub(crate) mod passage;
 mod passes;
 mod probability;
 mod prompt;
+mod rehearsal;
 pub(crate) mod row;
 mod scorer;
 mod service;

@@ -57,10 +57,10 @@ def test_a_decision_that_takes_a_running_slices_room_does_not_fail_the_job(mock_
     gpu = mock_gpu(context_mib=700)
     # Room for one slice of the two that the recording has, and for the language model's weights.
     budget = planned_mib(gpu, "--model", SPEECH, "--memory-budget", 800) + 8
-    server = start.server(*BOTH, "--memory-budget", budget, env=gpu.environment)
+    server = start.server(*BOTH, "--memory-budget", budget, "--semif-max-tokens", 8192, env=gpu.environment)
     assert heard_on(server) == "cuda:0"
     with held_in_a_run(gpu, server, HEARING) as job:
-        decision = in_background(decide, server, 120)
+        decision = in_background(decide, server, 340)
         until(
             lambda: server.tenant("semif")["waiting"] or decision.done(), "the decision to find no room", 30
         )

@@ -1,4 +1,5 @@
-//! The parts of a causal language model. A batch is several sequences that continue one past. All is f32.
+//! The parts of a causal language model. A batch is several sequences that continue one past. Inputs and
+//! outputs are f32.
 
 use super::{Attribute, Element, Graph, MICROSOFT, Value};
 use crate::nn::custom_ops;
@@ -34,47 +35,11 @@ impl Graph {
         self.node(MICROSOFT, "RotaryEmbedding", &inputs, &attributes, [Element::F32])[0]
     }
 
-    /// The attention mask to add to the scores, `[1, queries, keys]`.
-    ///
-    /// Each token has two ranks: `[2, queries, 1]` for the queries, and `[2, 1, keys]` for the keys. A key is hidden
-    /// from a query if either of its ranks is above the query's. So the mask is made on the device, from inputs that
-    /// grow only as the number of tokens does.
-    pub fn rank_mask(&self, queries: Value, keys: Value) -> Value {
-        let excess = self.mean(self.relu(self.sub(keys, queries)), 0);
-        self.mul(excess, self.vector(excess, &[-1e9]))
-    }
-
-    /// `[batch, tokens, ..]` queries, keys and values, after the `[past, ..]` keys and values. With a `mask` over the
-    /// past and then the whole batch, this uses standard operators; without, our CPU kernel.
-    pub fn causal_attention(
-        &self,
-        qkv: [Value; 3],
-        past: [Value; 2],
-        heads: Heads,
-        mask: Option<Value>,
-    ) -> Value {
-        let [queries, keys, values] = qkv;
-        let Some(mask) = mask else {
-            let (inputs, size) = ([queries, keys, values, past[0], past[1]], heads.size as i64);
-            let size = [Attribute::of_int("size", size)];
-            return self.node(custom_ops::DOMAIN, "CausalAttention", &inputs, &size, [Element::F32])[0];
-        };
-        let (size, group) = (heads.size, heads.queries / heads.values);
-        let after =
-            |past, own| self.concat(&[past, self.reshape(own, &[-1, (heads.values * size) as i64])], 0);
-        let (keys, values) = (after(past[0], keys), after(past[1], values));
-        let scaled = self.mul(queries, self.vector(queries, &[(size as f32).sqrt().recip()]));
-        let head = |head: usize| {
-            let queries =
-                self.reshape(self.columns(scaled, head, group * size), &[-1, group as i64, size as i64]);
-            let keys = self.transpose(self.columns(keys, head, size), &[1, 0]);
-            let scores = self.add(self.matmul(self.transpose(queries, &[1, 0, 2]), keys), mask);
-            let weights = self.op("Softmax", &[scores], &[Attribute::of_int("axis", -1)]);
-            self.transpose(self.matmul(weights, self.columns(values, head, size)), &[1, 0, 2])
-        };
-        let mixed = self.concat(&(0..heads.values).map(head).collect::<Vec<_>>(), 1);
-        let shape = self.concat(&[self.size(queries, 0), self.size(queries, 1), self.ints(&[-1])], 0);
-        self.op("Reshape", &[mixed, shape], &[])
+    /// `[batch, tokens, ..]` queries, keys and values, after the `[past, ..]` keys and values, in our CPU kernel.
+    pub fn causal_attention(&self, qkv: [Value; 3], past: [Value; 2], heads: Heads) -> Value {
+        let inputs = [qkv[0], qkv[1], qkv[2], past[0], past[1]];
+        let size = [Attribute::of_int("size", heads.size as i64)];
+        self.node(custom_ops::DOMAIN, "CausalAttention", &inputs, &size, [Element::F32])[0]
     }
 
     /// SiLU of a causal convolution of each channel of `[batch, tokens, channels]`, and each sequence's new state.
@@ -85,17 +50,24 @@ impl Graph {
             self.transpose(x, &[0, 2, 1]),
             self.floats(Element::F32, &[channels, 1, kernel], weight),
             self.vector(x, &vec![0.0; channels]),
-            self.for_each_sequence(past, 3, x),
+            self.for_each_sequence(past, &[channels, kernel - 1], x),
         ];
         let activation = [Attribute::of_text("activation", "silu")];
         let [y, state] = self.node(MICROSOFT, "CausalConvWithState", &inputs, &activation, [Element::F32; 2]);
         [self.transpose(y, &[0, 2, 1]), state]
     }
 
-    /// The gated delta rule, and each sequence's new state. The queries are already scaled. `gates` are the
-    /// logarithm of the decay and the rate of learning; `past` is `[1, value heads, key size, value size]`.
-    pub fn gated_delta(&self, qkv: [Value; 3], gates: [Value; 2], heads: Heads, past: Value) -> [Value; 2] {
-        let inputs = [qkv[0], qkv[1], qkv[2], self.for_each_sequence(past, 4, qkv[2]), gates[0], gates[1]];
+    /// The gated delta rule, token by token, and each sequence's new state. The queries are already scaled. `gates`
+    /// are the logarithm of the decay and the rate of learning; `past` is `[1, value heads, key size, value_size]`.
+    pub fn gated_delta(
+        &self,
+        qkv: [Value; 3],
+        gates: [Value; 2],
+        (heads, value_size): (Heads, usize),
+        past: Value,
+    ) -> [Value; 2] {
+        let states = self.for_each_sequence(past, &[heads.values, heads.size, value_size], qkv[2]);
+        let inputs = [qkv[0], qkv[1], qkv[2], states, gates[0], gates[1]];
         let attributes = [
             Attribute::of_text("update_rule", "gated_delta"),
             Attribute::of_int("q_num_heads", heads.queries as i64),
@@ -105,9 +77,30 @@ impl Graph {
         self.node(MICROSOFT, "LinearAttention", &inputs, &attributes, [Element::F32; 2])
     }
 
-    /// A copy of `state`, which has `rank` axes, for each sequence of `batch`.
-    fn for_each_sequence(&self, state: Value, rank: usize, batch: Value) -> Value {
-        let shape = self.concat(&[self.size(batch, 0), self.ints(&vec![1; rank - 1])], 0);
-        self.op("Expand", &[state, shape], &[])
+    /// [`Graph::gated_delta`] in chunks of tokens, as products in the recipe's 16 bits. Its state is f32 too, but
+    /// V-major: `[1, value heads, value_size, key size]`.
+    pub fn chunked_gated_delta(
+        &self,
+        qkv: [Value; 3],
+        gates: [Value; 2],
+        (heads, value_size): (Heads, usize),
+        past: Value,
+    ) -> [Value; 2] {
+        let element = Element::of(self.recipe.scheme);
+        let by_head = |x, size: usize| self.reshape(self.cast(x, element), &[0, 0, -1, size as i64]);
+        let (queries, keys) = (by_head(qkv[0], heads.size), by_head(qkv[1], heads.size));
+        let states = self.for_each_sequence(past, &[heads.values, value_size, heads.size], gates[0]);
+        let inputs = [queries, keys, by_head(qkv[2], value_size), Value::ABSENT, gates[0], gates[1], states];
+        let attributes =
+            [Attribute::of_text("update_rule", "gated_delta"), Attribute::of_float("scale", 1.0)];
+        let [mixed, state] =
+            self.node(MICROSOFT, "GatedDeltaNet", &inputs, &attributes, [element, Element::F32]);
+        [self.cast(self.reshape(mixed, &[0, 0, -1]), Element::F32), state]
+    }
+
+    /// `state` for each sequence of `batch`. It is broadcast to `shape`, so a single zero stands for no past.
+    fn for_each_sequence(&self, state: Value, shape: &[usize], batch: Value) -> Value {
+        let shape: Vec<_> = shape.iter().map(|&size| size as i64).collect();
+        self.op("Expand", &[state, self.concat(&[self.size(batch, 0), self.ints(&shape)], 0)], &[])
     }
 }

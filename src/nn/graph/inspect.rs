@@ -7,12 +7,17 @@ use std::path::Path;
 use prost::Message;
 
 use super::{Attribute, Element, proto};
-use crate::ort::cuda_kernels::has_kernel;
+use crate::ort::cuda_kernels::{RELEASES, has_kernel_in};
 
 const HALF: i32 = Element::F16 as i32;
 
 /// The operators of the graphs in `folder`, with their types, that some pinned CUDA build has no kernel for.
 pub(crate) fn without_cuda_kernels(folder: &Path) -> BTreeSet<String> {
+    without_kernels_in(&RELEASES, folder)
+}
+
+/// The same for some of those builds.
+pub(crate) fn without_kernels_in(releases: &[&str], folder: &Path) -> BTreeSet<String> {
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let graphs: Vec<_> = files.filter(|path| path.extension().is_some_and(|end| end == "onnx")).collect();
     assert!(!graphs.is_empty());
@@ -24,11 +29,12 @@ pub(crate) fn without_cuda_kernels(folder: &Path) -> BTreeSet<String> {
             let (input, output) = (type_name(types[&node.inputs[0]]), type_name(types[&node.outputs[0]]));
             let constraints = match node.op.as_str() {
                 "Cast" => vec![("T1", input), ("T2", output)],
-                "Attention" => vec![("T1", input)],
+                "Attention" if node.domain.is_empty() => vec![("T1", input), ("T2", input), ("U", input)],
                 "Identity" => vec![("V", input)],
                 _ => vec![("T", input)],
             };
-            if !has_kernel(
+            if !has_kernel_in(
+                releases,
                 &node.op,
                 &node.domain,
                 if node.domain.is_empty() { opset } else { 1 },
@@ -46,7 +52,7 @@ pub(crate) fn without_cuda_kernels(folder: &Path) -> BTreeSet<String> {
 pub(crate) fn watch_halves(path: &Path) {
     let mut model = read(path);
     let graph = model.graph.as_mut().unwrap();
-    let types = types(graph);
+    let mut types = types(graph);
     let node = |op: &str, inputs: Vec<String>, output: &str, attributes: Vec<Attribute>| proto::Node {
         op: op.into(),
         inputs,
@@ -63,6 +69,14 @@ pub(crate) fn watch_halves(path: &Path) {
         constant.name = format!("{name}.half");
         graph.nodes.insert(0, node("Cast", vec![constant.name.clone()], &name, to_float()));
     }
+    for port in graph.inputs.iter().filter(|port| port.kind.tensor.element == HALF) {
+        let entry = graph.nodes.iter_mut().find(|node| node.inputs[0] == port.name).unwrap();
+        (entry.op, entry.attributes) = ("Cast".into(), to_float());
+        types.remove(&port.name);
+    }
+    for port in &mut graph.outputs {
+        port.kind.tensor.element = Element::F32 as i32;
+    }
     let mut peaks = Vec::new();
     for name in types.iter().filter(|&(_, &element)| element == HALF).map(|(name, _)| name) {
         let (size, peak) = (format!("{name}.size"), format!("{name}.peak"));
@@ -76,8 +90,8 @@ pub(crate) fn watch_halves(path: &Path) {
     fs::write(path, model.encode_to_vec()).unwrap();
 }
 
-/// Rewrites a graph's bf16 products, which no CPU kernel takes, as f32 products of the same rounded operands with
-/// a rounded result. That is what a GPU computes.
+/// Rewrites a graph's operators that have no CPU kernel for bf16 to run in f32, on the same rounded operands and with
+/// a rounded result. That is what a GPU's products compute. Its fused attention also rounds the softmax's weights.
 pub(crate) fn emulate_bfloat(path: &Path) {
     let mut model = read(path);
     let graph = model.graph.as_mut().unwrap();
@@ -90,9 +104,10 @@ pub(crate) fn emulate_bfloat(path: &Path) {
         ..Default::default()
     };
     for mut node in std::mem::take(&mut graph.nodes) {
-        if node.op == "MatMul" && types[&node.outputs[0]] == Element::Bf16 as i32 {
-            for input in &mut node.inputs {
-                let wide = format!("{input}.wide");
+        let is_narrow = types[&node.outputs[0]] == Element::Bf16 as i32;
+        if is_narrow && ["MatMul", "Attention", "MultiHeadAttention"].contains(&&*node.op) {
+            for input in node.inputs.iter_mut().filter(|input| !input.is_empty()) {
+                let wide = format!("{input}.wide.{}", node.outputs[0]);
                 graph.nodes.push(cast(input, &wide, Element::F32));
                 *input = wide;
             }
@@ -101,6 +116,36 @@ pub(crate) fn emulate_bfloat(path: &Path) {
             node.outputs[0] = wide;
         }
         graph.nodes.push(node);
+    }
+    fs::write(path, model.encode_to_vec()).unwrap();
+}
+
+/// The operators in a graph.
+pub(crate) fn operators(path: &Path) -> BTreeSet<String> {
+    read(path).graph.unwrap().nodes.into_iter().map(|node| node.op).collect()
+}
+
+/// A way for a card's kernel to be wrong.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Fault {
+    /// There is no kernel, so the graph does not load.
+    Missing,
+    /// It leaves out this optional input.
+    Ignores(usize),
+    /// It takes these two inputs for each other.
+    Swaps(usize, usize),
+}
+
+/// Rewrites a graph so that each `op` in it has the fault.
+pub(crate) fn inject(path: &Path, op: &str, fault: Fault) {
+    assert!(operators(path).contains(op));
+    let mut model = read(path);
+    for node in model.graph.as_mut().unwrap().nodes.iter_mut().filter(|node| node.op == op) {
+        match fault {
+            Fault::Missing => node.op = "Missing".into(),
+            Fault::Ignores(input) => node.inputs[input].clear(),
+            Fault::Swaps(a, b) => node.inputs.swap(a, b),
+        }
     }
     fs::write(path, model.encode_to_vec()).unwrap();
 }
@@ -121,6 +166,9 @@ fn types(graph: &proto::Graph) -> HashMap<String, i32> {
             _ => types[&node.inputs[0]],
         };
         types.extend(node.outputs.iter().map(|name| (name.clone(), element)));
+        if node.op == "GatedDeltaNet" {
+            types.insert(node.outputs[1].clone(), Element::F32 as i32);
+        }
     }
     types
 }

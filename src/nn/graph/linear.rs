@@ -65,12 +65,7 @@ impl Graph {
 
     /// [`Graph::linear`] for a layer that needs a scheme of its own.
     pub fn linear_in(&self, scheme: Scheme, x: Value, layer: Linear) -> Value {
-        let element = match scheme {
-            Scheme::Half => Element::F16,
-            Scheme::BFloat => Element::Bf16,
-            _ => Element::F32,
-        };
-        let x = self.cast(x, element);
+        let x = self.cast(x, Element::of(scheme));
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
         let product = match scheme {
             Scheme::Rotated(range) => return self.rotated(x, layer, range),

@@ -3,6 +3,7 @@
 
 mod attention;
 mod biased;
+mod continuation;
 mod decoder;
 #[cfg(test)]
 pub(crate) mod inspect;
@@ -13,6 +14,7 @@ mod packing;
 mod proto;
 #[cfg(test)]
 mod tests;
+mod variants;
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -25,11 +27,12 @@ use prost::Message;
 
 pub(crate) use self::attention::Positions;
 pub(crate) use self::biased::BiasLayout;
+pub(crate) use self::continuation::{ALIGNED_TOKENS, FusedAttention, KeyMap};
 pub(crate) use self::decoder::Heads;
 pub(crate) use self::linear::Linear;
 pub(crate) use self::proto::Attribute;
 use super::custom_ops;
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Scheme};
 use crate::error::{Result, cannot_write};
 
 /// The operator set of every graph that has no need of a later one.
@@ -54,6 +57,17 @@ pub(crate) enum Element {
     Bf16 = 16,
 }
 
+impl Element {
+    /// What a scheme's products take and give.
+    pub fn of(scheme: Scheme) -> Self {
+        match scheme {
+            Scheme::Half => Self::F16,
+            Scheme::BFloat => Self::Bf16,
+            _ => Self::F32,
+        }
+    }
+}
+
 /// A tensor in a graph.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Value {
@@ -62,8 +76,11 @@ pub(crate) struct Value {
 }
 
 impl Value {
+    /// Stands for an optional input that is left out.
+    const ABSENT: Self = Self { id: 0, element: Element::F32 };
+
     fn name(self) -> String {
-        format!("v{}", self.id)
+        if self.id == Self::ABSENT.id { String::new() } else { format!("v{}", self.id) }
     }
 }
 
@@ -107,10 +124,14 @@ impl Graph {
         value
     }
 
-    /// Outputs are always f32.
+    /// An output for the host, which reads only f32.
     pub fn output(&self, name: &str, value: Value) {
-        self.rename(self.cast(value, Element::F32).name(), name.into());
-        self.state.borrow_mut().graph.outputs.push(proto::Port::new(name, Element::F32 as i32));
+        self.output_as_it_is(name, self.cast(value, Element::F32));
+    }
+
+    pub fn output_as_it_is(&self, name: &str, value: Value) {
+        self.rename(value.name(), name.into());
+        self.state.borrow_mut().graph.outputs.push(proto::Port::new(name, value.element as i32));
     }
 
     /// A constant of f32, f16 or bf16.
@@ -141,18 +162,16 @@ impl Graph {
 
     /// Saves the graph.
     pub fn finish(self) -> Result<()> {
+        let path = self.path.clone();
+        save(self.close()?, &path)
+    }
+
+    /// Ends the weights file.
+    fn close(self) -> Result<proto::Graph> {
         self.write_packs();
-        let State { mut graph, weights, .. } = self.state.into_inner();
+        let State { graph, weights, .. } = self.state.into_inner();
         weights.and_then(|file| file.sync_all()).map_err(cannot_write(&weights_path(&self.path)))?;
-        let mut opsets =
-            vec![proto::Opset { domain: String::new(), version: biased::settle_opset(&mut graph) }];
-        for domain in [MICROSOFT, custom_ops::DOMAIN] {
-            if graph.nodes.iter().any(|node| node.domain == domain) {
-                opsets.push(proto::Opset { domain: domain.into(), version: 1 });
-            }
-        }
-        let model = proto::Model { ir_version: 8, graph: Some(graph), opsets };
-        fs::write(&self.path, model.encode_to_vec()).map_err(cannot_write(&self.path))
+        Ok(graph)
     }
 
     fn fresh(&self, element: Element) -> Value {
@@ -233,6 +252,17 @@ impl State {
         self.written = start + bytes.len() as u64;
         start
     }
+}
+
+fn save(mut graph: proto::Graph, path: &Path) -> Result<()> {
+    let mut opsets = vec![proto::Opset { domain: String::new(), version: biased::settle_opset(&mut graph) }];
+    for domain in [MICROSOFT, custom_ops::DOMAIN] {
+        if graph.nodes.iter().any(|node| node.domain == domain) {
+            opsets.push(proto::Opset { domain: domain.into(), version: 1 });
+        }
+    }
+    let model = proto::Model { ir_version: 8, graph: Some(graph), opsets };
+    fs::write(path, model.encode_to_vec()).map_err(cannot_write(path))
 }
 
 fn weights_path(graph: &Path) -> PathBuf {

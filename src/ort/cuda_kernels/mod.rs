@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use super::library::GPU_VERSIONS;
 
+/// The pinned GPU releases, the newest first.
+pub(crate) const RELEASES: [&str; 2] = GPU_VERSIONS;
 const TABLE: &str = include_str!("table.tsv");
 
 /// The table's rows: domain, operator, opsets, constraints, releases.
@@ -17,8 +19,19 @@ static ROWS: LazyLock<Vec<[&str; 5]>> = LazyLock::new(|| {
 /// `types` binds the operator's type constraints, as in `("T", "float16")`. A constraint that the kernel does
 /// not have gives false, so that a misspelt one cannot pass. The name `"*"` asks that some constraint take the type.
 pub(crate) fn has_kernel(op: &str, domain: &str, opset: i64, types: &[(&str, &str)]) -> bool {
+    has_kernel_in(&GPU_VERSIONS, op, domain, opset, types)
+}
+
+/// The same for some of those releases.
+pub(crate) fn has_kernel_in(
+    versions: &[&str],
+    op: &str,
+    domain: &str,
+    opset: i64,
+    types: &[(&str, &str)],
+) -> bool {
     let domain = if domain.is_empty() { "ai.onnx" } else { domain };
-    GPU_VERSIONS.iter().all(|version| {
+    versions.iter().all(|version| {
         ROWS.iter().any(|&[row_domain, row_op, opsets, constraints, releases]| {
             (row_domain, row_op) == (domain, op)
                 && releases.split(',').any(|release| release == *version)

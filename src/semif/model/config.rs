@@ -67,6 +67,11 @@ impl Delta {
             vec![1, self.heads.values, self.heads.size, self.value_size],
         ]
     }
+
+    /// The numbers in both states.
+    pub fn state_size(&self) -> usize {
+        self.states().iter().map(|shape| shape.iter().product::<usize>()).sum()
+    }
 }
 
 /// Whether `folder` holds a language model, of a supported kind or not.

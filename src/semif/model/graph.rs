@@ -7,18 +7,18 @@
 //! | `last` | `[batch]` | Each sequence's last token, counting through the batch |
 //! | `past.N` | | Two for each layer: its keys and values, or its two states |
 //! | `keep` | `[1]` | 1 to get what the first sequence adds to the past, as `new.N`; else 0 |
-//! | `query_ranks`, `key_ranks` | | The mask, unless the recipe is fused |
+//! | `query_places`, `key_places`, `key_ranks` | | On a GPU, what each token attends to: see [`Graph::key_map`] |
+//!
+//! On a GPU the keys and values of `new.N` include the past's, and both are in the 16 bits of the products.
 
 use std::path::Path;
 
-use super::LanguageModel;
 use super::config::{Delta, Mixer};
+use super::{Form, LanguageModel};
 use crate::error::Result;
-use crate::nn::graph::{Element, Graph, Linear, Value};
+use crate::nn::graph::{Element, Graph, KeyMap, Linear, Value};
 use crate::nn::kernels::Activation;
-use crate::nn::recipe::{Recipe, Scheme};
-
-pub(in crate::semif) const FILE: &str = "decoder.onnx";
+use crate::nn::recipe::Scheme;
 
 /// A few tokens get residual values in the tens of thousands, so in f16 they are computed this much smaller.
 const HEADROOM: f32 = 16.0;
@@ -27,24 +27,31 @@ struct Builder<'a> {
     model: &'a LanguageModel,
     g: &'a Graph,
     angles: [Value; 2],
-    mask: Option<Value>,
+    form: Form,
+    /// `None` on a CPU.
+    key_map: Option<KeyMap>,
 }
 
-/// A mixer's output before its last projection, and what it adds to the past.
+/// A mixer's output before its last projection, and its two outputs `new.N`.
 type Mixed = (Value, [Value; 2]);
 
 impl LanguageModel {
-    /// Writes the graph into `folder`. Its `logits` are `[batch, slots]`.
-    pub fn convert(&self, recipe: Recipe, slots: &[u32], folder: &Path) -> Result<()> {
-        let (g, hidden) = (Graph::new(folder.join(FILE), recipe), self.config.hidden);
+    /// Writes the graph into `folder`, and its fallback if it has one. Its `logits` are `[batch, slots]`.
+    pub fn convert(&self, form: Form, slots: &[u32], folder: &Path) -> Result<()> {
+        let g = Graph::new(folder.join(form.fallback().unwrap_or(form).file()), form.recipe);
+        let hidden = self.config.hidden;
         let input = |name: &str| g.input(name, Element::F32);
         let (last, keep) = (g.input("last", Element::I64), g.input("keep", Element::I64));
-        let mask = (!recipe.fused).then(|| g.rank_mask(input("query_ranks"), input("key_ranks")));
-        let builder = Builder { model: self, g: &g, angles: ["cosines", "sines"].map(input), mask };
+        let key_map = form.is_for_gpu().then(|| {
+            let [queries, keys] = ["query_places", "key_places"].map(|name| g.input(name, Element::I32));
+            g.key_map(queries, keys, input("key_ranks"), self.config.heads)
+        });
+        let builder = Builder { model: self, g: &g, angles: ["cosines", "sines"].map(input), form, key_map };
         let (mut x, mut new) = (input("embeddings"), Vec::new());
         for (index, &mixer) in self.config.layers.iter().enumerate() {
             let name = format!("{}.layers.{index}", self.root);
-            let past = [0, 1].map(|part| input(&format!("past.{}", 2 * index + part)));
+            let element = form.element_of_past(mixer);
+            let past = [0, 1].map(|part| g.input(&format!("past.{}", 2 * index + part), element));
             let normed = builder.norm(x, &format!("{name}.input_layernorm"))?;
             let ((mut mixed, added), projection, width) = match mixer {
                 Mixer::Attention => {
@@ -71,9 +78,9 @@ impl LanguageModel {
         g.output("logits", g.linear_in(Scheme::Float, x, Linear::new(letters, vec![0.0; slots.len()])));
         // The runtime works towards the last output first. In this order, it frees each layer's states at once.
         for (index, &added) in new.iter().enumerate().rev() {
-            g.output(&format!("new.{index}"), g.slice(added, 0, g.ints(&[0]), keep));
+            g.output_as_it_is(&format!("new.{index}"), g.slice(added, 0, g.ints(&[0]), keep));
         }
-        g.finish()
+        if form.fallback().is_some() { g.finish_both(form.file()) } else { g.finish() }
     }
 }
 
@@ -145,8 +152,18 @@ impl Builder<'_> {
         }
         let permit = |x, heads| g.rotary(x, heads, 2 * config.frequencies.len(), self.angles);
         let (queries, keys) = (permit(queries, heads.queries), permit(keys, heads.values));
-        let mixed = g.causal_attention([queries, keys, values], past, heads, self.mask);
-        Ok((gate.map_or(mixed, |gate| g.mul(mixed, gate)), [keys, values]))
+        let (mixed, new) = match self.key_map {
+            None => (g.causal_attention([queries, keys, values], past, heads), [keys, values]),
+            Some(map) => {
+                let all = [(past[0], keys), (past[1], values)]
+                    .map(|(past, own)| g.after_past(past, own, config.keys()));
+                (
+                    g.continued_attention([queries, all[0], all[1]], heads, map, self.form.fused_attention()),
+                    all,
+                )
+            }
+        };
+        Ok((gate.map_or(mixed, |gate| g.mul(mixed, gate)), new))
     }
 
     fn delta_net(&self, x: Value, layer: &str, delta: Delta, past: [Value; 2]) -> Result<Mixed> {
@@ -174,7 +191,12 @@ impl Builder<'_> {
         let speeds: Vec<_> = speeds.iter().map(|log| -log.exp()).collect();
         let decay = g.mul(g.op("Softplus", &[step], &[]), g.vector(step, &speeds));
 
-        let [mixed, state] = g.gated_delta(qkv, [decay, g.sigmoid(rate)], heads, past[1]);
+        let (gates, sizes) = ([decay, g.sigmoid(rate)], (heads, value_size));
+        let [mut mixed, mut state] = g.gated_delta(qkv, gates, sizes, past[1]);
+        if self.form.is_recent {
+            let chunked = g.chunked_gated_delta(qkv, gates, sizes, past[1]);
+            (mixed, state) = (g.either(mixed, chunked[0]), g.either(state, chunked[1]));
+        }
         let weight = self.tensor(&name("norm.weight"), &[value_size])?;
         let normed = g.rms_norm_heads(mixed, &weight, self.model.config.epsilon);
         Ok((g.mul(normed, g.activate(gate, Activation::Silu)), [recent, state]))

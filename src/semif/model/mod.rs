@@ -2,6 +2,8 @@
 
 mod config;
 mod cost;
+mod form;
+mod gpu_cost;
 mod graph;
 mod network;
 mod past;
@@ -10,9 +12,8 @@ use std::path::Path;
 
 pub(super) use self::config::Config;
 pub(crate) use self::config::is_language_model;
-pub(super) use self::cost::{CostModel, SHORTEST_ROW};
-#[cfg(test)]
-pub(super) use self::graph::FILE;
+pub(super) use self::cost::{CallSize, CostModel, SHORTEST_ROW};
+pub(super) use self::form::Form;
 pub(super) use self::network::{Forward, LanguageNetwork};
 pub(super) use self::past::Past;
 use crate::digest::Key;

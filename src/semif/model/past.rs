@@ -1,13 +1,20 @@
-//! What a model remembers of the tokens that it has read. It lives in host memory, whatever the device.
+//! What a model remembers of the tokens that it has read: the KV cache, and the states of recurrent layers.
+
+use std::sync::Arc;
 
 use super::Config;
 use super::config::Mixer;
 use crate::error::{Context, ErrorKind, Result};
+use crate::ort::device_tensors::DeviceTensors;
 
+/// The graph's inputs `past.N`. The default is a GPU's, with no tokens.
+#[derive(Default)]
 pub(in crate::semif) struct Past {
     tokens: Vec<u32>,
-    /// The graph's inputs `past.N`.
+    /// For a CPU, where a pass changes them in place.
     parts: Vec<Part>,
+    /// For a GPU, where they stay. A pass replaces them all, so a mark only has to hold on to them.
+    on_device: Option<Arc<DeviceTensors>>,
 }
 
 enum Part {
@@ -21,29 +28,34 @@ enum Part {
 pub(in crate::semif) struct Mark {
     tokens: usize,
     summaries: Vec<Vec<f32>>,
+    on_device: Option<Arc<DeviceTensors>>,
 }
 
 impl Past {
-    pub fn new(config: &Config) -> Self {
+    pub(super) fn on_host(config: &Config) -> Self {
         let parts = config.layers.iter().flat_map(|mixer| match mixer {
             Mixer::Attention => [(); 2].map(|()| Part::Growing { width: config.keys(), data: Vec::new() }),
             Mixer::Delta(delta) => {
                 delta.states().map(|shape| Part::Summary { data: vec![0.0; shape.iter().product()], shape })
             }
         });
-        Self { tokens: Vec::new(), parts: parts.collect() }
+        Self { parts: parts.collect(), ..Self::default() }
     }
 
     pub fn tokens(&self) -> &[u32] {
         &self.tokens
     }
 
+    /// Of its device's memory.
     pub fn bytes(&self) -> u64 {
+        if let Some(tensors) = &self.on_device {
+            return tensors.bytes();
+        }
         let floats = |(Part::Growing { data, .. } | Part::Summary { data, .. }): &Part| data.capacity();
         4 * (self.parts.iter().map(floats).sum::<usize>() + self.tokens.capacity()) as u64
     }
 
-    /// Takes or gives back memory, to have room for just `tokens` in all.
+    /// Takes or gives back host memory, to have room for just `tokens` in all.
     pub fn fit(&mut self, tokens: usize) -> Result<()> {
         for part in &mut self.parts {
             if let Part::Growing { width, data } = part {
@@ -55,9 +67,9 @@ impl Past {
         Ok(())
     }
 
-    /// Forgets all but the first `tokens`. Only for a model that is not recurrent.
+    /// Forgets all but the first `tokens`. Only on a CPU, and for a model that is not recurrent.
     pub fn truncate(&mut self, tokens: usize) {
-        self.rewind(Mark { tokens, summaries: Vec::new() });
+        self.rewind(Mark { tokens, summaries: Vec::new(), on_device: None });
     }
 
     pub fn mark(&self) -> Mark {
@@ -65,10 +77,12 @@ impl Past {
             Part::Summary { data, .. } => Some(data.clone()),
             Part::Growing { .. } => None,
         };
-        Mark { tokens: self.tokens.len(), summaries: self.parts.iter().filter_map(summary).collect() }
+        let summaries = self.parts.iter().filter_map(summary).collect();
+        Mark { tokens: self.tokens.len(), summaries, on_device: self.on_device.clone() }
     }
 
-    pub fn rewind(&mut self, Mark { tokens, summaries }: Mark) {
+    pub fn rewind(&mut self, Mark { tokens, summaries, on_device }: Mark) {
+        self.on_device = on_device;
         self.tokens.truncate(tokens);
         let mut summaries = summaries.into_iter();
         for part in &mut self.parts {
@@ -87,7 +101,22 @@ impl Past {
         })
     }
 
-    /// Takes in the outputs of a pass over `tokens`.
+    pub(super) fn on_device(&self) -> Option<&DeviceTensors> {
+        self.on_device.as_deref()
+    }
+
+    /// Notes `tokens` as read, for a rehearsal that runs nothing.
+    pub fn pretend(&mut self, tokens: &[u32]) {
+        self.tokens.extend(tokens);
+    }
+
+    /// Takes the outputs of a GPU's pass over `tokens`.
+    pub(super) fn replace(&mut self, tokens: &[u32], new: DeviceTensors) {
+        self.tokens.extend(tokens);
+        self.on_device = Some(Arc::new(new));
+    }
+
+    /// Takes in the outputs of a CPU's pass over `tokens`.
     pub(super) fn extend(&mut self, tokens: &[u32], new: &[&[f32]]) {
         self.tokens.extend(tokens);
         for (part, new) in self.parts.iter_mut().zip(new) {

@@ -1,16 +1,16 @@
 //! What a language model takes in memory, and what is loaded of it: a tokenizer and a network.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::ScorerSettings;
 use crate::budget::MIB;
 use crate::digest::Key;
 use crate::error::Result;
-use crate::nn::recipe::Recipe;
 use crate::ort::session::SessionOptions;
 use crate::resident::{Conversion, Loader};
+use crate::semif::check::{self, SelfCheck};
 use crate::semif::encoder::{PromptEncoder, TOKENIZER};
-use crate::semif::model::{Config, CostModel, LanguageModel, LanguageNetwork};
+use crate::semif::model::{Config, CostModel, Form, LanguageModel, LanguageNetwork};
 use crate::weights::file_size;
 
 /// A tokenizer's peak while it loads, for each byte of its file.
@@ -20,7 +20,11 @@ const TOKENIZER_GROWTH: u64 = 20;
 pub(super) struct ScorerModel {
     pub setup: ScorerSettings,
     model: Arc<LanguageModel>,
-    pub recipe: Recipe,
+    /// The form that is converted.
+    fastest: Form,
+    check: Option<SelfCheck>,
+    /// What the self-check chose, once that is known.
+    checked: OnceLock<Form>,
     pub loader: Loader,
     tokenizer_bytes: u64,
 }
@@ -35,7 +39,16 @@ impl ScorerModel {
         let model = Arc::new(LanguageModel::open(&setup.source.folder)?);
         let recipe = setup.precision.recipe(&loader.runtime.device, loader.report())?;
         let tokenizer_bytes = file_size(&setup.source.folder.join(TOKENIZER))? * TOKENIZER_GROWTH + 4 * MIB;
-        Ok(Self { setup, model, recipe, loader, tokenizer_bytes })
+        let fastest = Form::fastest(recipe, &model.config, &loader.runtime.version);
+        let check = SelfCheck::new(fastest, &model.fingerprint, &loader);
+        let remembered = check.as_ref().and_then(|check| check.remembered(&loader));
+        let checked = remembered.map(OnceLock::from).unwrap_or_default();
+        Ok(Self { setup, model, fastest, check, checked, loader, tokenizer_bytes })
+    }
+
+    /// The form that runs. Before a self-check, it is the one that is hoped for.
+    pub fn form(&self) -> Form {
+        *self.checked.get().unwrap_or(&self.fastest)
     }
 
     pub fn config(&self) -> &Config {
@@ -43,7 +56,14 @@ impl ScorerModel {
     }
 
     pub fn cost(&self) -> CostModel<'_> {
-        CostModel { config: &self.model.config, recipe: self.recipe }
+        CostModel { config: &self.model.config, form: self.form() }
+    }
+
+    /// The working memory that the next load needs for a self-check.
+    pub fn checking(&self) -> u64 {
+        let working = |form| CostModel { form, ..self.cost() }.working(check::SIZE);
+        let due = self.check.as_ref().filter(|_| self.checked.get().is_none());
+        due.map_or(0, |check| working(check.plain).max(working(check.fused)))
     }
 
     /// What `bytes` of host memory count for in the ledger. A GPU's ledger does not lend host memory.
@@ -64,14 +84,21 @@ impl ScorerModel {
         let encoder = PromptEncoder::open(&self.setup.source.folder, &self.setup.prompt)?;
         // The graph holds the output rows of the answer letters alone, so it depends on their tokens.
         let slots = encoder.slots();
-        let fingerprint =
-            Key::default().with(&self.model.fingerprint).with(bytemuck::cast_slice(slots)).finish();
+        let key = Key::default().with(&self.model.fingerprint).with(bytemuck::cast_slice(slots));
+        let fingerprint = if self.fastest.is_recent { key.with("recent") } else { key }.finish();
         // Even alone it gives memory back after each run, since no two calls have the same shapes.
         let options = SessionOptions { shares_budget: true, ..self.loader.session_options() };
         let network = self.loader.load(
-            &Conversion { fingerprint, recipe: self.recipe },
-            |folder| self.model.convert(self.recipe, slots, folder),
-            |folder| LanguageNetwork::load(self.model.clone(), self.recipe, folder, &options),
+            &Conversion { fingerprint, recipe: self.fastest.recipe },
+            |folder| self.model.convert(self.fastest, slots, folder),
+            |folder| {
+                let open = |form| LanguageNetwork::load(self.model.clone(), form, folder, &options);
+                if let (Some(check), None) = (&self.check, self.checked.get()) {
+                    let chosen = check.choose(&self.loader, &encoder, open)?;
+                    self.checked.get_or_init(|| chosen);
+                }
+                open(self.form())
+            },
         )?;
         Ok(LoadedScorer { encoder, network })
     }

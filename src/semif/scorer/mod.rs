@@ -9,8 +9,9 @@ use self::load::{LoadedScorer, ScorerModel};
 use super::answer::{About, Timing};
 use super::dtype::dtype;
 use super::encoder::{Batch, PromptEncoder, TokenizedPrompt, common};
-use super::model::Past;
+use super::model::{CallSize, Past};
 use super::passes::{Passes, SMALLEST};
+use super::rehearsal::rehearse;
 use super::row::{Decision, State};
 use super::{Dtype, Prompt, Source};
 use crate::budget::{MIB, Need, Permit, Tenant};
@@ -90,7 +91,7 @@ impl Scorer {
         let about = About {
             source: model.setup.source.name.clone(),
             revision: model.setup.source.revision.clone(),
-            dtype: dtype(model.recipe.scheme),
+            dtype: dtype(model.form().recipe.scheme),
             device: runtime.device.to_string(),
             engine: "onnxruntime",
             engine_version: runtime.version.clone(),
@@ -125,7 +126,7 @@ impl Scorer {
 
     /// The bytes for the model and the smallest call.
     pub(super) fn least_memory(&self) -> u64 {
-        let need = self.need(Size { prompts: 1, bytes: FRAME, tokens: 0 });
+        let need = self.need(|pass| self.working(Size { prompts: 1, bytes: FRAME, tokens: 0 }, pass));
         need.model + need.least
     }
 
@@ -135,11 +136,14 @@ impl Scorer {
 
     fn working(&self, Size { prompts, bytes, tokens }: Size, pass: usize) -> u64 {
         let encoding = self.model.on_host(PromptEncoder::working_bytes(prompts, bytes, self.limit()));
-        encoding + self.model.cost().working(tokens, pass.min(prompts * tokens))
+        encoding
+            + self.model.cost().working(CallSize { tokens, pass: pass.min(prompts * tokens), rows: prompts })
     }
 
-    fn need(&self, size: Size) -> Need {
-        let (least, most) = (self.working(size, SMALLEST), self.working(size, self.largest_pass()));
+    /// `working` gives the bytes for a size of pass.
+    fn need(&self, working: impl Fn(usize) -> u64) -> Need {
+        let least = working(SMALLEST).max(self.model.checking());
+        let most = working(self.largest_pass()).max(least);
         Need { model: self.model.resident(), least, enough: least, most, interruptible: false }
     }
 
@@ -152,7 +156,8 @@ impl Scorer {
         let size = |tokens: usize| Size { prompts, bytes, tokens: tokens.min(limit) };
         // The tokenizer is part of the model, so tokens are counted in the turn. If this guess gets too little, a
         // second turn asks for the true need.
-        let mut need = Need { least: self.need(size(0)).least, ..self.need(size(bytes / 3)) };
+        let guess = |tokens| self.need(|pass| self.working(size(tokens), pass));
+        let mut need = Need { least: guess(0).least, ..guess(bytes / 3) };
         let what = format!("a decision by {} in {}", self.about.source, self.about.dtype);
         loop {
             let mut permit = self.model.loader.tenant.admit(&what, need)?;
@@ -162,15 +167,25 @@ impl Scorer {
                 |held, permit| {
                     let started = Instant::now();
                     let mut batch = held.model.encoder.encode(state, decisions, limit)?;
+                    let is_on_gpu = self.model.form().is_for_gpu();
+                    // A GPU reads a lone prompt faster in one pass than in two.
+                    if mode == Mode::Direct && is_on_gpu {
+                        batch.prefix = 0;
+                    }
                     let size =
                         size(batch.prompts.iter().map(|prompt| prompt.tokens.len()).max().unwrap_or(0));
-                    let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
-                    let Some(pass) = passes.find(|&pass| self.working(size, pass) <= permit.working()) else {
-                        return Ok(Attempt::TooLittleMemory(self.need(size)));
+                    let is_known =
+                        held.cache.as_ref().is_some_and(|(past, _)| past.tokens() == batch.shared());
+                    let working = |pass| match is_on_gpu {
+                        true => rehearse(self.model.cost(), &batch, is_known, pass),
+                        false => self.working(size, pass),
                     };
-                    // A GPU reads a lone prompt faster than it would hand over the prefix.
-                    if mode == Mode::Direct && self.model.loader.is_on_gpu() {
-                        batch.prefix = 0;
+                    let mut passes = (SMALLEST..=self.largest_pass()).rev().step_by(SMALLEST);
+                    let Some(pass) = passes.find(|&pass| working(pass) <= permit.working()) else {
+                        return Ok(Attempt::TooLittleMemory(self.need(working)));
+                    };
+                    if is_on_gpu {
+                        permit.trim(working(pass));
                     }
                     self.run(held, permit, batch, pass, started).map(Attempt::Scored)
                 },
@@ -192,8 +207,7 @@ impl Scorer {
     ) -> Result<Scores> {
         let seconds = || started.elapsed().as_secs_f64();
         let encoded = seconds();
-        let prefix = &batch.prompts[0].tokens[..batch.prefix];
-        let suffixes: Vec<_> = batch.prompts.iter().map(|prompt| &prompt.tokens[batch.prefix..]).collect();
+        let (prefix, suffixes) = (batch.shared(), batch.suffixes());
         let mut past = self.resume(held, prefix)?;
         past.fit(prefix.len() + suffixes.iter().map(|suffix| suffix.len()).max().unwrap_or(0))?;
         let (mut passes, known) = (Passes { network: &held.model.network, size: pass }, past.tokens().len());
@@ -205,7 +219,7 @@ impl Scorer {
             self.model.loader.report().notice("memory ran short, so a decision was run in smaller batches");
         }
         if !logits.iter().flatten().all(|logit| logit.is_finite()) {
-            let cause = match self.model.recipe.scheme {
+            let cause = match self.model.form().recipe.scheme {
                 Scheme::Half => "float16 may have overflowed, so try float32",
                 _ => "its weights may be damaged",
             };
@@ -216,7 +230,7 @@ impl Scorer {
         }
         past.fit(prefix.len())?;
         if !prefix.is_empty() && past.bytes() <= MOST_CACHED {
-            held.cache = permit.keep_cache(self.model.on_host(past.bytes())).map(|lease| (past, lease));
+            held.cache = permit.keep_cache(past.bytes()).map(|lease| (past, lease));
         }
         let timing = Timing {
             total_seconds: seconds(),
@@ -235,10 +249,9 @@ impl Scorer {
 
     /// As much of `prefix` as the last call left. From here on, the turn pays for it.
     fn resume(&self, held: &mut Held<LoadedScorer, Past>, prefix: &[u32]) -> Result<Past> {
-        let config = self.model.config();
         if let Some((mut past, _lease)) = held.cache.take() {
             // Only the CPU's kernels give the same result wherever a prefix is cut.
-            if self.model.recipe.fused && !config.is_recurrent() {
+            if self.model.form().recipe.has_own_kernels() && !self.model.config().is_recurrent() {
                 let shared = common(past.tokens(), prefix);
                 past.truncate(shared);
                 past.fit(shared)?;
@@ -249,6 +262,6 @@ impl Scorer {
             }
             drop(past);
         }
-        Ok(Past::new(config))
+        Ok(held.model.network.start())
     }
 }

@@ -7,7 +7,7 @@ use super::*;
 use crate::budget::{Ledger, MIB, Need};
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
-use crate::semif::model::{Forward, LanguageNetwork, Past};
+use crate::semif::model::{Form, Forward, LanguageNetwork, Past};
 use crate::semif::passes::Passes;
 
 /// A network whose allocator refuses any pass of more than so many tokens.
@@ -32,7 +32,7 @@ impl Forward for Cramped<'_> {
 #[test]
 fn a_failed_allocation_is_retried_in_smaller_passes_that_change_nothing() {
     for model in ["llama", "qwen"] {
-        let bench = Bench::new(model, Recipe { fused: true, ..Recipe::cpu(Scheme::Float) }, |_| {});
+        let bench = Bench::new(model, Form::of(Recipe { fused: true, ..Recipe::cpu(Scheme::Float) }), |_| {});
         let run = |most| bench.run(&mut Passes { network: &Cramped(&bench.network, most), size: 512 });
         for most in [64, 150] {
             for (ours, theirs) in run(most).unwrap().iter().zip(expected(model)) {

@@ -1,6 +1,8 @@
 //! The models here have random weights; `bench/fixture_semif.py` makes them, with transformers' logits.
 
 mod budget;
+mod check;
+mod gpu_graphs;
 mod models;
 mod payload;
 mod service;
@@ -18,6 +20,12 @@ use crate::store::Store;
 use crate::testing::{repository, runtime};
 
 const MODELS: [&str; 3] = ["llama", "qwen", "qwen-text"];
+
+/// Real weights, which are fetched once.
+fn smollm() -> String {
+    let folder = crate::testing::store().model("HuggingFaceTB/SmolLM2-135M-Instruct").unwrap();
+    folder.to_str().unwrap().into()
+}
 
 fn fixture(name: &str) -> PathBuf {
     repository("tests/fixtures/semif").join(name)

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use super::*;
 use crate::error::ErrorKind;
-use crate::nn::graph::inspect;
-use crate::nn::recipe::{Recipe, Scheme};
 use crate::semif::encoder::PromptEncoder;
-use crate::semif::model::{FILE, LanguageModel, LanguageNetwork, Past};
+use crate::semif::model::{Form, LanguageModel, LanguageNetwork};
 use crate::semif::passes::Passes;
 use crate::semif::row::{Decision, State};
 use crate::semif::scorer::Mode;
@@ -74,23 +72,21 @@ fn shared_equals_direct_whatever_the_state_ends_with() {
 }
 
 pub(super) struct Bench {
-    pub model: Arc<LanguageModel>,
     pub encoder: PromptEncoder,
     pub network: LanguageNetwork,
 }
 
 impl Bench {
-    /// A model on the CPU in any recipe. `edit` is given the graph's file.
-    pub fn new(name: &str, recipe: Recipe, edit: impl Fn(&Path)) -> Self {
+    /// A model on the CPU in any form. `edit` is given the graph's file.
+    pub fn new(name: &str, form: Form, edit: impl Fn(&Path)) -> Self {
         runtime();
         let (folder, model) =
             (tempfile::tempdir().unwrap(), Arc::new(LanguageModel::open(&fixture(name)).unwrap()));
         let encoder = PromptEncoder::open(&fixture(name), &Prompt::default()).unwrap();
-        model.convert(recipe, encoder.slots(), folder.path()).unwrap();
-        edit(&folder.path().join(FILE));
-        let network =
-            LanguageNetwork::load(model.clone(), recipe, folder.path(), &crate::testing::on_cpu(1)).unwrap();
-        Self { model, encoder, network }
+        model.convert(form, encoder.slots(), folder.path()).unwrap();
+        edit(&folder.path().join(form.file()));
+        let network = LanguageNetwork::load(model, form, folder.path(), &crate::testing::on_cpu(1)).unwrap();
+        Self { encoder, network }
     }
 
     /// The logits of the first three rows, which share a state.
@@ -98,41 +94,10 @@ impl Bench {
         let rows = rows();
         let decisions: Vec<Decision> = rows[..3].iter().map(|row| row.decision.clone()).collect();
         let batch = self.encoder.encode(&rows[0].state, &decisions, MAX_TOKENS)?;
-        let suffixes: Vec<_> = batch.prompts.iter().map(|prompt| &prompt.tokens[batch.prefix..]).collect();
-        let mut past = Past::new(&self.model.config);
-        passes.extend(&mut past, &batch.prompts[0].tokens[..batch.prefix])?;
-        Ok(passes.read(&mut past, &suffixes)?.0)
+        let mut past = self.network.start();
+        passes.extend(&mut past, batch.shared())?;
+        Ok(passes.read(&mut past, &batch.suffixes())?.0)
     }
-}
-
-#[test]
-fn the_cuda_graphs_have_kernels_and_equal_transformers_in_passes_of_any_size() {
-    for model in ["llama", "qwen"] {
-        for (scheme, most) in [(Scheme::Float, 1e-4), (Scheme::Half, 0.03), (Scheme::BFloat, 0.25)] {
-            let bench = Bench::new(model, Recipe::cuda(scheme), |path| {
-                assert_eq!(inspect::without_cuda_kernels(path.parent().unwrap()), [].into(), "{scheme:?}");
-                inspect::emulate_bfloat(path);
-            });
-            for size in [1, 50, 2048] {
-                let ours = bench.run(&mut Passes { network: &bench.network, size }).unwrap();
-                for (ours, theirs) in ours.iter().zip(expected(model)) {
-                    let gap = gap(ours, &theirs.option_logits);
-                    assert!(gap < most, "{model} {scheme:?} {size}: {gap}");
-                }
-            }
-        }
-    }
-}
-
-#[test]
-fn f16_stays_far_from_overflow_on_real_weights() {
-    let folder = crate::testing::store().model("HuggingFaceTB/SmolLM2-135M-Instruct").unwrap();
-    let bench = Bench::new(folder.to_str().unwrap(), Recipe::cuda(Scheme::Half), inspect::watch_halves);
-    let row = &rows()[0];
-    let batch = bench.encoder.encode(&row.state, std::slice::from_ref(&row.decision), MAX_TOKENS).unwrap();
-    let mut past = Past::new(&bench.model.config);
-    let peak = bench.network.run(&mut past, &[&batch.prompts[0].tokens], false, "peak").unwrap()[0];
-    assert!((1.0..30_000.0).contains(&peak), "{peak}");
 }
 
 #[test]
