@@ -83,8 +83,10 @@ impl<R: Recognizer> Batcher<R> {
     fn run_batch(&self) -> Result<()> {
         self.drop_abandoned();
         let size = self.limits().batch.max(1);
-        let mut batch: VecDeque<_> =
-            std::iter::from_fn(|| locked(&self.queue).pop_front()).take(size).collect();
+        let mut batch: VecDeque<_> = {
+            let mut queue = locked(&self.queue);
+            std::iter::from_fn(|| queue.pop_front()).take(size).collect()
+        };
         let windows: Vec<_> = batch.iter().map(|queued| queued.window.as_window()).collect();
         let together = (windows.len() > 1).then(|| self.inner.recognize(&windows).ok()).flatten();
         let mut together = together.into_iter().flatten();

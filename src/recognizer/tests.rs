@@ -18,6 +18,8 @@ struct Echo {
     batches: Mutex<Vec<usize>>,
     /// Raised in the first batch of several windows.
     raises: Mutex<Option<Interrupt>>,
+    /// The calls that it takes beside the first.
+    more_calls: usize,
 }
 
 fn echo(Window { samples, hints }: Window) -> Vec<Word> {
@@ -28,7 +30,7 @@ fn echo(Window { samples, hints }: Window) -> Vec<Word> {
 
 impl Fake for Echo {
     fn shape(&self) -> Limits {
-        Limits { frame: 1, batch: 4, calls: 1 }
+        Limits { frame: 1, batch: 4, calls: 1 + self.more_calls }
     }
 
     fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
@@ -138,6 +140,25 @@ fn each_window_of_a_shared_batch_keeps_its_own_hints() {
     let said: Vec<_> = outcomes.into_iter().map(|words| words.unwrap()[0].word.trim().to_owned()).collect();
     assert_eq!(said, ["\"1\"", "\"1Ada\"", "\"1ADA\"", "\"1Ada\""]);
     assert_eq!(batches, [4]);
+}
+
+#[test]
+fn callers_beyond_those_that_the_model_takes_at_once_wait_and_share_a_batch() {
+    let batcher = &Batcher::new(Echo { more_calls: 1, ..Echo::default() });
+    std::thread::scope(|scope| {
+        let held = batcher.inner().raises.lock().unwrap();
+        for sample in [0.0, 1.0, 2.0, 3.0, 4.0] {
+            scope.spawn(move || {
+                let samples = [sample];
+                let window = Window::plain(&samples);
+                assert_eq!(recognize_one(batcher, window).unwrap().words, echo(window));
+            });
+        }
+        until(|| batcher.waiting() == 4 && batcher.inner().batches.lock().unwrap().len() == 2);
+        assert_eq!(batcher.queued(), 3);
+        drop(held);
+    });
+    assert_eq!(*batcher.inner().batches.lock().unwrap(), [1, 1, 3]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod doubt;
 mod edges;
 mod flow;
 mod handover;
+mod overlap;
 mod recordings;
 mod retry;
 mod script;

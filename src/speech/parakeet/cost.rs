@@ -43,7 +43,7 @@ fn on_gpu(config: &Config, recipe: Recipe, frames: usize, batch: usize) -> Cost 
     let (hidden, heads) = (config.encoder.hidden, config.encoder.heads);
     let (channels, mels) = (config.encoder.subsampling_channels, config.front_end.mels);
     let front_end = floats(FACTOR * frames * (HOP + 4 * config.front_end.fft));
-    let subsampling = floats(channels * (2 * frames / TILES + 1) * 3 * mels.div_ceil(2));
+    let subsampling = floats(2 * channels * (2 * frames / TILES + 1) * 3 * mels.div_ceil(2));
     let attention = if recipe.fused {
         recipe.scheme.bytes(heads * frames * (2 * PADDED_FRAMES + frames))
     } else {
