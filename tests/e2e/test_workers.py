@@ -1,5 +1,6 @@
 """Slices spread over workers through a real nats-server."""
 
+import json
 import shutil
 import signal
 import struct
@@ -58,6 +59,34 @@ def test_a_job_waits_for_a_worker_and_a_killed_one_leaves_the_broker(start, brok
     assert server.wait(killed)["status"] == "failed"
     late = worker(start, broker.url, "--model", TINY)
     assert server.transcript(waiting)["words"] and killed["id"] not in late.log()
+
+
+def mute_model(folder):
+    """The fault is injected: blank always wins, so all speech is retried."""
+    copy = Path(shutil.copytree(TINY, folder))
+    weights = bytearray((copy / "model.safetensors").read_bytes())
+    [length] = struct.unpack_from("<Q", weights)
+    biases = json.loads(weights[8 : 8 + length])["joint.head.bias"]["data_offsets"][0]
+    blank = json.loads((copy / "config.json").read_text())["blank_token_id"]
+    struct.pack_into("<f", weights, 8 + length + biases + 4 * blank, 1000)
+    (copy / "model.safetensors").write_bytes(weights)
+    return copy
+
+
+def test_the_retries_of_one_slice_are_on_the_broker_together(start, broker, tmp_path):
+    model, audio = mute_model(tmp_path / "mute"), looped(tmp_path / "one slice.wav", 100)
+    server = start.server("--model", model, "--nats", broker.url)
+    only = worker(start, broker.url, "--model", model)
+    job, most = server.upload(audio), 0
+    while most < 2 and server.http.get(f"{JOBS}/{job['id']}").json()["status"] != "completed":
+        # The worker mostly stands still, so that what is offered together is seen together.
+        only.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.2)
+        most = broker.streams()["transcribe_v2_tasks"]["messages"]
+        only.process.send_signal(signal.SIGCONT)
+        time.sleep(0.02)
+    assert most >= 2
+    assert server.transcript(job) == undisturbed(audio, "--model", model)
 
 
 def test_a_server_that_steps_aside_goes_on_at_a_worker(start, broker, long_audio):
