@@ -78,14 +78,15 @@ def test_the_retries_of_one_slice_are_on_the_broker_together(start, broker, tmp_
     server = start.server("--model", model, "--nats", broker.url)
     only = worker(start, broker.url, "--model", model)
     job, most = server.upload(audio), 0
-    while most < 2 and server.http.get(f"{JOBS}/{job['id']}").json()["status"] != "completed":
+    while most < 3 and server.http.get(f"{JOBS}/{job['id']}").json()["status"] != "completed":
         # The worker mostly stands still, so that what is offered together is seen together.
         only.process.send_signal(signal.SIGSTOP)
         time.sleep(0.2)
         most = broker.streams()["transcribe_v2_tasks"]["messages"]
         only.process.send_signal(signal.SIGCONT)
         time.sleep(0.02)
-    assert most >= 2
+    # Two could be an answered one that is yet to be acknowledged, and the next.
+    assert most >= 3
     assert server.transcript(job) == undisturbed(audio, "--model", model)
 
 
