@@ -21,8 +21,8 @@ from transducer import predict
 # How often each duration wins: 1.79 frames a step, so 7 steps a second.
 DURATION_SHARES = np.array([0.0, 0.47, 0.33, 0.14, 0.06])
 BLANK_SHARE = 1 / 7
-# The pieces' logits are multiplied by this, which changes no token. It makes the twin as sure of its words as the
-# real model is on clean speech. Unsure words would send all of its audio through the speech detector.
+# The pieces' logits are multiplied by this, which changes no token. It makes the twin as sure of its words
+# as the real model is on clean speech. Unsure words would send all of its audio through the speech detector.
 SHARPNESS = 64
 # Rows of a matrix have norm 1 unless named here. Each branch adds little to the residual stream, so
 # frames stay distinct through 24 layers and rounding noise is not amplified.

@@ -1,16 +1,19 @@
-//! The graphs for a GPU, run on the CPU, on models with random weights.
+//! The graphs for a GPU, run on the CPU. All but the last test have random weights.
 
 use std::fs;
 
 use super::*;
-use crate::audio::SAMPLE_RATE;
+use crate::audio::{SAMPLE_RATE, read_all};
 use crate::nn::graph::inspect;
 use crate::nn::recipe::Scheme;
+use crate::speech::engine::check::difference;
 use crate::speech::fixtures::{Case, altered, converted, fixture};
-use crate::speech::model::Network;
+use crate::speech::model::{Decode, Network};
 use crate::speech::parakeet::tests::{HEADS, WIDTH, assert_tokens, encode, encoder_error, load, tokens};
 use crate::speech::parakeet::{Parakeet, decoder};
-use crate::testing::{distance, noise};
+use crate::speech::window::Hints;
+use crate::store::PARAKEET;
+use crate::testing::{distance, noise, shared, store};
 
 const FLOAT: Recipe = Recipe::cuda(Scheme::Float);
 const HALF: Recipe = Recipe::cuda(Scheme::Half);
@@ -113,4 +116,45 @@ fn cuda_keeps_f16_values_far_from_overflow() {
         assert!(peak < 30_000.0, "{recipe:?}: {peak}");
         assert!(half_peak(recipe, 10_000.0) > 65_504.0, "the watch does not see overflow");
     }
+}
+
+/// Prints both decoders' words, for reading.
+#[test]
+#[ignore = "reads ../shared, and fetches the real Parakeet v3"]
+fn slow_the_real_weights_give_the_same_frames_in_fused_f16_and_the_same_words_in_bytes() {
+    let model = store().model(PARAKEET).unwrap();
+    let [(exact, _a), (fused, _b)] = [Recipe::cpu(Scheme::Float), HALF.fusing()].map(|it| load(&model, it));
+    let recordings = [
+        "corpus/scotus/85-1088-bench.mp3",
+        "corpus/librispeech/1688-142285.mp3",
+        "speech/clinic/CAR0001.mp3",
+        "speech/ami/ES2004a-0948s.flac",
+        "speech/other-languages/de-fleurs.opus",
+    ];
+    let (mut differing, mut all) = (0, 0);
+    for (index, name) in recordings.iter().enumerate() {
+        let audio = read_all(&shared(name)).unwrap();
+        let window = &audio[..audio.len().min(120 * SAMPLE_RATE)];
+        let frames = exact.encode(&[window], Wanted::All).unwrap();
+        if index == 0 {
+            // Beside a shorter one, so that each is padded.
+            let batch = fused.encode(&[&window[..SAMPLE_RATE], window], Wanted::All).unwrap();
+            let apart = difference(&frames[0], &batch[1]);
+            println!("{name}: the encoders' outputs are {:.2}% apart", 100.0 * apart);
+            assert!(apart < 0.01);
+        }
+        let [theirs, ours] = [&exact, &fused].map(|network| {
+            let words = network.decode(&frames, &[&Hints::default()]).unwrap().concat();
+            words.into_iter().map(|word| word.word).collect::<Vec<_>>()
+        });
+        let edits = strsim::generic_levenshtein(&theirs, &ours);
+        println!(
+            "{name}: {edits} of {} words differ\nf32:   {}\nbytes: {}",
+            theirs.len(),
+            theirs.join(" "),
+            ours.join(" ")
+        );
+        (differing, all) = (differing + edits, all + theirs.len());
+    }
+    assert!(all > 1000 && 50 * differing <= all, "{differing} of {all}");
 }
