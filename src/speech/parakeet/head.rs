@@ -18,11 +18,14 @@ use crate::interrupt;
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::SessionOptions;
 use crate::speech::ctc;
-use crate::speech::model::{Decode, Encoded, IN_STEP};
+use crate::speech::model::{Decode, Encoded};
 use crate::speech::token::Token;
 use crate::speech::window::Hints;
 use crate::transcript::Word;
 use crate::weights::Weights;
+
+/// Where there are cores to spare, a call is divided among them down to this many windows each.
+const FEWEST_IN_STEP: usize = 4;
 
 pub(super) struct HostHead {
     source: Arc<ParakeetFiles>,
@@ -63,8 +66,8 @@ impl HostHead {
                 Decoder::load(config, folder, &SessionOptions { gpu: None, ..options })?.map(Form::Graphs)
             }
         };
-        // A session divides each step among its own threads.
-        let threads = if is_in_bytes(recipe) { options.threads.max(1) } else { 1 };
+        // Two calls are mostly being decoded at once. A session divides each step among its own threads.
+        let threads = if is_in_bytes(recipe) { options.threads.div_ceil(2).max(1) } else { 1 };
         Ok(Self {
             pieces: Pieces::new(&source.vocabulary),
             transducer: form.zip(rules(config)),
@@ -90,7 +93,7 @@ pub(super) fn rules(config: &Config) -> Option<Rules> {
 
 impl Decode for HostHead {
     fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
-        let share = windows.len().div_ceil((windows.len() / IN_STEP).clamp(1, self.threads)).max(1);
+        let share = windows.len().div_ceil((windows.len() / FEWEST_IN_STEP).clamp(1, self.threads)).max(1);
         let shares = windows.chunks(share).zip(hints.chunks(share));
         let tokens = interrupt::in_parallel(shares, |(windows, hints)| self.tokens(windows, hints))?;
         let seconds = FRAME as f64 / SAMPLE_RATE as f64;
