@@ -17,7 +17,7 @@ from pathlib import Path
 
 import measure
 from mock_gpu import HOME, MIB, Counts, MockGpu
-from served import ROOT, looped
+from served import ROOT, USUAL_FORMS, looped
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def main() -> None:
     flags = ["--model", str(args.twin), "--device", "cuda", "--threads", str(args.threads)]
     flags += ["--memory-budget", str(args.budget)] if args.budget else []
     binaries = {"release": args.release, "today": args.binary}
-    recordings = [looped(args.twin.with_name(f"host.{kind}"), args.seconds) for kind in ("wav", "mp3")]
+    recordings = [
+        looped(args.twin.with_name(f"host.{kind}"), args.seconds, *form) for kind, form in USUAL_FORMS.items()
+    ]
 
     for name, binary in binaries.items():
         run(name, binary, recordings[0], flags, args.threads)

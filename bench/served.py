@@ -15,6 +15,8 @@ import httpx
 ROOT = Path(__file__).resolve().parent.parent
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 JOBS = "/api/v1/transcription"
+# ffmpeg's flags for the model's own form of audio, and for a podcast's.
+USUAL_FORMS = {"wav": ["-ar", "16000", "-ac", "1"], "mp3": ["-ar", "44100", "-ac", "2", "-b:a", "128k"]}
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,10 @@ def running(*command: object, ready: str = "ready for") -> Iterator[Running]:
             process.kill()
 
 
-def looped(path: Path, seconds: int) -> Path:
+def looped(path: Path, seconds: int, *flags: str) -> Path:
     """Writes the sample, which is synthetic speech, repeated to last `seconds`."""
     source = ["-stream_loop", "-1", "-i", str(ROOT / "samples/hearing.mp3"), "-t", str(seconds)]
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, path], check=True)
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *source, *flags, path], check=True)
     return path
 
 
