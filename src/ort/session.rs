@@ -250,6 +250,8 @@ fn kind_of(text: &str, otherwise: ErrorKind) -> ErrorKind {
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
     if says(&["Failed to allocate", "is smaller than requested bytes", "bad_alloc"])
             || says(&["ALLOC_FAILED", "ALLOCATION_FAILED", "OUT_OF_MEMORY"])
+            // That is how cuBLAS fails to make a handle on a card that is full.
+            || says(&["CUBLAS_STATUS_NOT_INITIALIZED"])
             || text.to_ascii_lowercase().contains("out of memory")
             // There was no memory left for the message.
             || text.trim().is_empty()

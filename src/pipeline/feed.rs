@@ -9,7 +9,7 @@ use std::thread::Scope;
 use super::listener::Listener;
 use super::slice::{Slice, Slicer};
 use super::tape::Clip;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::interrupt::{self, Interrupt, Task};
 use crate::recognizer::{Hints, Limits, Recognition, Recognizer, Window, recognize_all};
 use crate::transcript::Word;
@@ -23,6 +23,8 @@ pub(super) struct Feed<'scope, 'a> {
     waiting: VecDeque<(Cued, Clip)>,
     calls: VecDeque<Call<'scope>>,
     has_announced: bool,
+    /// What stopped the reading. The calls under way end first, so that their words are in the checkpoint.
+    failure: Option<Error>,
     /// Raised when this is dropped, so that a run that fails does not wait for its calls.
     abandoned: Interrupt,
 }
@@ -47,14 +49,28 @@ impl<'scope, 'a> Feed<'scope, 'a> {
         slicer: Slicer,
     ) -> Self {
         let (waiting, calls, abandoned) = Default::default();
-        Self { threads, recognizer, hints, slicer, waiting, calls, has_announced: false, abandoned }
+        Self {
+            threads,
+            recognizer,
+            hints,
+            slicer,
+            waiting,
+            calls,
+            has_announced: false,
+            failure: None,
+            abandoned,
+        }
     }
 
     /// The next batch, with each slice's words timed from the recording's start. `None` at its end.
     pub fn next(&mut self, listener: &mut Listener) -> Result<Option<Vec<(Slice, Vec<Word>)>>> {
         interrupt::check()?;
-        self.fill(listener)?;
-        let Some(Call { slices, answers }) = self.calls.pop_front() else { return Ok(None) };
+        if self.failure.is_none() {
+            self.failure = self.fill(listener).err();
+        }
+        let Some(Call { slices, answers }) = self.calls.pop_front() else {
+            return self.failure.take().map_or(Ok(None), Err);
+        };
         let mut answers = answers.join()?.into_iter();
         let with_words = |Cued { slice, audible }| {
             let heard = audible.and_then(|window| Some(listener.note(&window, answers.next()?)));
@@ -70,7 +86,7 @@ impl<'scope, 'a> Feed<'scope, 'a> {
         cued.map(|cued| cued.slice.window.start).fold(self.slicer.oldest_needed(), usize::min)
     }
 
-    /// Begins as many calls as the recognizer takes, unless words are ready first: a pipe may be slow to give more.
+    /// Begins as many calls as the recognizer takes, unless words are ready first.
     fn fill(&mut self, listener: &mut Listener) -> Result<()> {
         let Limits { batch, calls, .. } = self.recognizer.limits();
         let (batch, lookahead) = (batch.max(1), self.recognizer.lookahead());

@@ -106,6 +106,16 @@ impl Transcriber {
         Ok(Self { detector, plan: plan.within(placed.slice()), local: Batcher::new(placed), report })
     }
 
+    /// Only the model, started as for a command, and its slice in seconds. This fetches no speech detector.
+    pub(crate) fn engine_alone(options: &Options, report: Arc<dyn Report>) -> Result<(Arc<Engine>, f64)> {
+        let placement = Placement::for_command(options, Store::open(report)?)?;
+        let source = SpeechSource::fetch(&placement.store, options)?;
+        let slice = options.plan(source.model.profile().slice).slice;
+        let mut placed = Placed::new(placement, source, options, slice);
+        placed.start()?;
+        Ok((placed.engine()?, placed.slice()))
+    }
+
     pub(crate) fn source(&self) -> &SpeechSource {
         &self.local.inner().source
     }

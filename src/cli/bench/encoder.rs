@@ -13,6 +13,7 @@ use crate::cli::console::Console;
 use crate::cli::print;
 use crate::cli::settings::EngineArgs;
 use crate::error::{Result, cannot_write};
+use crate::transcriber::Transcriber;
 
 #[derive(Args)]
 pub(in crate::cli) struct Encoder {
@@ -31,10 +32,8 @@ pub(in crate::cli) struct Encoder {
 impl Encoder {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
         let samples = read_all(&self.file)?;
-        let transcriber = self.engine.load(console.clone())?;
-        let engine = transcriber.engine()?;
-        let windows: Vec<_> =
-            samples.chunks((transcriber.plan.slice * SAMPLE_RATE as f64) as usize).collect();
+        let (engine, slice) = Transcriber::engine_alone(&self.engine.options(&**console)?, console.clone())?;
+        let windows: Vec<_> = samples.chunks((slice * SAMPLE_RATE as f64) as usize).collect();
         let (mut encoded, mut seconds) = (Vec::new(), Vec::new());
         for _ in 0..self.repeat {
             let start = Instant::now();

@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proptest::prelude::*;
 
-use super::script::{Script, chance, plan, run, text};
+use super::script::{FRAME, Script, chance, plan, run, text};
 use crate::audio::Samples;
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
-use crate::pipeline::Plan;
 use crate::pipeline::tape::samples;
+use crate::pipeline::{Pipeline, Plan};
+use crate::recognizer::fake::Fake;
+use crate::recognizer::{Hints, Limits, Window};
 use crate::report::Quiet;
 use crate::testing::{seeded, until};
 use crate::transcript::Word;
@@ -90,9 +92,36 @@ impl<S: Samples> Samples for Failing<S> {
 }
 
 #[test]
-fn a_run_that_fails_stops_its_calls() {
-    let script =
-        Script { at_once: 2, ..Script::talking(100.0) }.with(|_, _| until(|| interrupt::check().is_err()));
-    let outcome = run(&mut Failing(script.playback(), 30), &script, &script, &plan(20.0, 4.0), &Quiet);
-    assert_eq!((outcome.unwrap_err().kind(), script.windows().len()), (ErrorKind::Input, 1));
+fn a_read_that_fails_loses_no_slice_that_was_under_way() {
+    let script = Script { at_once: 3, ..Script::talking(100.0) };
+    let (hints, plan, mut shown) = (Hints::default(), plan(20.0, 4.0), 0.0);
+    let pipeline = Pipeline { recognizer: &script, detector: &script, plan, hints: &hints, report: &Quiet };
+    let mut show = |words: &[Word]| shown = words.last().map_or(shown, |word| word.end);
+    let outcome = pipeline.run(&mut Failing(script.playback(), 45), &mut show);
+    assert_eq!((outcome.err().unwrap().kind(), script.windows().len()), (ErrorKind::Input, 2));
+    assert!(shown > 25.0, "{shown}");
+}
+
+/// Fails on the shorter window once the other has begun, which then works until it is stopped.
+#[derive(Default)]
+struct Stalling(AtomicUsize);
+
+impl Fake for Stalling {
+    fn shape(&self) -> Limits {
+        Limits { frame: FRAME, batch: 1, calls: 2 }
+    }
+
+    fn hear(&self, windows: &[Window]) -> Result<Vec<Vec<Word>>> {
+        self.0.fetch_add(1, Ordering::SeqCst);
+        let is_short = windows[0].samples.len() < samples(20.0);
+        until(|| if is_short { self.0.load(Ordering::SeqCst) == 2 } else { interrupt::check().is_err() });
+        Err(ErrorKind::Model.error("injected"))
+    }
+}
+
+#[test]
+fn a_run_that_fails_stops_its_other_calls() {
+    let (script, plan) = (Script::talking(100.0), Plan { first_slice: Some(10.0), ..plan(20.0, 4.0) });
+    let outcome = run(&mut script.playback(), &Stalling::default(), &script, &plan, &Quiet);
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Model);
 }

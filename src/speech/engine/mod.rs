@@ -156,14 +156,15 @@ impl Engine {
         let defers = self.setup.loader.is_on_gpu() || !self.setup.loader.tenant.has_company();
         let (mut words, mut encoded, mut decoder) = (Vec::new(), Vec::new(), None);
         // A run gives way to a decision only once, or a stream of decisions could starve it.
-        let mut interruptible = true;
+        let (mut interruptible, mut most) = (true, windows.len());
         while let rest @ [_, ..] = &sorted[words.len() + encoded.len()..] {
-            match self.take_turn(rest, interruptible, defers) {
+            match self.take_turn(&rest[..rest.len().min(most)], interruptible, defers) {
                 Ok(Progress::Decoded(more)) => words.extend(more),
                 Ok(Progress::Encoded(more, with)) => {
                     encoded.extend(more);
                     decoder = Some(with);
                 }
+                Ok(Progress::Refused(count)) => most = count / 2,
                 Ok(Progress::None) => {}
                 Err(error) if error.kind() == ErrorKind::Interrupted => {
                     // Unless the whole job was stopped, it was a decision that wanted the memory.

@@ -97,4 +97,10 @@ impl Candidates {
     pub fn fastest(&self) -> Recipe {
         self.fast.first().copied().unwrap_or(self.safe)
     }
+
+    /// What runs if there is no room for the check. A GPU's fused graph never runs unchecked.
+    pub fn unchecked(&self) -> Recipe {
+        let fastest = self.fastest();
+        Recipe { fused: fastest.has_own_kernels(), ..fastest }
+    }
 }

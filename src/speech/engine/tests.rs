@@ -263,3 +263,18 @@ fn an_allocator_that_refuses_gets_smaller_batches_and_slices() {
     assert_eq!((words.len(), bench.said("fewer slices are run at a time")), (4, 1));
     assert!(!words[0].is_empty() && words[0].len() == words[3].len());
 }
+
+#[test]
+fn a_refusal_of_short_windows_does_not_end_batches_of_long_ones() {
+    let (bench, audio) = (Bench::new(), audio().repeat(5));
+    let no_crowds: Fault =
+        Arc::new(
+            |_, windows, _| if windows.len() > 4 { Err(ErrorKind::Memory.error("injected")) } else { Ok(()) },
+        );
+    let (setup, runs) = watching(with_fault(bench.tiny(), no_crowds));
+    let started = setup.start(Recipe::cuda(Scheme::Float), 60 * SAMPLE_RATE).unwrap();
+    let engine = Engine::new(setup, started);
+    engine.words(&[Window::plain(&audio[..SAMPLE_RATE]); 6]).unwrap();
+    engine.words(&[Window::plain(&audio); 2]).unwrap();
+    assert_eq!(*locked(&runs), [vec![1; 3], vec![1; 3], vec![40; 2]]);
+}

@@ -25,7 +25,9 @@ pub(super) enum Progress {
     Decoded(Vec<Vec<Word>>),
     /// The decoding can do without the permit.
     Encoded(Vec<Encoded>, Arc<dyn Decode>),
-    /// Something was learned, and the next turn runs a smaller batch or a safer recipe.
+    /// The allocator refused this many windows at once.
+    Refused(usize),
+    /// Something was learned, and the next turn runs a safer recipe or a smaller batch.
     None,
 }
 
@@ -84,7 +86,9 @@ impl Engine {
             Attempt::Made(progress) => return Ok(progress),
             Attempt::BatchTooLarge => {
                 report.notice("memory ran short, so fewer slices are run at a time");
-                locked(&self.learned).working = cost(count / 2).working;
+                // A refusal of short windows says little about how many long ones fit.
+                locked(&self.learned).working = cost(count / 2).working.max(working / 2);
+                return Ok(Progress::Refused(count));
             }
             Attempt::Overflowed if recipe.scheme == Scheme::Half => {
                 report.warning("f16 overflowed, so this slice and the rest are done in f32");

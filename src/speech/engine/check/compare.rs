@@ -29,11 +29,8 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
     let asks_cpu =
         safe.padded && safe.scheme == Scheme::Float && !fast.is_empty() && !has_room(setup, *safe)?;
     let reference = if asks_cpu {
-        let cpu = setup.on_cpu();
-        let fitting = setup.fit(fast[0], slice.len())?.samples;
-        let reference = Trial::of(&cpu, Recipe::cpu(Scheme::Float), &clip, &slice[..fitting]);
-        cpu.forget(Recipe::cpu(Scheme::Float))?;
-        reference?
+        let fitting = fast.iter().map(|&recipe| Ok(setup.fit(recipe, slice.len())?.samples));
+        on_cpu(setup, &clip, &slice[..fitting.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0)])?
     } else {
         Trial::of(setup, *safe, &clip, &slice)?
     };
@@ -43,8 +40,15 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
 
     let slice = &slice[..reference.samples];
     let (mut promoted, mut rejected, mut findings) = (None, Vec::new(), Vec::new());
+    // A plain graph always runs on the card first, so that a card that fails is not taken for a fault of the fused one.
+    let plainest = fast.last().filter(|_| asks_cpu);
+    let mut early = plainest.map(|&recipe| Trial::of_whole(setup, recipe, &clip, slice)).transpose()?;
     for &recipe in fast {
-        let Some(trial) = survived(setup, recipe, &clip, slice, &mut findings)? else { continue };
+        let trial = match early.take_if(|early| early.recipe == recipe) {
+            None => survived(setup, recipe, &clip, slice, &mut findings)?,
+            tried => tried,
+        };
+        let Some(trial) = trial else { continue };
         let (agrees, why) = judge(setup, &reference, &trial, slice)?;
         findings.push(why);
         if agrees {
@@ -66,6 +70,16 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
     Ok(Verdict { scheme: recipe.scheme, fused: recipe.fused, doubt })
 }
 
+/// The CPU's trial in f32. A disk that has no room for it counts as a shortage of memory does.
+fn on_cpu(setup: &EngineSetup, clip: &[f32], slice: &[f32]) -> Result<Trial> {
+    let (cpu, recipe) = (setup.on_cpu(), Recipe::cpu(Scheme::Float));
+    let trial = Trial::of(&cpu, recipe, clip, slice);
+    cpu.forget(recipe)?;
+    trial.map_err(
+        |error| if error.kind() == ErrorKind::Storage { error.blaming(ErrorKind::Memory) } else { error },
+    )
+}
+
 /// The trial of `recipe`, unless it is a fused graph that this GPU fails to load or run.
 ///
 /// Such a failure can leave CUDA useless until the process ends, and the check with it. So it is noted at once, and the
@@ -82,7 +96,7 @@ fn survived(
         findings.push(format!("{} has failed here before", recipe.name()));
         return Ok(None);
     }
-    match Trial::of(setup, recipe, clip, slice) {
+    match Trial::of_whole(setup, recipe, clip, slice) {
         Err(error)
             if recipe.padded
                 && recipe.fused

@@ -45,8 +45,9 @@ pub(super) fn choose(setup: &EngineSetup, precision: Precision) -> Result<Recipe
     let report = setup.loader.report();
     match verdict(setup, &candidates) {
         Err(error) if error.kind() == ErrorKind::Memory => {
-            report.warning(&format!("using {} without its self-check: {error}", fastest.scheme.name()));
-            Ok(fastest)
+            let unchecked = candidates.unchecked();
+            report.warning(&format!("using {} without its self-check: {error}", unchecked.name()));
+            Ok(unchecked)
         }
         Err(error) => Err(error),
         Ok(Verdict { scheme, fused, doubt }) => {
@@ -68,10 +69,14 @@ fn verdict(setup: &EngineSetup, candidates: &Candidates) -> Result<Verdict> {
     };
     let read = |folder: PathBuf| read_json::<Verdict>(&folder.join(FILE));
     match store.cached_derived(entry).map(read) {
-        Some(Ok(verdict)) if verdict.doubt.is_none() || !trial::has_room(setup, candidates.safe)? => {
-            return Ok(verdict);
+        Some(Ok(verdict)) => {
+            let can_improve = verdict.doubt.is_some() && trial::has_room(setup, candidates.safe)?;
+            // In a cache that is read-only, the stopgap stands.
+            if !can_improve || store.forget_derived(entry).is_err() {
+                return Ok(verdict);
+            }
         }
-        Some(_) => store.forget_derived(entry)?,
+        Some(Err(_damaged)) => store.forget_derived(entry)?,
         None => {}
     }
     read(store.derived(entry, check)?)

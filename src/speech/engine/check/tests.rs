@@ -71,3 +71,19 @@ fn f16_that_differs_from_the_cpu_stands_in_only_until_f32_fits() {
     let better = verdict(&with_fault(bench.tiny(), inexact), &on_a_gpu()).unwrap();
     assert_eq!((better.scheme, better.doubt), (Scheme::Float, None));
 }
+
+#[test]
+fn a_card_that_fails_every_graph_is_not_remembered_against_the_fused_one() {
+    let bench = Bench::new();
+    let broken: Fault =
+        Arc::new(
+            |recipe, _, _| if recipe.padded { Err(ErrorKind::Runtime.error("injected")) } else { Ok(()) },
+        );
+    assert!(compare(&tight(&bench, broken), &on_a_gpu()).is_err());
+    assert!(!bench.tiny().loader.store.cached().iter().any(|entry| entry.name.contains("failed")));
+}
+
+#[test]
+fn a_fused_graph_never_runs_unchecked() {
+    assert_eq!(on_a_gpu().unchecked(), Recipe::cuda(Scheme::Half));
+}

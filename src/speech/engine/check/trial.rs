@@ -39,8 +39,12 @@ impl Trial {
             return Err(setup.loader.tenant.refusal(&setup.label(recipe), bytes));
         }
         let samples = slice.len().min(started.fit.samples);
+        // Where the graph takes batches, the clip is not the first row, so that a wrong stride garbles it.
+        let is_batched =
+            recipe.padded && setup.cost(recipe, clip.len(), 2).working <= started.fit.cost.working;
+        let batch = &[&clip[clip.len() / 2..], clip][usize::from(!is_batched)..];
         setup.with_network(&mut started, |network| {
-            let short = network.encode(&[clip], Wanted::Head)?;
+            let short = network.encode(batch, Wanted::Head)?.split_off(batch.len() - 1);
             let words = if short.iter().all(Encoded::is_finite) {
                 network.decode(&short, &[&Hints::default()])?.concat()
             } else {
@@ -49,6 +53,16 @@ impl Trial {
             let encoded = network.encode(&[&slice[..samples]], Wanted::All)?.pop().unwrap_or_default();
             Ok(Self { recipe, samples, encoded, word_error_rate: word_error_rate(&words) })
         })
+    }
+
+    /// The same, or a shortage of memory if less than all of `slice` fits: a shorter window gives other frames.
+    pub fn of_whole(setup: &EngineSetup, recipe: Recipe, clip: &[f32], slice: &[f32]) -> Result<Self> {
+        let trial = Self::of(setup, recipe, clip, slice)?;
+        if trial.samples < slice.len() {
+            let bytes = setup.cost(recipe, slice.len(), 1).total();
+            return Err(setup.loader.tenant.refusal(&setup.label(recipe), bytes));
+        }
+        Ok(trial)
     }
 
     pub fn is_garbled(&self) -> bool {
