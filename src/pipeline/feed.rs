@@ -14,6 +14,9 @@ use crate::interrupt::{self, Interrupt, Task};
 use crate::recognizer::{Hints, Limits, Recognition, Recognizer, Window, recognize_all};
 use crate::transcript::Word;
 
+/// Slices, each with its words timed from the recording's start.
+type Batch = Vec<(Slice, Vec<Word>)>;
+
 pub(super) struct Feed<'scope, 'a> {
     threads: &'scope Scope<'scope, 'a>,
     recognizer: &'a dyn Recognizer,
@@ -62,8 +65,8 @@ impl<'scope, 'a> Feed<'scope, 'a> {
         }
     }
 
-    /// The next batch, with each slice's words timed from the recording's start. `None` at its end.
-    pub fn next(&mut self, listener: &mut Listener) -> Result<Option<Vec<(Slice, Vec<Word>)>>> {
+    /// `None` at the recording's end.
+    pub fn next(&mut self, listener: &mut Listener) -> Result<Option<Batch>> {
         interrupt::check()?;
         if self.failure.is_none() {
             self.failure = self.fill(listener).err();
