@@ -20,6 +20,8 @@ pub(super) struct Downmix {
     step: usize,
     /// `[frames, channels]`, less than a step of them.
     waiting: Vec<f32>,
+    /// `[channels, frames]`: this step.
+    columns: Vec<f32>,
     /// The sum of the channels that have been judged in this step.
     sum: Vec<f32>,
     started: bool,
@@ -42,6 +44,7 @@ impl Downmix {
             channels: vec![Channel::default(); channels],
             step: rate as usize / STEPS_A_SECOND,
             waiting: Vec::new(),
+            columns: Vec::new(),
             sum: Vec::new(),
             started: false,
         }
@@ -71,7 +74,12 @@ impl Downmix {
     fn mix(&mut self, samples: &[f32], mono: &mut Vec<f32>) {
         let count = self.channels.len();
         let frames = samples.len() / count;
-        let column = |index: usize| samples[index..].iter().step_by(count).copied();
+        // Loops over one channel become vector code only if its samples lie together.
+        self.columns.clear();
+        for index in 0..count {
+            self.columns.extend(samples.chunks_exact(count).map(|frame| frame[index]));
+        }
+        let column = |index: usize| self.columns[index * frames..][..frames].iter().copied();
         self.sum.clear();
         self.sum.resize(frames, 0.0);
         for (index, channel) in self.channels.iter_mut().enumerate() {
@@ -89,7 +97,7 @@ impl Downmix {
             let from = if self.started { channel.weight } else { target };
             let slope = (target - from) / self.step as f32;
             for (frame, (out, sample)) in mono[start..].iter_mut().zip(column(index)).enumerate() {
-                *out += (from + slope * frame as f32) * sample;
+                *out += (from + slope * frame as i32 as f32) * sample;
             }
             channel.weight = target;
         }

@@ -44,13 +44,18 @@ impl Meter {
     }
 
     /// Takes in `[frames, channels]`.
-    pub(super) fn push(&mut self, samples: &[f32]) {
-        for frame in samples.chunks_exact(self.sums.len()) {
-            for ((sum, squares), &sample) in self.sums.iter_mut().zip(frame) {
-                *sum += f64::from(sample);
-                *squares += f64::from(sample) * f64::from(sample);
+    pub(super) fn push(&mut self, mut samples: &[f32]) {
+        let channels = self.sums.len();
+        while samples.len() >= channels {
+            let frames = (samples.len() / channels).min(self.step - self.frames);
+            let part;
+            (part, samples) = samples.split_at(frames * channels);
+            // One channel at a time, so that its sums stay in registers.
+            for (channel, sums) in self.sums.iter_mut().enumerate() {
+                let own = part.chunks_exact(channels).map(|frame| f64::from(frame[channel]));
+                *sums = own.fold(*sums, |(sum, squares), sample| (sum + sample, squares + sample * sample));
             }
-            self.frames += 1;
+            self.frames += frames;
             if self.frames == self.step {
                 self.end_step();
             }

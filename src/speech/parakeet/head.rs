@@ -24,7 +24,7 @@ use crate::speech::window::Hints;
 use crate::transcript::Word;
 use crate::weights::Weights;
 
-/// Where there are cores to spare, a call is divided among them down to this many windows each.
+/// A call is divided among the cores, down to this many windows each.
 const FEWEST_IN_STEP: usize = 4;
 
 pub(super) struct HostHead {
@@ -66,8 +66,8 @@ impl HostHead {
                 Decoder::load(config, folder, &SessionOptions { gpu: None, ..options })?.map(Form::Graphs)
             }
         };
-        // Two calls are mostly being decoded at once. A session divides each step among its own threads.
-        let threads = if is_in_bytes(recipe) { options.threads.div_ceil(2).max(1) } else { 1 };
+        // A session divides each step among its own threads.
+        let threads = if is_in_bytes(recipe) { options.threads.max(1) } else { 1 };
         Ok(Self {
             pieces: Pieces::new(&source.vocabulary),
             transducer: form.zip(rules(config)),
