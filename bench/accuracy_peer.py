@@ -5,8 +5,6 @@ onnx-asr's layout by NeMo's own export, once.
 """
 
 import argparse
-import json
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,30 +13,11 @@ import numpy as np
 import onnx_asr
 import onnxruntime
 import soundfile
-from checkpoint import SAMPLE_RATE, Architecture, write_json
-from nemo_layouts import export_onnx, save_nemo
-from safetensors.numpy import load_file
-from twin_peers import POSITIONS, building, sentencepiece_model
+from checkpoint import SAMPLE_RATE, write_json
+from measure import REAL_MODEL, in_cache
+from peer_models import write_layouts
 
 ROOT = Path(__file__).parents[1]
-
-
-def in_cache(pattern: str) -> Path:
-    cache = Path(os.environ.get("TRANSCRIBE_CACHE", Path.home() / ".cache/transcribe"))
-    if not (found := sorted(cache.glob(f"v1/{pattern}"))):
-        raise SystemExit(f"{cache} lacks {pattern}: run `transcribe pull`")
-    return found[0]
-
-
-def export(folder: Path) -> None:
-    source, model = in_cache("model/nvidia-parakeet-tdt-0.6b-v3*"), Architecture()
-    ids = json.loads((source / "tokenizer.json").read_text())["model"]["vocab"]
-    pieces = sorted(ids, key=ids.get)[: model.pieces]
-    with building(folder) as partial:
-        weights, archive = load_file(source / "model.safetensors"), partial / "model.nemo"
-        network = save_nemo(archive, model, weights, sentencepiece_model(pieces), POSITIONS)
-        archive.unlink()
-        export_onnx(partial, model, network, pieces)
 
 
 def recognizer(folder: Path, threads: int, seconds: int | None) -> Callable[[np.ndarray], str]:
@@ -67,12 +46,10 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the folder for transcripts; those already there are kept")
     parser.add_argument("--slice", type=int, metavar="SECONDS", help="hard cuts, in place of its detector")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--export", type=Path, default=ROOT / "target/bench/parakeet-onnx")
+    parser.add_argument("--models", type=Path, default=ROOT / "target/bench/real", help="for the export")
     args = parser.parse_args()
-    if not args.export.exists():
-        args.export.parent.mkdir(parents=True, exist_ok=True)
-        export(args.export)
-    recognize = recognizer(args.export, args.threads, args.slice)
+    write_layouts(in_cache(REAL_MODEL), args.models.resolve())
+    recognize = recognizer(args.models / "onnx", args.threads, args.slice)
     args.out.mkdir(parents=True, exist_ok=True)
     start = time.perf_counter()
     for sample in sorted(args.samples.glob("*.wav")):

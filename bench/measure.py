@@ -1,4 +1,4 @@
-"""Times a process from outside, reads its peak memory, and names the processor. Linux only."""
+"""Times a process from outside, reads its peak memory, and finds the processor and the model. Linux only."""
 
 import os
 import platform
@@ -6,6 +6,8 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+REAL_MODEL = "model/nvidia-parakeet-tdt-0.6b-v3*"
 
 
 class Failure(Exception):
@@ -49,6 +51,13 @@ def run(command: list[str | Path], log: Path, threads: int) -> Usage:
         last = "".join(log.read_text(errors="replace").strip().splitlines()[-1:])
         raise Failure(f"exit status {process.returncode}: {last}")
     return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def in_cache(pattern: str) -> Path:
+    cache = Path(os.environ.get("TRANSCRIBE_CACHE", Path.home() / ".cache/transcribe"))
+    if not (found := sorted(cache.glob(f"v1/{pattern}"))):
+        raise SystemExit(f"{cache} lacks {pattern}: run `transcribe pull`")
+    return found[0]
 
 
 def cpu() -> dict[str, str | bool]:

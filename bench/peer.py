@@ -1,4 +1,4 @@
-"""Runs one peer on the twin over a 16 kHz WAV file, and writes what it counted as JSON. speed.py calls it.
+"""Runs one peer over a 16 kHz WAV file, and writes what it counted as JSON. speed.py calls it.
 
 The file is cut into slices without overlap, which is the least work that a peer can do, and goes through once
 for each slice length given.
@@ -18,7 +18,7 @@ from checkpoint import SAMPLE_RATE
 Recognizer = Callable[[np.ndarray], tuple[int, str]]
 
 
-def load_onnx_asr(twins: Path, threads: int, quantization: str | None) -> Recognizer:
+def load_onnx_asr(models: Path, threads: int, quantization: str | None) -> Recognizer:
     import onnx_asr
     import onnxruntime
 
@@ -26,7 +26,7 @@ def load_onnx_asr(twins: Path, threads: int, quantization: str | None) -> Recogn
     options.intra_op_num_threads = threads
     model = onnx_asr.load_model(
         "nemo-conformer-tdt",
-        twins / "onnx",
+        models / "onnx",
         quantization=quantization,
         sess_options=options,
         providers=["CPUExecutionProvider"],
@@ -39,12 +39,12 @@ def load_onnx_asr(twins: Path, threads: int, quantization: str | None) -> Recogn
     return recognize
 
 
-def load_nemo(twins: Path, threads: int) -> Recognizer:
+def load_nemo(models: Path, threads: int) -> Recognizer:
     import torch
     from nemo.collections.asr.models import ASRModel
 
     torch.set_num_threads(threads)
-    model = ASRModel.restore_from(str(twins / "nemo/twin.nemo"), map_location="cpu").eval()
+    model = ASRModel.restore_from(str(models / "nemo/model.nemo"), map_location="cpu").eval()
 
     def recognize(samples: np.ndarray) -> tuple[int, str]:
         heard = model.transcribe([samples], timestamps=True, verbose=False)[0]
@@ -53,10 +53,10 @@ def load_nemo(twins: Path, threads: int) -> Recognizer:
     return recognize
 
 
-def load_sherpa_onnx(twins: Path, threads: int) -> Recognizer:
+def load_sherpa_onnx(models: Path, threads: int) -> Recognizer:
     import sherpa_onnx
 
-    folder = twins / "sherpa-onnx"
+    folder = models / "sherpa-onnx"
     model = sherpa_onnx.OfflineRecognizer.from_transducer(
         **{part: str(folder / f"{part}.int8.onnx") for part in ("encoder", "decoder", "joiner")},
         tokens=str(folder / "tokens.txt"),
@@ -74,8 +74,8 @@ def load_sherpa_onnx(twins: Path, threads: int) -> Recognizer:
 
 
 PEERS: dict[str, Callable[[Path, int], Recognizer]] = {
-    "onnx-asr-int8": lambda twins, threads: load_onnx_asr(twins, threads, "int8"),
-    "onnx-asr-fp32": lambda twins, threads: load_onnx_asr(twins, threads, None),
+    "onnx-asr-int8": lambda models, threads: load_onnx_asr(models, threads, "int8"),
+    "onnx-asr-fp32": lambda models, threads: load_onnx_asr(models, threads, None),
     "sherpa-onnx-int8": load_sherpa_onnx,
     "nemo": load_nemo,
 }
@@ -85,7 +85,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("audio", type=Path)
-    parser.add_argument("--twins", type=Path, required=True)
+    parser.add_argument("--models", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--slices", type=int, nargs="+", required=True, metavar="SECONDS")
@@ -93,7 +93,7 @@ def main() -> None:
         "--warm-up", action="store_true", help="keep the first call's cost out of the first pass"
     )
     args = parser.parse_args()
-    recognize = PEERS[args.peer](args.twins, args.threads)
+    recognize = PEERS[args.peer](args.models, args.threads)
     if args.warm_up:
         recognize(soundfile.read(args.audio, frames=2 * SAMPLE_RATE, dtype="float32")[0])
     passes = []

@@ -12,25 +12,24 @@ OURS, OTHERS = "#1668b8", "#9aa3ad"
 
 
 def speed(result: dict[str, Any]) -> Figure:
-    """Our time includes our load and the peers' does not, as in the tables."""
-    rows = [
-        (run["audio_seconds"] / (run["after_load"] or run["seconds"]), run["peak_mib"], run)
-        for run in result["runs"]
-    ]
-    rows.sort(key=lambda row: row[0])
-    names = [f"{run['engine']}, {run['slice']} s" for _, _, run in rows]
-    colours = [OURS if run["engine"] == "transcribe" else OTHERS for _, _, run in rows]
-    figure = Figure((9, 1 + 0.3 * len(rows)), layout="constrained")
-    panels = [("Times real time", "{:.1f}"), ("Peak MiB", "{:,.0f}")]
-    for column, (axes, (title, label)) in enumerate(
-        zip(figure.subplots(1, 2, sharey=True), panels, strict=True)
-    ):
-        axes.bar_label(axes.barh(names, [row[column] for row in rows], color=colours), fmt=label, padding=3)
-        axes.set(xlabel=title, xmargin=0.15)
+    """Against accuracy and memory. Our time includes our load and the peers' does not, as in the tables."""
+    runs = [run for run in result["runs"] if run["wer"] is not None]
+    if not runs:
+        raise SystemExit(
+            "these runs were not scored: give speed.py the real weights, and --audio with a reference"
+        )
+    figure = Figure((10, 5), layout="constrained")
+    panels = [("Word error rate (%)", "wer", 100), ("Peak MiB", "peak_mib", 1)]
+    for axes, (title, key, unit) in zip(figure.subplots(1, 2), panels, strict=True):
+        for colour, engine in enumerate(dict.fromkeys(run["engine"] for run in runs)):
+            for run in (run for run in runs if run["engine"] == engine):
+                rate = run["audio_seconds"] / (run["after_load"] or run["seconds"])
+                marker, label = "o" if run["slice"] == 120 else "^", f"{engine}, {run['slice']} s"
+                axes.plot(rate, unit * run[key], marker, color=f"C{colour}", ms=9, label=label)
+        axes.set(xlabel="Times real time", ylabel=title, xlim=0, ylim=0)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(
-        f"Twin of Parakeet v3 (random weights), {result['threads']} threads\n{result['cpu']['name']}"
-    )
+    figure.legend(*axes.get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=4)
+    figure.suptitle(f"{result['model']}, {result['threads']} threads\n{result['cpu']['name']}")
     return figure
 
 

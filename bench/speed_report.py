@@ -1,9 +1,12 @@
 """speed.py's runs as Markdown: one table of medians, then the ratios."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
+from measure import Usage
+
 US = "transcribe"
+RELEASE = "transcribe-release"
 SLICE = 120
 
 
@@ -20,22 +23,25 @@ class Run:
     # Only peers report these two: our own time always includes our load.
     after_load: float | None = None
     tokens: int | None = None
+    # Only ours report this.
+    precision: str | None = None
+    wer: float | None = None
+
+
+def is_ours(engine: str) -> bool:
+    """`transcribe`, its release, or `transcribe:FORM`."""
+    return engine.startswith(US)
 
 
 def summarise(rounds: list[Run]) -> Run:
     """The median time and the highest peak of one job's rounds."""
-    first = rounds[0]
     loaded = [run.after_load for run in rounds if run.after_load is not None]
-    return Run(
-        first.engine,
-        first.slice,
-        first.audio_seconds,
-        median(run.seconds for run in rounds),
-        median(run.cpu_seconds for run in rounds),
-        max(run.peak_mib for run in rounds),
-        first.words,
-        median(loaded) if loaded else None,
-        first.tokens,
+    return replace(
+        rounds[0],
+        seconds=median(run.seconds for run in rounds),
+        cpu_seconds=median(run.cpu_seconds for run in rounds),
+        peak_mib=max(run.peak_mib for run in rounds),
+        after_load=median(loaded) if loaded else None,
     )
 
 
@@ -49,7 +55,7 @@ def measurements(jobs: list[list[Run]]) -> str:
         run, times = summarise(rounds), sorted(run.seconds for run in rounds)
         rows.append(
             [
-                run.engine,
+                run.engine + (f", {run.precision}" if run.precision else ""),
                 f"{run.audio_seconds:.0f}",
                 str(run.slice),
                 f"{run.seconds:.2f}" + (f" ({times[0]:.2f} to {times[-1]:.2f})" if len(times) > 1 else ""),
@@ -58,10 +64,12 @@ def measurements(jobs: list[list[Run]]) -> str:
                 f"{run.peak_mib:,.0f}",
                 f"{run.tokens / run.audio_seconds:.1f}" if run.tokens else "",
                 f"{run.words / run.audio_seconds:.1f}",
+                "" if run.wer is None else f"{run.wer:.2%}",
             ]
         )
     times_header = ["Whole process (s)", "Times real time", "The same, after load"]
-    return table(["Engine", "Audio (s)", "Slice (s)", *times_header, "Peak MiB", "Tokens/s", "Words/s"], rows)
+    words_header = ["Tokens/s", "Words/s", "Word error rate"]
+    return table(["Engine", "Audio (s)", "Slice (s)", *times_header, "Peak MiB", *words_header], rows)
 
 
 def ratios(ours: Run, peers: list[Run]) -> str:
@@ -79,7 +87,12 @@ def ratios(ours: Run, peers: list[Run]) -> str:
     )
 
 
-def aims(mode: str, ours: list[Run], peers: list[Run], vnni: bool) -> str:
+def first_times(first_runs: dict[str, Usage]) -> str:
+    rows = [[engine, f"{it.seconds:.1f}", f"{it.cpu_seconds:.1f}"] for engine, it in first_runs.items()]
+    return table(["With nothing converted", "Seconds", "CPU seconds"], rows) if rows else ""
+
+
+def aims(mode: str, ours: list[Run], others: list[Run], vnni: bool) -> str:
     """The project's aims, for the engines that ran. Speed counts our load and not the peer's."""
     us, rows = ours[0], []
 
@@ -90,24 +103,35 @@ def aims(mode: str, ours: list[Run], peers: list[Run], vnni: bool) -> str:
     def lead(peer: Run) -> float:
         return (peer.after_load or peer.seconds) / us.seconds
 
-    standard = {peer.engine: peer for peer in peers if peer.slice == SLICE}
+    peers = [run for run in others if not is_ours(run.engine)]
+    standard = {run.engine: run for run in others if run.slice == SLICE}
     if mode == "scaling" and len(ours) == 2:
         aim("Time on ten times the audio", ours[1].seconds / us.seconds, most=11)
         aim("Peak on ten times the audio", ours[1].peak_mib / us.peak_mib, most=1.1)
     if mode == "startup" and "nemo" in standard:
         aim("Command to text, as a share of NeMo's time", us.seconds / standard["nemo"].seconds, most=0.1)
+    if mode == "startup" and RELEASE in standard:
+        aim(
+            "Command to text, as a share of the release's time",
+            us.seconds / standard[RELEASE].seconds,
+            most=0.5,
+        )
+    if mode == "speed" and RELEASE in standard:
+        aim("Speed against the release", lead(standard[RELEASE]), least=1.6 if vnni else 1.5)
     if mode == "speed" and peers:
         if stock := standard.get("onnx-asr-int8"):
-            aim("Speed against onnx-asr's int8", lead(stock), least=2 if vnni else 1)
-            aim("Peak against onnx-asr's int8", us.peak_mib / stock.peak_mib, most=1 / 3)
-        if nemo := standard.get("nemo"):
-            aim("Speed against NeMo", lead(nemo), least=4 if vnni else 1)
+            aim("Speed against onnx-asr's int8", lead(stock), least=5 if vnni else 2.5)
+            aim("Peak against onnx-asr's int8", us.peak_mib / stock.peak_mib, most=1 / 4)
         best = min(peers, key=lead)
-        aim(f"Speed against the fastest run of a peer ({best.engine}, {best.slice} s)", lead(best), least=1)
+        aim(
+            f"Speed against the fastest run of a peer ({best.engine}, {best.slice} s)",
+            lead(best),
+            least=3.5 if vnni else 1.5,
+        )
     return table(["Aim", "Ratio", "Bound", "Result"], rows) if rows else ""
 
 
-def report(mode: str, runs: list[Run], vnni: bool) -> str:
+def report(mode: str, runs: list[Run], first_runs: dict[str, Usage], vnni: bool) -> str:
     jobs: dict[tuple[str, int, float], list[Run]] = {}
     for run in runs:
         jobs.setdefault((run.engine, run.slice, run.audio_seconds), []).append(run)
@@ -116,6 +140,7 @@ def report(mode: str, runs: list[Run], vnni: bool) -> str:
     peers = [run for run in summaries if run.engine != US]
     parts = [
         measurements(list(jobs.values())),
+        first_times(first_runs),
         ratios(ours[0], peers) if ours and peers else "",
         aims(mode, ours, peers, vnni) if ours else "",
     ]

@@ -11,8 +11,36 @@ pub trait Report: Send + Sync {
     /// `done` of `total` bytes of the download `name` have arrived. The last call has `done == total`.
     fn download(&self, _name: &str, _done: u64, _total: Option<u64>) {}
 
+    /// A model is being made ready for its first use, and has come to `step`. `share` is how much of that is done, from
+    /// 0 to 1, if it can be told. A step's last call has 1.
+    fn preparing(&self, _step: &str, _share: Option<f64>) {}
+
     /// `done` of about `total` seconds of the recording are transcribed.
     fn progress(&self, _done: f64, _total: Option<f64>) {}
+}
+
+/// A step of [`Report::preparing`], which ends when this is dropped.
+pub(crate) struct Step<'a> {
+    report: &'a dyn Report,
+    name: String,
+}
+
+impl<'a> Step<'a> {
+    pub fn begin(report: &'a dyn Report, name: String) -> Self {
+        report.preparing(&name, None);
+        Self { report, name }
+    }
+
+    /// `share` may be an estimate that overshoots.
+    pub fn reached(&self, share: f64) {
+        self.report.preparing(&self.name, Some(share.min(0.99)));
+    }
+}
+
+impl Drop for Step<'_> {
+    fn drop(&mut self) {
+        self.report.preparing(&self.name, Some(1.0));
+    }
 }
 
 /// Discards everything.

@@ -43,7 +43,7 @@ impl Tenant {
 
     /// The most bytes that it can ever hold, whatever other processes do.
     pub fn cap(&self) -> u64 {
-        self.ledger.0.cap.saturating_sub(self.overhead()).min(self.ledger.accounts()[self.index].cap)
+        self.ledger_cap().min(self.ledger.accounts()[self.index].cap)
     }
 
     /// The most bytes that all of its ledger's tenants can hold between them.

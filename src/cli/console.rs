@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::transcript::clock;
 
 const DOWNLOAD: &str = "{msg} {wide_bar} {bytes} of {total_bytes}, {left}";
-const TRANSCRIPTION: &str = "{spinner} {wide_bar} {msg}, {left}";
+const WORK: &str = "{spinner} {wide_bar} {msg}, {left}";
 
 #[derive(Default)]
 pub(super) struct Console {
@@ -29,7 +29,7 @@ impl Console {
 
     /// Shows how far the work on many files has come.
     pub fn overall(&self, message: String, done: u64, total: u64) {
-        self.show(TRANSCRIPTION, message, done, Some(total));
+        self.show(WORK, message, done, Some(total));
     }
 
     /// Takes the bar off the screen.
@@ -89,9 +89,14 @@ impl Report for Console {
         self.show(DOWNLOAD, name.to_owned(), done, total);
     }
 
+    fn preparing(&self, step: &str, share: Option<f64>) {
+        let done = (1000.0 * share.unwrap_or(0.0)) as u64;
+        self.show(WORK, step.to_owned(), done, share.map(|_| 1000));
+    }
+
     fn progress(&self, done: f64, total: Option<f64>) {
         let message =
             total.map_or_else(|| clock(done), |total| format!("{} of {}", clock(done), clock(total)));
-        self.show(TRANSCRIPTION, message, (done * 10.0) as u64, total.map(|total| (total * 10.0) as u64));
+        self.show(WORK, message, (done * 10.0) as u64, total.map(|total| (total * 10.0) as u64));
     }
 }

@@ -14,7 +14,7 @@ use crate::budget::MIB;
 use crate::device::{Device, DeviceChoice, default_threads, gpu, peak_resident};
 use crate::error::{ErrorKind, Result};
 use crate::eval::word_errors;
-use crate::nn::recipe::WeightRange;
+use crate::nn;
 use crate::report::Report;
 use crate::speech;
 use crate::speech::engine::check;
@@ -64,9 +64,9 @@ fn mib(bytes: Option<u64>) -> String {
 }
 
 fn hardware() -> Result<()> {
-    let kernels = if WeightRange::of_this_cpu() == WeightRange::Paired { ", no VNNI" } else { "" };
+    let kernels = nn::checked_form()?.name();
     let (name, free) = (Device::Cpu.name(), mib(Device::Cpu.free_memory()));
-    row("cpu", format_args!("{name}, {} threads{kernels}, {free} free", default_threads()))?;
+    row("cpu", format_args!("{name}, {} threads, {kernels} kernels, {free} free", default_threads()))?;
     match gpu::list() {
         Err(why) => row("gpu", format_args!("none: {why}")),
         Ok(gpus) => gpus.iter().try_for_each(|gpu| {

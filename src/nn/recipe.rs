@@ -1,5 +1,6 @@
 //! The ways in which a model can be turned into a graph.
 
+use kernels::Bits;
 use serde::{Deserialize, Serialize};
 
 /// How linear layers hold their weights and multiply.
@@ -17,29 +18,8 @@ pub(crate) enum Scheme {
     /// 8 bits, with a scale for every 32 weights and every 32 activations. Safe and slow.
     Blocks,
     /// 8 bits, with one scale a row, after a rotation that spreads outlier channels over their neighbours.
-    Rotated(WeightRange),
-}
-
-/// The values that rotated 8-bit weights may take.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum WeightRange {
-    /// -127 to 127.
-    Full,
-    /// As `Full`, but each two neighbours also sum to at most 128 in size. Without VNNI, x86 adds two
-    /// products of a byte and a weight in 16 bits, saturating; 255 × 128 is the most that fits.
-    Paired,
-}
-
-impl WeightRange {
-    /// The widest range that this CPU multiplies exactly.
-    pub fn of_this_cpu() -> Self {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if !is_x86_feature_detected!("avx512vnni") && !is_x86_feature_detected!("avxvnni") {
-            return Self::Paired;
-        }
-        Self::Full
-    }
+    /// Also in our own kernel.
+    Rotated,
 }
 
 impl Scheme {
@@ -51,13 +31,17 @@ impl Scheme {
             Self::BFloat => "bf16",
             Self::Int16 => "int16",
             Self::Blocks => "int8-blocks",
-            Self::Rotated(_) => "int8",
+            Self::Rotated => "int8",
         }
     }
 
-    /// What stands for it in the names of stored things. Unlike its name, no two schemes share it.
-    pub fn key(self) -> &'static str {
-        if self == Self::Rotated(WeightRange::Paired) { "int8-paired" } else { self.name() }
+    /// The integers that our own kernel multiplies for it, if it is one of those schemes.
+    pub fn bits(self) -> Option<Bits> {
+        match self {
+            Self::Int16 => Some(Bits::Sixteen),
+            Self::Rotated => Some(Bits::Eight),
+            Self::Float | Self::Half | Self::BFloat | Self::Blocks => None,
+        }
     }
 
     /// Bytes in memory for `count` weights of linear layers.
@@ -67,7 +51,7 @@ impl Scheme {
             Self::Half | Self::BFloat | Self::Int16 => 16,
             // The runtime keeps a scale, a sum and a correction for each block.
             Self::Blocks => 11,
-            Self::Rotated(_) => 8,
+            Self::Rotated => 8,
         };
         count as u64 * eighths / 8
     }
@@ -86,13 +70,13 @@ pub(crate) struct Recipe {
 impl Recipe {
     /// Only the fast scheme uses our kernels, so that the self-check holds them to the runtime's own.
     pub fn cpu(scheme: Scheme) -> Self {
-        Self { scheme, padded: false, fused: matches!(scheme, Scheme::Rotated(_)) }
+        Self { scheme, padded: false, fused: scheme == Scheme::Rotated }
     }
 
     /// What stands for it in the names of stored things.
     pub fn key(self) -> String {
         let Self { scheme, padded, fused } = self;
-        format!("{} padded={padded} fused={fused}", scheme.key())
+        format!("{} padded={padded} fused={fused}", scheme.name())
     }
 
     /// Its name in notices.

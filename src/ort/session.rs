@@ -27,8 +27,8 @@ pub(crate) struct SessionOptions {
     pub threads: usize,
     /// Whether another model shares the memory budget, so that even a CPU must give back what a run took.
     pub shares_budget: bool,
-    /// Makes the operators beyond the runtime's own that the graph may use on a CPU.
-    pub custom_ops: Option<fn() -> ort::Result<OperatorDomain>>,
+    /// Makes the operators beyond the runtime's own that the graph may use on a CPU, for so many threads.
+    pub custom_ops: Option<fn(usize) -> ort::Result<OperatorDomain>>,
 }
 
 impl SessionOptions {
@@ -212,7 +212,7 @@ fn configure(options: &SessionOptions) -> ort::Result<SessionBuilder> {
         .with_config_entry("session.force_spinning_stop", "1")?;
     let Some(gpu) = options.gpu else {
         let Some(domain) = options.custom_ops else { return Ok(builder) };
-        return Ok(builder.with_operators(domain()?)?);
+        return Ok(builder.with_operators(domain(options.threads)?)?);
     };
     library::before_gpu_session(gpu.ordinal);
     let cuda = CUDA::default()

@@ -1,22 +1,25 @@
 //! Converting a model once, and opening what was converted.
 
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, thread};
 
 use crate::budget::{Tenant, trim_heap};
 use crate::device::Device;
 use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
-use crate::nn::custom_ops;
 use crate::nn::recipe::Recipe;
+use crate::nn::{self, custom_ops};
 use crate::ort::arena::GpuShare;
 use crate::ort::library::Runtime;
 use crate::ort::session::SessionOptions;
-use crate::report::Report;
+use crate::report::{Report, Step};
 use crate::store::Store;
 
 /// The version of every model's converted graphs and of stored verdicts. Raise it with any change to what is
 /// written, or to a kernel's contract.
-pub(crate) const FORMAT: u32 = 4;
+pub(crate) const FORMAT: u32 = 5;
 /// Characters of a model's name that go into the names of its entries in the cache.
 const LONGEST_LABEL: usize = 60;
 
@@ -36,6 +39,8 @@ pub(crate) struct Conversion {
     /// Changes with everything that goes into the graphs, beside the recipe.
     pub fingerprint: String,
     pub recipe: Recipe,
+    /// About how much will be written, to show progress by.
+    pub bytes: u64,
 }
 
 impl Loader {
@@ -72,12 +77,18 @@ impl Loader {
         write: impl Fn(&Path) -> Result<()>,
         open: impl Fn(&Path) -> Result<T>,
     ) -> Result<T> {
+        nn::checked_form()?;
         let attempt = || {
             let folder = self.store.derived(&self.conversion_entry(conversion), |folder| {
                 let scheme = conversion.recipe.scheme.name();
                 self.report().notice(&format!("converting {} to {scheme}, once", self.name));
                 trim_heap();
-                write(folder)
+                let step = Step::begin(self.report(), format!("converting {}", self.name));
+                watching(
+                    folder,
+                    |bytes| step.reached(bytes as f64 / conversion.bytes as f64),
+                    || write(folder),
+                )
             })?;
             trim_heap();
             Result::Ok(folder)
@@ -106,7 +117,23 @@ impl Loader {
         format!("{kind}-{label}-{}", &key.with(FORMAT.to_le_bytes()).finish()[..16])
     }
 
-    fn conversion_entry(&self, Conversion { fingerprint, recipe }: &Conversion) -> String {
+    fn conversion_entry(&self, Conversion { fingerprint, recipe, .. }: &Conversion) -> String {
         self.entry(recipe.scheme.name(), Key::default().with(fingerprint).with(recipe.key()))
     }
+}
+
+/// Does `work`, and meanwhile tells `show` how many bytes are in `folder`, a few times a second.
+fn watching<T>(folder: &Path, show: impl Fn(u64) + Send, work: impl FnOnce() -> T) -> T {
+    let (working, done) = mpsc::channel::<()>();
+    let watch = move || {
+        while done.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+            let files = fs::read_dir(folder).into_iter().flatten().flatten();
+            show(files.filter_map(|file| fs::metadata(file.path()).ok()).map(|file| file.len()).sum());
+        }
+    };
+    thread::scope(|threads| {
+        // Without a thread there is no progress to see, and the work goes on.
+        let (_watcher, _working) = (thread::Builder::new().spawn_scoped(threads, watch), working);
+        work()
+    })
 }

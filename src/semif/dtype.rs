@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::nn::recipe::{Recipe, Scheme, WeightRange};
+use crate::nn::recipe::{Recipe, Scheme};
 use crate::report::Report;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl Dtype {
         let Device::Cuda(gpu) = device else {
             let scheme = match self {
                 Self::Auto | Self::Int16 => Scheme::Int16,
-                Self::Int8 => Scheme::Rotated(WeightRange::of_this_cpu()),
+                Self::Int8 => Scheme::Rotated,
                 Self::Int8Blocks => Scheme::Blocks,
                 Self::F32 => Scheme::Float,
                 Self::F16 | Self::Bf16 => {

@@ -53,6 +53,10 @@ impl Report for PartReport<'_> {
         self.inner.download(name, done, total);
     }
 
+    fn preparing(&self, step: &str, share: Option<f64>) {
+        self.inner.preparing(step, share);
+    }
+
     fn progress(&self, done: f64, total: Option<f64>) {
         let State { ended, longest, .. } = *locked(&self.state);
         let parts = self.parts as f64;

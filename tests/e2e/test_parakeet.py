@@ -1,7 +1,6 @@
 """The default model with its real weights. Those that are not slow are the accuracy guard of `.ci/run`."""
 
 import json
-from pathlib import Path
 
 import pytest
 from harness import HEARING, SHARED, WAV2VEC2, ffmpeg, shared, transcribe
@@ -43,7 +42,7 @@ def guard(label, audio, limit, folder, parakeet):
     rate = f"a word error rate of {score['wer']:.2%} in {heard['precision']}, and the limit is {limit:.1%}"
     print(f"\n{label}, {audio.name}: {rate}")
     assert score["wer"] <= limit, f"{rate}:\n{heard['text']}"
-    assert heard["model"] == "nvidia/parakeet-tdt-0.6b-v3" and heard["precision"].startswith("int8")
+    assert heard["model"] == "nvidia/parakeet-tdt-0.6b-v3" and heard["precision"] == "int8"
     assert [cut["overlap_end"] for cut in heard["cuts"]] == [120]
     return heard
 
@@ -62,9 +61,7 @@ def test_a_worse_model_is_over_the_limit(real_speech, tmp_path):
 @(pytest.mark.slow if SHARED.is_dir() else pytest.mark.parakeet)
 def test_synthetic_speech_is_heard_within_its_limit(parakeet, tmp_path):
     heard = guard("Synthetic speech", HEARING, SYNTHETIC_LIMIT, tmp_path, parakeet)
-    # Without VNNI the fast scheme has fewer levels, and may fail its self-check.
-    has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
-    assert not heard["gaps"] and (heard["precision"] == "int8" or not has_vnni)
+    assert not heard["gaps"]
 
 
 @pytest.mark.slow

@@ -1,15 +1,30 @@
 //! What the runtime gives an operator when it runs: tensors, and the session's threads.
 
+use std::cell::Cell;
+
+use kernels::Threads;
 use ort::operator::ComputeContext;
 use ort::value::{ValueRef, ValueRefMut};
 
-use crate::nn::kernels::Threads;
+/// A session's threads.
+pub(super) struct Pool<'a> {
+    pub context: &'a ComputeContext,
+    pub threads: usize,
+    /// Why the runtime refused some work, if it has.
+    pub failure: Cell<Option<ort::Error>>,
+}
 
-impl Threads for ComputeContext {
-    type Error = ort::Error;
+impl Threads for Pool<'_> {
+    fn count(&self) -> usize {
+        self.threads
+    }
 
-    fn run(&self, count: usize, task: impl Fn(usize) + Send + Sync) -> ort::Result<()> {
-        self.par_for(count, 0, task)
+    fn run(&self, task: &(dyn Fn() + Sync)) {
+        if let Err(failure) = self.context.par_for(self.threads, 0, |_| task()) {
+            self.failure.set(Some(failure));
+            // The kernel's next step counts on this one.
+            task();
+        }
     }
 }
 
@@ -17,15 +32,14 @@ pub(super) fn input(context: &ComputeContext, index: usize) -> ort::Result<Value
     context.input(index)?.ok_or_else(|| ort::Error::new(format!("input {index} is missing")))
 }
 
-/// An output shaped like `like` but for its last axis, which has `width` elements.
+/// The output, shaped like `like` but for its last axis, which has `width` elements.
 pub(super) fn output<'a>(
     context: &'a ComputeContext,
-    index: usize,
     like: &[i64],
     width: usize,
 ) -> ort::Result<ValueRefMut<'a>> {
     let shape = [&like[..like.len().saturating_sub(1)], &[width as i64]].concat();
-    context.output(index, shape)?.ok_or_else(|| ort::Error::new(format!("output {index} is missing")))
+    context.output(0, shape)?.ok_or_else(|| ort::Error::new("the output is missing"))
 }
 
 /// The size of the last axis, which is never zero.
@@ -39,5 +53,9 @@ pub(super) fn width(shape: &[i64]) -> ort::Result<usize> {
 /// Fails unless the shapes fit. A kernel panics on slices of the wrong lengths, and a panic cannot unwind through
 /// the runtime, so every operator checks first.
 pub(super) fn require(fits: bool) -> ort::Result<()> {
-    if fits { Ok(()) } else { Err(ort::Error::new("the shapes of an operator's inputs do not fit")) }
+    if fits { Ok(()) } else { Err(misfit()) }
+}
+
+pub(super) fn misfit() -> ort::Error {
+    ort::Error::new("the shapes of an operator's inputs do not fit")
 }

@@ -1,78 +1,47 @@
-//! Linear layers in integers: the two steps round the runtime's 8-bit product, and a whole 16-bit layer.
+//! Linear layers in integers, and the norms between them.
 
+use kernels::linear::Chain;
+use kernels::{Cpu, Norm};
 use ort::operator::ComputeContext;
-use ort::value::TensorElementType::{Float32, Int16, Int32, Uint8};
+use ort::value::TensorElementType::{Float32, Uint32};
 
-use super::context::{input, output, require, width};
+use super::context::{input, misfit, output, require, width};
 use super::registration::CustomOp;
-use crate::nn::kernels::{Activation, int8, int16};
 
-/// `[.., width] -> [.., width], [.., 1]`: each row rotated and rounded to bytes, and its scale.
-pub(super) const QUANTIZE: CustomOp = CustomOp {
-    name: "Quantize",
+/// `[.., inputs] -> [.., outputs]`, by a [`Chain`]'s words, and optionally plus a residual of that shape.
+pub(super) const CHAIN: CustomOp = CustomOp {
+    name: "Chain",
     attribute: None,
-    inputs: &[Float32],
-    required: 1,
-    outputs: &[Uint8, Float32],
-    compute: quantize,
+    inputs: &[Float32, Uint32, Float32],
+    required: 2,
+    compute: chain,
 };
 
-/// `activation(sums × row scales × column scales + bias)`.
-pub(super) const DEQUANTIZE: CustomOp = CustomOp {
-    name: "Dequantize",
-    attribute: Some("activation"),
-    inputs: &[Int32, Float32, Float32, Float32],
-    required: 4,
-    outputs: &[Float32],
-    compute: dequantize,
-};
+/// Of the last axis, by a gain, a shift and one epsilon.
+pub(super) const LAYER_NORM: CustomOp =
+    CustomOp { name: "LayerNorm", attribute: None, inputs: &[Float32; 4], required: 4, compute: layer_norm };
 
-/// `activation(x Wᵀ + b)`, from `x`, the two results of [`int16::pack`] and `b`. The activation is none or SwiGLU.
-pub(super) const LINEAR_16: CustomOp = CustomOp {
-    name: "Linear16",
-    attribute: Some("activation"),
-    inputs: &[Float32, Int16, Float32, Float32],
-    required: 4,
-    outputs: &[Float32],
-    compute: linear_16,
-};
-
-fn quantize(context: &ComputeContext, _: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let x = input(context, 0)?;
+fn chain(context: &ComputeContext, cpu: Cpu, _: i64) -> ort::Result<()> {
+    let (x, words) = (input(context, 0)?, input(context, 1)?);
+    let residual = (context.num_inputs()? > 2).then(|| input(context, 2)).transpose()?;
     let (shape, x) = x.try_extract_tensor::<f32>()?;
-    let width = width(shape)?;
-    let (mut bytes, mut scales) = (output(context, 0, shape, width)?, output(context, 1, shape, 1)?);
-    let (bytes, scales) =
-        (bytes.try_extract_tensor_mut::<u8>()?.1, scales.try_extract_tensor_mut::<f32>()?.1);
-    int8::quantize(context, x, width, bytes, scales)
+    let chain = Chain::read(words.try_extract_tensor()?.1).ok_or_else(misfit)?;
+    let residual = residual.as_ref().map(|it| it.try_extract_tensor::<f32>().map(|it| it.1)).transpose()?;
+    require(width(shape)? == chain.inputs())?;
+    let mut out = output(context, shape, chain.outputs())?;
+    let out = out.try_extract_tensor_mut()?.1;
+    require(residual.is_none_or(|residual| residual.len() == out.len()))?;
+    chain.run(cpu, x, residual, out);
+    Ok(())
 }
 
-fn dequantize(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let activation = Activation::numbered(activation)
-        .ok_or_else(|| ort::Error::new(format!("activation {activation} is unknown")))?;
-    let [sums, row_scales, scales, bias] =
-        [input(context, 0)?, input(context, 1)?, input(context, 2)?, input(context, 3)?];
-    let (shape, sums) = sums.try_extract_tensor::<i32>()?;
-    let row_scales = row_scales.try_extract_tensor::<f32>()?.1;
-    let (scales, bias) = (scales.try_extract_tensor::<f32>()?.1, bias.try_extract_tensor::<f32>()?.1);
-    let width = width(shape)?;
-    let kept = activation.outputs(width);
-    require(
-        kept > 0 && scales.len() == width && bias.len() == width && row_scales.len() * width == sums.len(),
-    )?;
-    let mut out = output(context, 0, shape, kept)?;
-    let out = out.try_extract_tensor_mut::<f32>()?.1;
-    int8::dequantize(context, sums, row_scales, scales, bias, activation, out)
-}
-
-fn linear_16(context: &ComputeContext, activation: i64, _: &mut Vec<f32>) -> ort::Result<()> {
-    let [x, panels, scales, bias] =
-        [input(context, 0)?, input(context, 1)?, input(context, 2)?, input(context, 3)?];
-    let ((shape, x), panels) = (x.try_extract_tensor::<f32>()?, panels.try_extract_tensor::<i16>()?.1);
-    let (scales, bias) = (scales.try_extract_tensor::<f32>()?.1, bias.try_extract_tensor::<f32>()?.1);
-    let is_gated = activation == Activation::SwiGlu as i64;
-    let layer = int16::Layer { panels, scales, bias, inputs: width(shape)?, is_gated };
-    require(layer.outputs() > 0 && scales.len() == bias.len() && panels.len() == layer.packed_len())?;
-    let mut out = output(context, 0, shape, layer.outputs())?;
-    layer.run(context, x, out.try_extract_tensor_mut::<f32>()?.1)
+fn layer_norm(context: &ComputeContext, cpu: Cpu, _: i64) -> ort::Result<()> {
+    let inputs = (0..4).map(|index| input(context, index)).collect::<ort::Result<Vec<_>>>()?;
+    let tensor = |index: usize| inputs[index].try_extract_tensor::<f32>();
+    let ((shape, x), gain, shift) = (tensor(0)?, tensor(1)?.1, tensor(2)?.1);
+    let (width, &epsilon) = (width(shape)?, tensor(3)?.1.first().ok_or_else(misfit)?);
+    require(gain.len() == width && shift.len() == width)?;
+    let mut out = output(context, shape, width)?;
+    Norm { is_centred: true, epsilon, gain, shift }.run(cpu, x, out.try_extract_tensor_mut()?.1);
+    Ok(())
 }

@@ -9,24 +9,21 @@ mod convolution;
 mod linear;
 mod registration;
 
-use std::sync::Arc;
-
 use ort::operator::OperatorDomain;
 
 /// The operators' ONNX domain.
 pub(super) const DOMAIN: &str = "transcribe";
 
-/// All of our operators, for one session to register.
-pub(crate) fn domain() -> ort::Result<OperatorDomain> {
-    let scratch = Arc::default();
+/// All of our operators, for one session of so many `threads` to register.
+pub(crate) fn domain(threads: usize) -> ort::Result<OperatorDomain> {
     [
-        linear::QUANTIZE,
-        linear::DEQUANTIZE,
+        linear::CHAIN,
+        linear::LAYER_NORM,
         convolution::DEPTHWISE_SILU,
+        convolution::SUBSAMPLING,
         attention::ATTENTION,
         attention::CAUSAL_ATTENTION,
-        linear::LINEAR_16,
     ]
     .into_iter()
-    .try_fold(OperatorDomain::new(DOMAIN)?, |domain, op| domain.add(op.in_session(&scratch)))
+    .try_fold(OperatorDomain::new(DOMAIN)?, |domain, op| domain.add(op.on_threads(threads)))
 }

@@ -1,34 +1,34 @@
 //! Describing an operator to ONNX Runtime.
 
-use std::sync::{Arc, Mutex};
+use std::cell::Cell;
 
+use kernels::Cpu;
 use ort::operator::{BoxedKernel, ComputeContext, KernelContext, Operator, OperatorInput, OperatorOutput};
 use ort::value::TensorElementType;
 
-use crate::lock::locked;
+use super::context::Pool;
+use crate::nn;
 
-/// An operator with at most one attribute, an integer.
+/// An operator with one output, of floats, and at most one attribute, an integer.
 pub(super) struct CustomOp {
     pub name: &'static str,
     pub attribute: Option<&'static str>,
     pub inputs: &'static [TensorElementType],
     /// How many of the inputs, counting from the first, must be given.
     pub required: usize,
-    pub outputs: &'static [TensorElementType],
-    /// Takes the attribute, which is 0 if there is none, and the session's scratch memory.
-    pub compute: fn(&ComputeContext, i64, &mut Vec<f32>) -> ort::Result<()>,
+    /// Takes the attribute, which is 0 if there is none.
+    pub compute: fn(&ComputeContext, Cpu, i64) -> ort::Result<()>,
 }
 
 /// An operator in one session.
 pub(super) struct Registered {
     op: CustomOp,
-    /// A session runs its operators one at a time, so they share one buffer.
-    scratch: Arc<Mutex<Vec<f32>>>,
+    threads: usize,
 }
 
 impl CustomOp {
-    pub fn in_session(self, scratch: &Arc<Mutex<Vec<f32>>>) -> Registered {
-        Registered { op: self, scratch: Arc::clone(scratch) }
+    pub fn on_threads(self, threads: usize) -> Registered {
+        Registered { op: self, threads: threads.max(1) }
     }
 }
 
@@ -50,7 +50,7 @@ impl Operator for Registered {
     }
 
     fn outputs(&self) -> impl IntoIterator<Item = OperatorOutput> {
-        self.op.outputs.iter().map(|&element| OperatorOutput::required(element))
+        [OperatorOutput::required(TensorElementType::Float32)]
     }
 
     fn create_kernel<'attr>(&self, node: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
@@ -60,7 +60,11 @@ impl Operator for Registered {
             }
             None => 0,
         };
-        let (compute, scratch) = (self.op.compute, self.scratch.clone());
-        Ok(Box::new(move |context: &ComputeContext| compute(context, attribute, &mut locked(&scratch))))
+        let (compute, threads, form) = (self.op.compute, self.threads, nn::form());
+        Ok(Box::new(move |context: &ComputeContext| {
+            let pool = Pool { context, threads, failure: Cell::default() };
+            compute(context, Cpu::new(form, &pool), attribute)?;
+            pool.failure.take().map_or(Ok(()), Err)
+        }))
     }
 }

@@ -1,8 +1,11 @@
 //! Self-attention that never holds the scores of more than one head.
 
+use kernels::attention::{Attention, Positions as PackedPositions};
+use kernels::transposed;
+
 use super::{Attribute, Element, Graph, Value};
-use crate::nn::custom_ops;
 use crate::nn::recipe::Scheme;
+use crate::nn::{self, custom_ops};
 
 /// Transformer-XL's relative positions, projected ahead of time.
 pub(crate) struct Positions {
@@ -35,23 +38,11 @@ impl Graph {
         positions: Option<&Positions>,
         padding: Option<Value>,
     ) -> Value {
-        // An f16 table is finer than 8-bit weights are, at half the memory of an f32 one.
-        let stored = if self.recipe.scheme == Scheme::Float && !self.recipe.has_own_kernels() {
-            Element::F32
-        } else {
-            Element::F16
-        };
         if self.recipe.has_own_kernels() {
-            let mut inputs = vec![qkv];
-            if let Some(Positions { bias, table }) = positions {
-                inputs.extend([
-                    self.vector(qkv, bias),
-                    self.floats(stored, &[width, table.len() / width], table),
-                ]);
-            }
-            let heads = Attribute::of_int("heads", heads as i64);
-            return self.node(custom_ops::DOMAIN, "Attention", &inputs, &[heads], [Element::F32])[0];
+            return self.own_attention(qkv, heads, width, positions);
         }
+        // An f16 table is finer than 8-bit weights are, at half the memory of an f32 one.
+        let stored = if self.recipe.scheme == Scheme::Float { Element::F32 } else { Element::F16 };
         let size = width / heads;
         let padding = padding.map(|padding| self.cast(padding, qkv.element));
         let positions =
@@ -70,6 +61,26 @@ impl Graph {
             self.matmul(self.op("Softmax", &[scores], &[Attribute::of_int("axis", -1)]), value)
         };
         self.concat(&(0..heads).map(head).collect::<Vec<_>>(), -1)
+    }
+
+    fn own_attention(&self, qkv: Value, heads: usize, width: usize, positions: Option<&Positions>) -> Value {
+        let words = positions.map(|Positions { bias, table }| {
+            let table = transposed(table, table.len() / width);
+            PackedPositions::pack(nn::form(), &table, bias, heads, &self.sample(qkv))
+        });
+        let inputs: Vec<_> = [qkv].into_iter().chain(words.as_ref().map(|words| self.words(words))).collect();
+        let attribute = Attribute::of_int("heads", heads as i64);
+        let [mixed] = self.node(custom_ops::DOMAIN, "Attention", &inputs, &[attribute], [Element::F32]);
+        self.follow_sample(
+            [qkv, mixed],
+            |qkv| qkv / 3,
+            |cpu, qkv, out| {
+                let frames = out.len() / width;
+                let positions =
+                    words.as_ref().and_then(|it| PackedPositions::read(it, heads, width / heads, frames));
+                Attention { qkv, positions, width, heads }.run(cpu, out);
+            },
+        )
     }
 
     fn skew(&self, x: Value, reach: usize) -> Skew {

@@ -5,7 +5,6 @@
 //! the same kernel, but will not run without cuDNN.
 
 use super::{Attribute, Element, Graph, OPSET, Positions, Value, proto};
-use crate::nn::recipe::Scheme;
 
 /// The first operator set that has `Attention`.
 const ATTENTION_OPSET: i64 = 23;
@@ -31,7 +30,7 @@ impl Graph {
         let rows = self.reshape(first(&|query| query * (2 * reach - 1) + reach - 1), &[-1, 1]);
         BiasLayout {
             places: self.cast(self.add(rows, first(&|key| key)), Element::I32),
-            padding: self.cast(self.reshape(padding, &[0, 1, 1, -1]), self.product_element()),
+            padding: self.cast(self.reshape(padding, &[0, 1, 1, -1]), Element::of(self.recipe.scheme)),
         }
     }
 
@@ -50,15 +49,11 @@ impl Graph {
         let table = self.floats(query.element, &[heads, size, distances], table);
         let by_distance = self.matmul(self.transpose(by_head, &[0, 2, 1, 3]), table);
         let flat = self.reshape(by_distance, &[0, 0, -1]);
-        let by_key = self.op("Gather", &[flat, layout.places], &[Attribute::of_int("axis", 2)]);
+        let by_key = self.gather_along(flat, 2, layout.places);
         let inputs = [query, key, value, self.add(by_key, layout.padding)];
         let [queries, values] =
             ["q_num_heads", "kv_num_heads"].map(|name| Attribute::of_int(name, heads as i64));
         self.op("Attention", &inputs, &[queries, values, Attribute::of_float("scale", 1.0)])
-    }
-
-    fn product_element(&self) -> Element {
-        if self.recipe.scheme == Scheme::Half { Element::F16 } else { Element::F32 }
     }
 }
 

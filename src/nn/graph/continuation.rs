@@ -108,8 +108,4 @@ impl Graph {
             }
         }
     }
-
-    fn gather_along(&self, x: Value, axis: i64, indices: Value) -> Value {
-        self.op("Gather", &[x, indices], &[Attribute::of_int("axis", axis)])
-    }
 }

@@ -1,32 +1,16 @@
-//! Norms, activations and convolutions.
+//! Activations and convolutions.
+
+use kernels::depthwise::convolve_silu;
+use kernels::{Activation, transposed};
 
 use super::{Attribute, Element, Graph, Linear, MICROSOFT, Value};
-use crate::error::Result;
 use crate::nn::custom_ops;
-use crate::nn::kernels::Activation;
-use crate::nn::quantize::transposed;
-use crate::weights::Weights;
 
 impl Graph {
-    /// Layer normalisation of the last axis, by `NAME.weight` and `NAME.bias`. Always in f32: the squares of
-    /// real activations overflow f16.
-    pub fn layer_norm(
-        &self,
-        x: Value,
-        weights: &Weights,
-        name: &str,
-        width: usize,
-        epsilon: f32,
-    ) -> Result<Value> {
-        let x = self.cast(x, Element::F32);
-        let norm = Linear::read(weights, name, &[width])?;
-        let inputs = [x, self.vector(x, &norm.weight), self.vector(x, &norm.bias)];
-        Ok(self.op("LayerNormalization", &inputs, &[Attribute::of_float("epsilon", epsilon)]))
-    }
-
     pub fn activate(&self, x: Value, activation: Activation) -> Value {
         match activation {
             Activation::None => x,
+            Activation::Relu => self.relu(x),
             Activation::Silu => self.mul(x, self.sigmoid(x)),
             Activation::Gelu => self.node(MICROSOFT, "Gelu", &[x], &[], [x.element])[0],
             Activation::Glu => {
@@ -76,14 +60,10 @@ impl Graph {
             (false, false) => return self.activate(self.conv_in_time(x, layer, channels), Activation::Silu),
             (false, true) => {}
         }
-        let weight = self.floats(Element::F32, &[kernel, channels], &transposed(&layer.weight, kernel));
-        self.node(
-            custom_ops::DOMAIN,
-            "DepthwiseSilu",
-            &[x, weight, self.vector(x, &layer.bias)],
-            &[],
-            [Element::F32],
-        )[0]
+        let taps = transposed(&layer.weight, kernel);
+        let inputs = [x, self.floats(Element::F32, &[kernel, channels], &taps), self.vector(x, &layer.bias)];
+        let [y] = self.node(custom_ops::DOMAIN, "DepthwiseSilu", &inputs, &[], [Element::F32]);
+        self.follow_sample([x, y], |same| same, |cpu, x, out| convolve_silu(cpu, x, &taps, &layer.bias, out))
     }
 
     /// The runtime's causal convolution needs no cuDNN. Half a kernel later, it gives what a centred one does.

@@ -1,11 +1,13 @@
 //! Linear layers, in each scheme.
 
-use super::{Attribute, Element, Graph, MICROSOFT, Value};
+use kernels::linear::{Chain, Dense};
+use kernels::{Activation, Bits, Cpu, transposed};
+
+use super::{Attribute, Element, Graph, MICROSOFT, Norm, Value};
 use crate::error::Result;
-use crate::nn::custom_ops;
-use crate::nn::kernels::{Activation, int8, int16};
-use crate::nn::quantize::{self, BLOCK, transposed};
-use crate::nn::recipe::{Scheme, WeightRange};
+use crate::nn::blocks::{self, BLOCK};
+use crate::nn::recipe::Scheme;
+use crate::nn::{self, custom_ops};
 use crate::weights::Weights;
 
 /// The weights of `activation(x Wᵀ + b)`.
@@ -34,7 +36,7 @@ impl Linear {
 
     /// One layer that gives the outputs of all, side by side.
     pub fn stacked<const N: usize>(layers: [Self; N]) -> Self {
-        let weight = layers.iter().flat_map(|layer| &layer.weight).copied().collect();
+        let weight = layers.each_ref().map(|layer| &layer.weight[..]).concat();
         Self::new(weight, layers.into_iter().flat_map(|layer| layer.bias).collect())
     }
 
@@ -55,6 +57,12 @@ impl Linear {
     pub fn inputs(&self) -> usize {
         self.weight.len() / self.outputs()
     }
+
+    /// As our kernels take it, after `norm`.
+    pub fn dense<'a>(&'a self, norm: Option<&'a Norm>) -> Dense<'a> {
+        let Self { weight, bias, activation } = self;
+        Dense { weight, bias, norm: norm.map(Norm::kernel), activation: *activation }
+    }
 }
 
 impl Graph {
@@ -63,15 +71,33 @@ impl Graph {
         self.linear_in(self.recipe.scheme, x, layer)
     }
 
+    /// A norm if there is one, then `layers` in turn, then the sum with `residual` if there is one. In our own kernels
+    /// that is one operator.
+    pub fn module(
+        &self,
+        x: Value,
+        norm: Option<Norm>,
+        layers: Vec<Linear>,
+        residual: Option<Value>,
+    ) -> Value {
+        if let Some(bits) = self.recipe.scheme.bits() {
+            return self.chain(bits, x, norm.as_ref(), &layers, residual);
+        }
+        let x = norm.map_or(x, |norm| self.norm(x, &norm));
+        let y = layers.into_iter().fold(x, |x, layer| self.linear(x, layer));
+        residual.map_or(y, |residual| self.add(residual, y))
+    }
+
     /// [`Graph::linear`] for a layer that needs a scheme of its own.
     pub fn linear_in(&self, scheme: Scheme, x: Value, layer: Linear) -> Value {
+        if let Some(bits) = scheme.bits() {
+            return self.chain(bits, x, None, &[layer], None);
+        }
         let x = self.cast(x, Element::of(scheme));
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
         let product = match scheme {
-            Scheme::Rotated(range) => return self.rotated(x, layer, range),
-            Scheme::Int16 => return self.int16(x, layer),
             Scheme::Blocks => self.blocks(x, &layer),
-            Scheme::Float | Scheme::Half | Scheme::BFloat => {
+            _ => {
                 self.matmul(x, self.floats(x.element, &[inputs, outputs], &transposed(&layer.weight, inputs)))
             }
         };
@@ -83,23 +109,9 @@ impl Graph {
         self.activate(sum, layer.activation)
     }
 
-    fn int16(&self, x: Value, layer: Linear) -> Value {
-        let is_gated = layer.activation == Activation::SwiGlu;
-        let (panels, scales) = int16::pack(&layer.weight, layer.inputs(), is_gated);
-        let panels = self.constant(Element::I16, &[panels.len()], bytemuck::cast_slice(&panels));
-        let inputs = [x, panels, self.vector(x, &scales), self.vector(x, &layer.bias)];
-        let (inside, after) = if is_gated {
-            (layer.activation, Activation::None)
-        } else {
-            (Activation::None, layer.activation)
-        };
-        let inside = [Attribute::of_int("activation", inside as i64)];
-        self.activate(self.node(custom_ops::DOMAIN, "Linear16", &inputs, &inside, [Element::F32])[0], after)
-    }
-
     fn blocks(&self, x: Value, layer: &Linear) -> Value {
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
-        let (bytes, scales) = quantize::blocks(&layer.weight, inputs);
+        let (bytes, scales) = blocks::quantize(&layer.weight, inputs);
         let weight = self.constant(Element::U8, &[outputs, inputs.div_ceil(BLOCK), BLOCK], &bytes);
         // Accuracy level 4 selects the integer kernels.
         let settings =
@@ -109,18 +121,29 @@ impl Graph {
             [0]
     }
 
-    /// The runtime's unsigned-by-signed product, between our kernels that go to bytes and back.
-    fn rotated(&self, x: Value, layer: Linear, range: WeightRange) -> Value {
-        let (inputs, outputs) = (layer.inputs(), layer.outputs());
-        let (bytes, scales) = quantize::rotated(layer.weight, inputs, range);
-        let weight =
-            self.constant(Element::I8, &[inputs, outputs], bytemuck::cast_slice(&transposed(&bytes, inputs)));
-        let zero = self.constant(Element::U8, &[], &[int8::ZERO]);
-        let [bytes, row_scales] =
-            self.node(custom_ops::DOMAIN, "Quantize", &[x], &[], [Element::U8, Element::F32]);
-        let [sums] = self.node("", "MatMulInteger", &[bytes, weight, zero], &[], [Element::I32]);
-        let inputs = [sums, row_scales, self.vector(x, &scales), self.vector(x, &layer.bias)];
-        let activation = Attribute::of_int("activation", layer.activation as i64);
-        self.node(custom_ops::DOMAIN, "Dequantize", &inputs, &[activation], [Element::F32])[0]
+    /// Each layer is packed for the sample that the one before it gives.
+    fn chain(
+        &self,
+        bits: Bits,
+        x: Value,
+        norm: Option<&Norm>,
+        layers: &[Linear],
+        residual: Option<Value>,
+    ) -> Value {
+        let (form, mut sample, mut words) = (nn::form(), self.sample(x).to_vec(), Vec::new());
+        for (index, layer) in layers.iter().enumerate() {
+            let packed = layer.dense(norm.filter(|_| index == 0)).pack(form, bits, &sample);
+            sample =
+                Chain::read(&packed).map(|it| it.apply(Cpu::alone(form), &sample, None)).unwrap_or_default();
+            words.extend_from_slice(&packed);
+        }
+        let mut inputs = vec![self.cast(x, Element::F32), self.words(&words)];
+        if let Some(residual) = residual {
+            inputs.push(self.cast(residual, Element::F32));
+            sample = sample.iter().zip(&*self.sample(residual)).map(|(a, b)| a + b).collect();
+        }
+        let [y] = self.node(custom_ops::DOMAIN, "Chain", &inputs, &[], [Element::F32]);
+        self.keep_sample(y, sample);
+        y
     }
 }

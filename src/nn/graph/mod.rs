@@ -9,9 +9,12 @@ mod decoder;
 pub(crate) mod inspect;
 mod layers;
 mod linear;
+mod norm;
 mod operators;
 mod packing;
 mod proto;
+mod samples;
+mod subsampling;
 #[cfg(test)]
 mod tests;
 mod variants;
@@ -30,6 +33,7 @@ pub(crate) use self::biased::BiasLayout;
 pub(crate) use self::continuation::{ALIGNED_TOKENS, FusedAttention, KeyMap};
 pub(crate) use self::decoder::Heads;
 pub(crate) use self::linear::Linear;
+pub(crate) use self::norm::Norm;
 pub(crate) use self::proto::Attribute;
 use super::custom_ops;
 use super::recipe::{Recipe, Scheme};
@@ -49,11 +53,10 @@ const PAGE: u64 = 4096;
 pub(crate) enum Element {
     F32 = 1,
     U8 = 2,
-    I8 = 3,
-    I16 = 5,
     I32 = 6,
     I64 = 7,
     F16 = 10,
+    U32 = 12,
     Bf16 = 16,
 }
 
@@ -99,6 +102,7 @@ struct State {
     weights: io::Result<File>,
     written: u64,
     packs: Option<packing::Packs>,
+    samples: samples::Samples,
 }
 
 impl Graph {
@@ -109,7 +113,14 @@ impl Graph {
         Self {
             recipe,
             path,
-            state: RefCell::new(State { graph, values: 0, weights, written: 0, packs: None }),
+            state: RefCell::new(State {
+                graph,
+                values: 0,
+                weights,
+                written: 0,
+                packs: None,
+                samples: Default::default(),
+            }),
         }
     }
 
@@ -152,6 +163,11 @@ impl Graph {
     /// A constant list of sizes or indices.
     pub fn ints(&self, data: &[i64]) -> Value {
         self.constant(Element::I64, &[data.len()], bytemuck::cast_slice(data))
+    }
+
+    /// What one of our own kernels has packed.
+    fn words(&self, words: &[u32]) -> Value {
+        self.constant(Element::U32, &[words.len()], bytemuck::cast_slice(words))
     }
 
     /// A standard operator whose one output has the type of its first input.

@@ -104,4 +104,9 @@ impl Graph {
     pub fn mean(&self, x: Value, axis: i64) -> Value {
         self.op("ReduceMean", &[x], &[Attribute::of_ints("axes", &[axis])])
     }
+
+    /// The entries at `indices` along an axis.
+    pub fn gather_along(&self, x: Value, axis: i64, indices: Value) -> Value {
+        self.op("Gather", &[x, indices], &[Attribute::of_int("axis", axis)])
+    }
 }

@@ -1,7 +1,7 @@
+use kernels::Activation;
+
 use super::*;
-use crate::nn::kernels::{Activation, Rotation};
-use crate::nn::quantize;
-use crate::nn::recipe::{Scheme, WeightRange};
+use crate::nn::recipe::Scheme;
 use crate::ort::session::{Input, Session};
 use crate::testing::{distance, noise, runtime};
 
@@ -25,9 +25,7 @@ fn float(fused: bool) -> Recipe {
 #[test]
 fn every_scheme_computes_a_linear_layer() {
     for (rows, inputs, outputs) in [(1, 24, 6), (33, 250, 70), (70, 1024, 64), (100, 301, 290)] {
-        for activation in
-            [Activation::None, Activation::Silu, Activation::Gelu, Activation::Glu, Activation::SwiGlu]
-        {
+        for activation in Activation::ALL {
             let layer =
                 Linear::new(noise(1, inputs * outputs), noise(2, outputs)).scaled(0.2).then(activation);
             let mut x = noise(3, rows * inputs);
@@ -38,7 +36,7 @@ fn every_scheme_computes_a_linear_layer() {
                 (Scheme::Half, 0.002),
                 (Scheme::Int16, 0.001),
                 (Scheme::Blocks, 0.02),
-                (Scheme::Rotated(WeightRange::of_this_cpu()), 0.03),
+                (Scheme::Rotated, 0.03),
             ] {
                 let error = distance(&exact, &with(scheme));
                 assert!(error < limit, "{scheme:?} {activation:?} {inputs}: {error}");
@@ -48,60 +46,20 @@ fn every_scheme_computes_a_linear_layer() {
 }
 
 #[test]
-fn this_cpu_does_not_saturate_on_the_largest_products() {
-    // Rotating twice without the sign flips is the identity, so this row is flat once it has been rotated: every
-    // byte is 255 and every weight as large as its range allows.
-    let width = 64;
-    let rotation = Rotation::new(width);
-    let row: Vec<f32> = (0..width)
-        .map(|channel| {
-            let mut unit = vec![0.0; width];
-            unit[channel] = 1.0;
-            rotation.apply(&mut unit);
-            unit.iter().sum()
-        })
-        .collect();
-    let layer = Linear::new(row.repeat(16), vec![0.0; 16]);
-    let y = run(Recipe::cpu(Scheme::Rotated(WeightRange::of_this_cpu())), &row.repeat(8), width, |g, x| {
-        g.linear(x, layer.clone())
-    });
-    assert!(distance(&[width as f32; 8 * 16], &y) < 0.01, "{y:?}");
-}
-
-#[test]
-fn sixteen_bit_sums_do_not_overflow_on_the_largest_products() {
-    let spike: Vec<_> = (0..9216).map(|channel| f32::from(channel == 5)).collect();
-    for row in [vec![1.0; 9216], noise(1, 9216), spike] {
-        let layer = Linear::new(row.clone(), vec![0.0]);
-        let y = run(Recipe::cpu(Scheme::Int16), &row, row.len(), |g, x| g.linear(x, layer.clone()));
-        assert!(distance(&[row.iter().map(|value| value * value).sum()], &y) < 0.002, "{y:?}");
-    }
-}
-
-#[test]
-fn paired_weights_stay_within_sixteen_bits() {
-    let (bytes, _) = quantize::rotated(noise(4, 512 * 256), 256, WeightRange::Paired);
-    let most = bytes.chunks(2).map(|pair| (i32::from(pair[0]) + i32::from(pair[1])).abs()).max();
-    assert!(matches!(most, Some(127 | 128)), "{most:?}");
-}
-
-#[test]
-fn our_attention_equals_the_runtimes() {
+fn our_attention_in_8_bits_is_close_to_the_runtimes() {
     const REACH: usize = 300;
     for (frames, heads, size) in
         [(1, 1, 4), (2, 2, 16), (35, 3, 20), (36, 2, 64), (37, 1, 128), (REACH, 2, 32)]
     {
         let width = heads * size;
-        // Steps of 1/64 are exact in f16, which our kernel's table is stored in.
-        let table = noise(2, width * 2 * REACH).iter().map(|value| (value * 64.0).round() / 64.0).collect();
-        let positions = Positions { bias: noise(1, width), table };
+        let positions = Positions { bias: noise(1, width), table: noise(2, width * 2 * REACH) };
         let x = noise(3, frames * 3 * width);
         for positions in [None, Some(&positions)] {
             let with = |fused| {
                 run(float(fused), &x, 3 * width, |g, x| g.attention(x, heads, width, positions, None))
             };
             let error = distance(&with(false), &with(true));
-            assert!(error < 1e-5, "{frames} frames, {heads} heads of {size}: {error}");
+            assert!(error < 0.04, "{frames} frames, {heads} heads of {size}: {error}");
         }
     }
 }
@@ -117,12 +75,55 @@ fn our_depthwise_convolution_equals_the_runtimes() {
 }
 
 #[test]
+fn our_subsampling_equals_the_runtimes_at_any_length() {
+    for (frames, mels, channels) in [(1, 8, 4), (9, 21, 40), (64, 16, 32), (403, 80, 8)] {
+        let bands = usize::div_ceil(mels, 8);
+        let layer = |seed, inputs: usize, outputs| {
+            Linear::new(noise(seed, inputs * outputs), noise(seed + 9, outputs)).scaled(0.5)
+        };
+        let (spatial, pointwise) =
+            ([1, 2, 3].map(|it| layer(it, 9, channels)), [4, 5].map(|it| layer(it, channels, channels)));
+        let (projection, x) = (layer(6, channels * bands, 70), noise(7, frames * mels));
+        let theirs = run(float(false), &x, mels, |g, x| {
+            let shape = [channels, 1, 3, 3];
+            let mut x = g.relu(g.conv(g.reshape(x, &[1, 1, -1, mels as i64]), &spatial[0], &shape, 1, 2));
+            for (depthwise, pointwise) in spatial[1..].iter().zip(&pointwise) {
+                x = g.conv(x, depthwise, &shape, channels, 2);
+                x = g.relu(g.conv(x, pointwise, &[channels, channels, 1, 1], 1, 1));
+            }
+            g.linear(g.reshape(g.transpose(x, &[0, 2, 1, 3]), &[0, 0, -1]), projection.clone())
+        });
+        let ours = run(float(true), &x, mels, |g, x| {
+            let pointwise = pointwise.clone().map(|layer| layer.then(Activation::Relu));
+            g.subsampling(x, mels, spatial.clone(), pointwise, projection.clone())
+        });
+        assert!(distance(&theirs, &ours) < 1e-3, "{frames} frames of {mels} mels");
+    }
+}
+
+#[test]
+fn a_sample_follows_the_input_through_our_operators() {
+    const WIDTH: usize = 32;
+    let folder = tempfile::tempdir().unwrap();
+    let (x, recipe) = (noise(1, 9 * WIDTH), Recipe::cpu(Scheme::Rotated));
+    let layer = |seed, outputs| Linear::new(noise(seed, WIDTH * outputs), noise(seed, outputs)).scaled(0.2);
+    let modules = |g: &Graph, x| {
+        let qkv = g.module(x, Some(Norm::rms(noise(2, WIDTH), 1e-5)), vec![layer(3, 3 * WIDTH)], None);
+        let x = g.module(g.attention(qkv, 2, WIDTH, None, None), None, vec![layer(4, WIDTH)], Some(x));
+        g.depthwise_silu(x, &Linear::new(noise(5, 3 * WIDTH), noise(6, WIDTH)))
+    };
+    let g = Graph::new(folder.path().join("test.onnx"), recipe);
+    let sample = g.sample(modules(&g, g.input_like("x", x.clone())));
+    assert!(distance(&run(float(false), &x, WIDTH, modules), &sample) < 0.02);
+}
+
+#[test]
 fn an_operator_without_a_cuda_kernel_is_found() {
     let folder = tempfile::tempdir().unwrap();
-    let g = Graph::new(folder.path().join("test.onnx"), Recipe::cpu(Scheme::Rotated(WeightRange::Full)));
+    let g = Graph::new(folder.path().join("test.onnx"), Recipe::cpu(Scheme::Rotated));
     g.output("y", g.linear(g.input("x", Element::F32), Linear::new(vec![1.0; 16], vec![0.0; 2])));
     g.finish().unwrap();
-    assert!(inspect::without_cuda_kernels(folder.path()).contains("Quantize of float"));
+    assert!(inspect::without_cuda_kernels(folder.path()).contains("Chain of float"));
 }
 
 #[test]

@@ -13,11 +13,12 @@
 
 use std::path::Path;
 
+use kernels::Activation;
+
 use super::config::{Delta, Mixer};
 use super::{Form, LanguageModel};
 use crate::error::Result;
-use crate::nn::graph::{Element, Graph, KeyMap, Linear, Value};
-use crate::nn::kernels::Activation;
+use crate::nn::graph::{Element, Graph, KeyMap, Linear, Norm, Value};
 use crate::nn::recipe::Scheme;
 
 /// A few tokens get residual values in the tens of thousands, so in f16 they are computed this much smaller.
@@ -52,7 +53,7 @@ impl LanguageModel {
             let name = format!("{}.layers.{index}", self.root);
             let element = form.element_of_past(mixer);
             let past = [0, 1].map(|part| g.input(&format!("past.{}", 2 * index + part), element));
-            let normed = builder.norm(x, &format!("{name}.input_layernorm"))?;
+            let normed = g.norm(x, &builder.norm(&format!("{name}.input_layernorm"))?);
             let ((mut mixed, added), projection, width) = match mixer {
                 Mixer::Attention => {
                     (builder.attention(normed, &name, past)?, "self_attn.o_proj", self.config.queries())
@@ -67,14 +68,14 @@ impl LanguageModel {
                 let pick = |x, width: usize| g.op("Gather", &[g.reshape(x, &[-1, width as i64]), last], &[]);
                 (x, mixed) = (pick(x, hidden), pick(mixed, width));
             }
-            x = g.add(x, builder.residual(mixed, &format!("{name}.{projection}"), width)?);
-            x = g.add(x, builder.mlp(builder.norm(x, &format!("{name}.post_attention_layernorm"))?, &name)?);
+            let projection = Linear::read(&self.weights, &format!("{name}.{projection}"), &[hidden, width])?;
+            x = builder.mlp(builder.added_to(x, mixed, projection), &name)?;
         }
         let letters = match self.config.tied {
             true => self.embeddings(slots)?,
             false => self.table_rows("lm_head.weight", slots)?,
         };
-        let x = builder.norm(x, &format!("{}.norm", self.root))?;
+        let x = g.norm(x, &builder.norm(&format!("{}.norm", self.root))?);
         g.output("logits", g.linear_in(Scheme::Float, x, Linear::new(letters, vec![0.0; slots.len()])));
         // The runtime works towards the last output first. In this order, it frees each layer's states at once.
         for (index, &added) in new.iter().enumerate().rev() {
@@ -98,14 +99,14 @@ impl Builder<'_> {
         self.g.cast(self.g.linear(x, layer), Element::F32)
     }
 
-    /// A layer whose output is added to the residual stream.
-    fn residual(&self, x: Value, name: &str, inputs: usize) -> Result<Value> {
-        let layer = Linear::read(&self.model.weights, name, &[self.model.config.hidden, inputs])?;
-        if self.g.recipe().scheme != Scheme::Half {
-            return Ok(self.linear(x, layer));
+    /// The residual `stream` plus what `layer` makes of `x`.
+    fn added_to(&self, stream: Value, x: Value, layer: Linear) -> Value {
+        let g = self.g;
+        if g.recipe().scheme != Scheme::Half {
+            return g.module(x, None, vec![layer], Some(stream));
         }
         let small = self.linear(x, layer.scaled(HEADROOM.recip()));
-        Ok(self.g.mul(small, self.g.vector(small, &[HEADROOM])))
+        g.add(stream, g.mul(small, g.vector(small, &[HEADROOM])))
     }
 
     fn norm_weight(&self, name: &str, width: usize) -> Result<Vec<f32>> {
@@ -113,9 +114,9 @@ impl Builder<'_> {
         Ok(self.tensor(&format!("{name}.weight"), &[width])?.iter().map(|weight| weight + offset).collect())
     }
 
-    fn norm(&self, x: Value, name: &str) -> Result<Value> {
+    fn norm(&self, name: &str) -> Result<Norm> {
         let config = &self.model.config;
-        Ok(self.g.rms_norm(x, &self.norm_weight(name, config.hidden)?, config.epsilon))
+        Ok(Norm::rms(self.norm_weight(name, config.hidden)?, config.epsilon))
     }
 
     /// Consecutive runs of the last axis.
@@ -127,11 +128,17 @@ impl Builder<'_> {
         })
     }
 
+    /// `x` plus what the MLP makes of it.
     fn mlp(&self, x: Value, layer: &str) -> Result<Value> {
-        let inner = self.model.config.inner;
+        let (g, hidden, inner) = (self.g, self.model.config.hidden, self.model.config.inner);
+        let norm = self.norm(&format!("{layer}.post_attention_layernorm"))?;
         let read = |name: &str| self.read(&format!("{layer}.mlp.{name}"), inner);
         let both = Linear::stacked([read("up_proj")?, read("gate_proj")?]).then(Activation::SwiGlu);
-        self.residual(self.linear(x, both), &format!("{layer}.mlp.down_proj"), inner)
+        let down = Linear::read(&self.model.weights, &format!("{layer}.mlp.down_proj"), &[hidden, inner])?;
+        Ok(match g.recipe().scheme {
+            Scheme::Half => self.added_to(x, self.linear(g.norm(x, &norm), both), down),
+            _ => g.module(x, Some(norm), vec![both, down], Some(x)),
+        })
     }
 
     fn attention(&self, x: Value, layer: &str, past: [Value; 2]) -> Result<Mixed> {

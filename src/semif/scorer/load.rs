@@ -89,7 +89,7 @@ impl ScorerModel {
         // Even alone it gives memory back after each run, since no two calls have the same shapes.
         let options = SessionOptions { shares_budget: true, ..self.loader.session_options() };
         let network = self.loader.load(
-            &Conversion { fingerprint, recipe: self.fastest.recipe },
+            &Conversion { fingerprint, recipe: self.fastest.recipe, bytes: self.cost().resident() },
             |folder| self.model.convert(self.fastest, slots, folder),
             |folder| {
                 let open = |form| LanguageNetwork::load(self.model.clone(), form, folder, &options);

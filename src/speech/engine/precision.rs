@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::nn::recipe::{Recipe, Scheme, WeightRange};
+use crate::nn::recipe::{Recipe, Scheme};
 use crate::speech::model::Model;
 
 /// The arithmetic to run a model in. Parses from `auto`, `f32`, `f16` and `int8`.
@@ -64,9 +64,7 @@ impl Precision {
         let (safe, fast) = match (self, device) {
             (Self::F32, Device::Cpu) => (Recipe::cpu(Scheme::Float), Vec::new()),
             (Self::F32, Device::Cuda(_)) => (Recipe::cuda(Scheme::Float), Vec::new()),
-            (_, Device::Cpu) => {
-                (Recipe::cpu(Scheme::Blocks), vec![Recipe::cpu(Scheme::Rotated(WeightRange::of_this_cpu()))])
-            }
+            (_, Device::Cpu) => (Recipe::cpu(Scheme::Blocks), vec![Recipe::cpu(Scheme::Rotated)]),
             (Self::F16, Device::Cuda(_)) => (half, fused.into_iter().collect()),
             (_, Device::Cuda(_)) => (Recipe::cuda(Scheme::Float), fused.into_iter().chain([half]).collect()),
         };

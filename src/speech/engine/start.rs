@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::fit::{self, Fit};
 use super::precision::Precision;
 use crate::audio::SAMPLE_RATE;
-use crate::budget::{Need, Permit};
+use crate::budget::{MIB, Need, Permit};
 use crate::device::{Allowance, Device};
 use crate::digest::Key;
 use crate::error::{Error, ErrorKind, Result};
@@ -88,7 +88,9 @@ impl EngineSetup {
         } else {
             Scheme::Float.bytes((self.calls() * batch + 1) * samples)
         };
-        Cost { resident, working: working + audio }
+        // Each thread of our kernels has working memory of its own.
+        let scratch = if recipe.has_own_kernels() { self.loader.threads as u64 * MIB } else { 0 };
+        Cost { resident, working: working + audio + scratch }
     }
 
     /// What a refusal calls the model.
@@ -147,6 +149,7 @@ impl EngineSetup {
     }
 
     fn conversion(&self, recipe: Recipe) -> Option<Conversion> {
-        Some(Conversion { fingerprint: self.model.fingerprint()?, recipe })
+        let bytes = self.model.cost(recipe, self.full_slice(), 1).resident;
+        Some(Conversion { fingerprint: self.model.fingerprint()?, recipe, bytes })
     }
 }

@@ -1,7 +1,7 @@
-//! The predictor and the joint network in 8 bits, in our own kernel: the decoder that runs beside a GPU.
+//! The predictor and the joint network in 8 bits, in our own kernel.
 //!
-//! There the decoder is most of the host's work. A session takes one run at a time and keeps its own copy of the
-//! weights, where here all threads share one, which stays in the cache.
+//! A session takes one run at a time and keeps its own copy of the weights, where here all threads share one, which
+//! stays in the cache. Beside a GPU the decoder is most of the host's work.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Mutex;
 
+use kernels::linear::Chain;
+use kernels::{Bits, Buffer, Cpu, Form};
 use ndarray::ArrayView2;
 
 use super::config::{Config, Head};
@@ -17,14 +19,10 @@ use super::search::Transducer;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::interrupt;
 use crate::lock::locked;
+use crate::nn;
 use crate::nn::graph::Linear;
-use crate::nn::kernels::few_rows::{Layer, lstm_step};
-use crate::nn::quantize;
-use crate::nn::recipe::WeightRange;
 use crate::weights::Weights;
 
-/// The LSTM's layers, the projection and the joint network.
-const LAYERS: &str = "decoder.layers";
 /// `[vocab, 4 × hidden]` in f32: what each token adds to the first layer's gates. That spares a seventh of a step.
 const TOKENS: &str = "decoder.tokens";
 
@@ -49,14 +47,25 @@ pub(super) fn convert(config: &Config, weights: &Weights, folder: &Path) -> Resu
             gates.iter().try_for_each(|gate| file.write_all(&gate.to_ne_bytes()))
         })
     })?;
-    write(&folder.join(LAYERS), |file| {
-        all.into_iter().try_for_each(|layer| {
-            let inputs = layer.inputs();
-            // The range that every CPU multiplies exactly, since a cache may be moved.
-            let (bytes, scales) = quantize::rotated(layer.weight, inputs, WeightRange::Paired);
-            Layer::new(&bytes, &scales, &layer.bias).write(file)
-        })
+    all.iter().enumerate().try_for_each(|(index, layer)| {
+        let words = layer.dense(None).pack(nn::form(), Bits::Eight, &[]);
+        write(&layer_file(folder, index), |file| file.write_all(bytemuck::cast_slice(&words)))
     })
+}
+
+/// They are numbered through the LSTM's layers, the projection and the joint network.
+fn layer_file(folder: &Path, index: usize) -> PathBuf {
+    folder.join(format!("decoder.{index}"))
+}
+
+fn read_layer(folder: &Path, index: usize, [inputs, outputs]: [usize; 2]) -> io::Result<Buffer<u32>> {
+    let mut file = File::open(layer_file(folder, index))?;
+    let mut words = Buffer::zeros(file.metadata()?.len() as usize / size_of::<u32>());
+    file.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+    match Chain::read(&words) {
+        Some(chain) if chain.inputs() == inputs && chain.outputs() == outputs => Ok(words),
+        _ => Err(io::Error::other("a layer is damaged")),
+    }
 }
 
 fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
@@ -68,9 +77,10 @@ fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>)
 }
 
 pub(super) struct ByteDecoder {
-    lstm: Vec<Layer>,
-    projection: Layer,
-    joint: Layer,
+    form: Form,
+    lstm: Vec<Buffer<u32>>,
+    projection: Buffer<u32>,
+    joint: Buffer<u32>,
     /// Read a row at a time, since a recording uses few of them.
     tokens: Mutex<File>,
     folder: PathBuf,
@@ -85,12 +95,13 @@ impl ByteDecoder {
             return Ok(None);
         };
         let read = || {
-            let file = &mut File::open(folder.join(LAYERS))?;
-            let layer = |layer| Layer::read(file, if layer == 0 { hidden } else { 2 * hidden }, 4 * hidden);
+            let layer =
+                |index| read_layer(folder, index, [if index == 0 { hidden } else { 2 * hidden }, 4 * hidden]);
             io::Result::Ok(Self {
+                form: nn::form(),
                 lstm: (0..layers).map(layer).collect::<io::Result<_>>()?,
-                projection: Layer::read(file, hidden, joint)?,
-                joint: Layer::read(file, joint, config.vocab + durations.len())?,
+                projection: read_layer(folder, layers, [hidden, joint])?,
+                joint: read_layer(folder, layers + 1, [joint, config.vocab + durations.len()])?,
                 tokens: Mutex::new(File::open(folder.join(TOKENS))?),
                 folder: folder.to_owned(),
                 hidden,
@@ -100,6 +111,10 @@ impl ByteDecoder {
         read()
             .map(Some)
             .context(ErrorKind::Model, format_args!("cannot read the decoder in {}", folder.display()))
+    }
+
+    fn run(&self, layer: &[u32], x: &[f32]) -> Vec<f32> {
+        Chain::read(layer).expect("it was checked when it was read").apply(Cpu::alone(self.form), x, None)
     }
 
     /// Adds each token's share to its row of the first layer's gates.
@@ -134,7 +149,7 @@ impl Transducer for ByteDecoder {
             parts.collect::<Vec<_>>().concat()
         };
         for (index, layer) in self.lstm.iter().enumerate() {
-            let mut gates = layer.run(&outputs(&memories, index.saturating_sub(1)..=index));
+            let mut gates = self.run(layer, &outputs(&memories, index.saturating_sub(1)..=index));
             if index == 0 {
                 self.add_tokens(steps.iter().map(|&(_, token)| token), &mut gates).context(
                     ErrorKind::Model,
@@ -143,11 +158,11 @@ impl Transducer for ByteDecoder {
             }
             for (gates, memory) in gates.chunks(4 * hidden).zip(&mut memories) {
                 let (output, cell) = memory[2 * index * hidden..][..2 * hidden].split_at_mut(hidden);
-                lstm_step(gates, cell, output);
+                kernels::lstm::step(self.form, gates, cell, output);
             }
         }
         let last = self.lstm.len() - 1;
-        let projected = self.projection.run(&outputs(&memories, last..=last));
+        let projected = self.run(&self.projection, &outputs(&memories, last..=last));
         let rows = memories.into_iter().zip(projected.chunks(projected.len() / steps.len()));
         Ok(rows.map(|(memory, output)| Rc::new(Prediction { memory, output: output.into() })).collect())
     }
@@ -157,6 +172,6 @@ impl Transducer for ByteDecoder {
         interrupt::check()?;
         let mut sums = sums(at);
         sums.iter_mut().for_each(|sum| *sum = sum.max(0.0));
-        Ok(self.joint.run(&sums))
+        Ok(self.run(&self.joint, &sums))
     }
 }

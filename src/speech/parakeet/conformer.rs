@@ -1,14 +1,12 @@
 //! The Conformer encoder's graph, and the projection that follows it.
 
-use std::path::Path;
-
+use kernels::Activation;
 use ndarray::{Array2, ArrayView2};
 
 use super::config::{Config, Head};
 use crate::error::{Context, ErrorKind, Result};
-use crate::nn::graph::{BiasLayout, Element, Graph, Linear, Positions, Value};
-use crate::nn::kernels::Activation;
-use crate::nn::recipe::{Recipe, Scheme};
+use crate::nn::graph::{BiasLayout, Graph, Linear, Norm, Positions, Value};
+use crate::nn::recipe::Scheme;
 use crate::weights::Weights;
 
 pub(super) const FILE: &str = "encoder.onnx";
@@ -19,13 +17,6 @@ pub(super) const PADDED_FRAMES: usize = 1504;
 const EPSILON: f32 = 1e-5;
 /// Added to the scores of padding. It outweighs any real score and is far from f16's limit.
 const MASKED: f32 = -10_000.0;
-
-/// `frames [1, frames, hidden] -> hidden, head [1, frames, ..]`.
-pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
-    let g = Graph::new(folder.join(FILE), recipe);
-    append(&g, config, weights, g.input("frames", Element::F32), None)?;
-    g.finish()
-}
 
 /// Adds the layers after `x`, `[batch, frames, hidden]`, and the outputs `hidden` and `head`. In a padded batch
 /// `valid`, `[batch, frames, 1]`, has a one for each frame that is not padding.
@@ -80,21 +71,17 @@ struct Block<'a> {
 
 impl Block<'_> {
     fn apply(&self, x: Value) -> Result<Value> {
-        let g = self.g;
-        let x = g.add(x, self.feed_forward(self.norm(x, "norm_feed_forward1")?, "feed_forward1")?);
-        let x = g.add(x, self.attention(self.norm(x, "norm_self_att")?)?);
-        let x = g.add(x, self.convolution(self.norm(x, "norm_conv")?)?);
-        let x = g.add(x, self.feed_forward(self.norm(x, "norm_feed_forward2")?, "feed_forward2")?);
-        self.norm(x, "norm_out")
+        let x = self.attention(self.feed_forward(x, "feed_forward1")?)?;
+        let x = self.feed_forward(self.convolution(x)?, "feed_forward2")?;
+        Ok(self.g.norm(x, &self.norm("norm_out")?))
     }
 
-    /// Each of the two feed-forward modules counts half.
+    /// Each of the two feed-forward modules counts half. Like the other modules, it adds its output to `x`.
     fn feed_forward(&self, x: Value, name: &str) -> Result<Value> {
         let (hidden, inner) = (self.config.encoder.hidden, self.config.encoder.feed_forward);
-        let x = self
-            .g
-            .linear(x, self.layer(&format!("{name}.linear1"), &[inner, hidden])?.then(Activation::Silu));
-        Ok(self.g.linear(x, self.layer(&format!("{name}.linear2"), &[hidden, inner])?.scaled(0.5)))
+        let up = self.layer(&format!("{name}.linear1"), &[inner, hidden])?.then(Activation::Silu);
+        let down = self.layer(&format!("{name}.linear2"), &[hidden, inner])?.scaled(0.5);
+        Ok(self.g.module(x, Some(self.norm(&format!("norm_{name}"))?), vec![up, down], Some(x)))
     }
 
     /// Scores are `((q + u) · k + (q + v) · p) / √size`, where `p` depends only on the distance.
@@ -106,8 +93,8 @@ impl Block<'_> {
         let v = self.tensor("self_attn.bias_v", &[heads, hidden / heads])?;
         let mut query = projection("q")?;
         query.bias.iter_mut().zip(&u).for_each(|(bias, u)| *bias += u);
-        let qkv =
-            self.g.linear(x, Linear::stacked([query.scaled(scale), projection("k")?, projection("v")?]));
+        let all = Linear::stacked([query.scaled(scale), projection("k")?, projection("v")?]);
+        let qkv = self.g.module(x, Some(self.norm("norm_self_att")?), vec![all], None);
 
         let relative = Array2::from_shape_vec((hidden, hidden), projection("relative_k")?.weight)
             .context(ErrorKind::Model, "the position projection is not square")?;
@@ -119,15 +106,15 @@ impl Block<'_> {
             Some(layout) => self.g.biased_attention(qkv, heads, &positions, layout),
             None => self.g.attention(qkv, heads, hidden, Some(&positions), self.padding),
         };
-        Ok(self.g.linear(mixed, projection("o")?))
+        Ok(self.g.module(mixed, None, vec![projection("o")?], Some(x)))
     }
 
     /// The pointwise convolutions are linear layers, and the batch norm folds into the depthwise one.
     fn convolution(&self, x: Value) -> Result<Value> {
         let (g, hidden) = (self.g, self.config.encoder.hidden);
-        let x =
-            g.linear(x, self.layer("conv.pointwise_conv1", &[2 * hidden, hidden, 1])?.then(Activation::Glu));
-        let x = self.valid.map_or(x, |valid| g.mul(x, valid));
+        let gate = self.layer("conv.pointwise_conv1", &[2 * hidden, hidden, 1])?.then(Activation::Glu);
+        let gated = g.module(x, Some(self.norm("norm_conv")?), vec![gate], None);
+        let gated = self.valid.map_or(gated, |valid| g.mul(gated, valid));
 
         let kernel = self.config.encoder.conv_kernel;
         let mut depthwise = self.layer("conv.depthwise_conv", &[hidden, 1, kernel])?;
@@ -141,18 +128,12 @@ impl Block<'_> {
             taps.iter_mut().for_each(|tap| *tap *= gain);
             *bias = (*bias - mean[channel]) * gain + norm.bias[channel];
         }
-        let x = g.depthwise_silu(x, &depthwise);
-        Ok(g.linear(x, self.layer("conv.pointwise_conv2", &[hidden, hidden, 1])?))
+        let last = self.layer("conv.pointwise_conv2", &[hidden, hidden, 1])?;
+        Ok(g.module(g.depthwise_silu(gated, &depthwise), None, vec![last], Some(x)))
     }
 
-    fn norm(&self, x: Value, name: &str) -> Result<Value> {
-        self.g.layer_norm(
-            x,
-            self.weights,
-            &format!("{}.{name}", self.name),
-            self.config.encoder.hidden,
-            EPSILON,
-        )
+    fn norm(&self, name: &str) -> Result<Norm> {
+        Norm::layer(self.weights, &format!("{}.{name}", self.name), self.config.encoder.hidden, EPSILON)
     }
 
     fn layer(&self, name: &str, shape: &[usize]) -> Result<Linear> {

@@ -25,10 +25,13 @@ pub(super) fn total(config: &Config, recipe: Recipe, samples: usize, batch: usiz
 fn on_cpu(config: &Config, recipe: Recipe, frames: usize, batch: usize) -> Cost {
     let (hidden, inner) = (config.encoder.hidden, config.encoder.feed_forward);
     let (channels, mels) = (config.encoder.subsampling_channels, config.front_end.mels);
-    let tile = floats(2 * channels * (TILE * FACTOR / 2) * mels.div_ceil(2)) + SLACK;
-    // The widest moment is inside a feed-forward module, or inside one head's attention where that is not fused.
-    let scores = if recipe.fused { 0 } else { 7 * frames * frames };
-    let window = floats(frames * (3 * inner + 8 * hidden) + scores);
+    let (tile, window) = if recipe.has_own_kernels() {
+        // The widest moment is in attention or, where many threads divide a layer's weights, in a feed-forward module.
+        (0, floats(frames * (inner + 7 * hidden)))
+    } else {
+        let tile = floats(2 * channels * (TILE * FACTOR / 2) * mels.div_ceil(2)) + SLACK;
+        (tile, floats(frames * (3 * inner + 8 * hidden + 7 * frames)))
+    };
     // One batch is decoded while the next is encoded.
     let results = floats(2 * batch * frames * head(config));
     Cost {
@@ -60,7 +63,8 @@ fn on_gpu(config: &Config, recipe: Recipe, frames: usize, batch: usize) -> Cost 
 /// The weights from the subsampling's projection to the head's, with position tables that `reach` so many frames.
 fn encoder(config: &Config, recipe: Recipe, reach: usize) -> u64 {
     let (hidden, inner) = (config.encoder.hidden, config.encoder.feed_forward);
-    let table = if recipe.scheme == Scheme::Float { Scheme::Float } else { Scheme::Half };
+    let table =
+        if matches!(recipe.scheme, Scheme::Float | Scheme::Rotated) { recipe.scheme } else { Scheme::Half };
     let layer =
         recipe.scheme.bytes(4 * hidden * inner + 7 * hidden * hidden) + table.bytes(2 * reach * hidden);
     let subsampled = config.encoder.subsampling_channels * config.front_end.mels.div_ceil(FACTOR);
@@ -79,7 +83,9 @@ fn head(config: &Config) -> usize {
 fn decoder(config: &Config, recipe: Recipe) -> u64 {
     let Head::Transducer { hidden, joint, layers, .. } = config.head else { return 0 };
     let linear = layers * 8 * hidden * hidden + joint * (hidden + config.vocab);
-    floats(config.vocab * hidden) + recipe.scheme.bytes(linear) + 2 * SLACK
+    // In our own kernel it has no sessions, and reads its table of tokens a row at a time.
+    let graphs = if recipe.has_own_kernels() { 0 } else { floats(config.vocab * hidden) + 2 * SLACK };
+    recipe.scheme.bytes(linear) + graphs
 }
 
 fn floats(count: usize) -> u64 {

@@ -26,6 +26,8 @@ use crate::weights::Weights;
 
 /// A call is divided among the cores, down to this many windows each.
 const FEWEST_IN_STEP: usize = 4;
+/// From this many cores on, one thread would decode about as slowly as the rest encode, so each window gets its own.
+const MANY_CORES: usize = 8;
 
 pub(super) struct HostHead {
     source: Arc<ParakeetFiles>,
@@ -33,6 +35,7 @@ pub(super) struct HostHead {
     /// `None` for a CTC head.
     pub transducer: Option<(Form, Rules)>,
     threads: usize,
+    fewest_in_step: usize,
 }
 
 pub(super) enum Form {
@@ -40,9 +43,9 @@ pub(super) enum Form {
     Bytes(ByteDecoder),
 }
 
-/// f16 is for GPUs, and the CPU beside one decodes in 8 bits.
+/// The CPU decodes in 8 bits beside a GPU's f16 too.
 fn is_in_bytes(recipe: Recipe) -> bool {
-    recipe.scheme == Scheme::Half
+    matches!(recipe.scheme, Scheme::Rotated | Scheme::Half)
 }
 
 pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder: &Path) -> Result<()> {
@@ -73,6 +76,7 @@ impl HostHead {
             transducer: form.zip(rules(config)),
             source,
             threads,
+            fewest_in_step: if !recipe.padded && threads >= MANY_CORES { 1 } else { FEWEST_IN_STEP },
         })
     }
 
@@ -93,7 +97,8 @@ pub(super) fn rules(config: &Config) -> Option<Rules> {
 
 impl Decode for HostHead {
     fn decode(&self, windows: &[Encoded], hints: &[&Hints]) -> Result<Vec<Vec<Word>>> {
-        let share = windows.len().div_ceil((windows.len() / FEWEST_IN_STEP).clamp(1, self.threads)).max(1);
+        let share =
+            windows.len().div_ceil((windows.len() / self.fewest_in_step).clamp(1, self.threads)).max(1);
         let shares = windows.chunks(share).zip(hints.chunks(share));
         let tokens = interrupt::in_parallel(shares, |(windows, hints)| self.tokens(windows, hints))?;
         let seconds = FRAME as f64 / SAMPLE_RATE as f64;

@@ -6,9 +6,14 @@ use std::sync::Arc;
 use realfft::{RealFftPlanner, RealToComplex};
 
 use crate::audio::SAMPLE_RATE;
+use crate::error::Result;
+use crate::interrupt;
 
 /// Samples from one feature frame to the next.
 pub(crate) const HOP: usize = 160;
+
+/// Fewer frames than this are not worth a thread.
+const FRAMES_FOR_A_THREAD: usize = 500;
 
 /// Added to each energy before its logarithm: 2^-24.
 pub(super) const LOG_GUARD: f32 = 1.0 / (1 << 24) as f32;
@@ -93,23 +98,34 @@ impl Mel {
     }
 
     /// `[samples]` -> `[samples / 160, mels]`, each filter normalised over those frames.
-    pub fn features(&self, samples: &[f32]) -> Vec<f32> {
-        let frames = frames(samples.len());
+    pub fn features(&self, samples: &[f32], threads: usize) -> Result<Vec<f32>> {
+        let (frames, mels) = (frames(samples.len()), self.filters.len());
         if frames == 0 {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        // The window lies in the middle of the transform's input.
-        let margin = (self.fft.len() - self.window.len()) / 2;
         let (length, mut padded) = (samples.len() + self.fft.len(), Vec::new());
         padded.reserve_exact(length);
         self.front_end.emphasise(samples, length, &mut padded);
 
+        let (mut features, share) =
+            (vec![0.0; frames * mels], frames.div_ceil(threads.max(1)).max(FRAMES_FOR_A_THREAD));
+        interrupt::in_parallel(features.chunks_mut(share * mels).enumerate(), |(index, out)| {
+            self.energies(&padded[index * share * HOP..], out);
+            Ok(())
+        })?;
+        normalise(&mut features, mels);
+        Ok(features)
+    }
+
+    /// Fills `out`, `[frames, mels]`, with the logarithms of the filters' energies in the emphasised signal.
+    fn energies(&self, signal: &[f32], out: &mut [f32]) {
+        // The window lies in the middle of the transform's input.
+        let margin = (self.fft.len() - self.window.len()) / 2;
         let (mut input, mut spectrum) = (self.fft.make_input_vec(), self.fft.make_output_vec());
         let (mut scratch, mut power) = (self.fft.make_scratch_vec(), vec![0.0; spectrum.len()]);
-        let mut features = Vec::with_capacity(frames * self.filters.len());
-        for frame in 0..frames {
+        for (frame, out) in out.chunks_exact_mut(self.filters.len()).enumerate() {
             input.fill(0.0);
-            let windowed = padded[frame * HOP..].iter().zip(&self.window);
+            let windowed = signal[frame * HOP..].iter().zip(&self.window);
             input[margin..]
                 .iter_mut()
                 .zip(windowed)
@@ -118,13 +134,11 @@ impl Mel {
                 .process_with_scratch(&mut input, &mut spectrum, &mut scratch)
                 .expect("the transform made these buffers itself");
             power.iter_mut().zip(&spectrum).for_each(|(power, bin)| *power = bin.norm_sqr());
-            features.extend(self.filters.iter().map(|filter| {
+            for (out, filter) in out.iter_mut().zip(&self.filters) {
                 let bins = filter.weights.iter().zip(&power[filter.first_bin..]);
-                (bins.map(|(weight, power)| weight * power).sum::<f32>() + LOG_GUARD).ln()
-            }));
+                *out = (bins.map(|(weight, power)| weight * power).sum::<f32>() + LOG_GUARD).ln();
+            }
         }
-        normalise(&mut features, self.filters.len());
-        features
     }
 }
 
@@ -187,7 +201,7 @@ mod tests {
             let file = std::fs::read(fixture(folder).join("expected.safetensors")).unwrap();
             let file = safetensors::SafeTensors::deserialize(&file).unwrap();
             for case in Case::all(&format!("{folder}/expected.json")) {
-                let features = mel.features(&case.audio());
+                let features = mel.features(&case.audio(), 3).unwrap();
                 assert_eq!(features.len(), case.feature_frames * mels);
                 let ours: Vec<_> = features.chunks(mels).step_by(case.features_step).flatten().collect();
                 let theirs = file.tensor(&format!("features.{}", case.samples)).unwrap().data().as_chunks().0;
@@ -205,7 +219,7 @@ mod tests {
         let mel = Mel::new(&FrontEnd::standard(80));
         for (samples, frames) in [(0, 0), (319, 0), (320, 2), (479, 2), (16_000, 100)] {
             let samples: Vec<_> = (0..samples).map(|at| (at as f32).sin()).collect();
-            let features = mel.features(&samples);
+            let features = mel.features(&samples, 1).unwrap();
             assert_eq!(features.len(), frames * 80);
             assert!(features.iter().all(|value| value.is_finite()));
         }
@@ -213,6 +227,9 @@ mod tests {
 
     #[test]
     fn digital_silence_gives_zeros() {
-        assert_eq!(Mel::new(&FrontEnd::standard(128)).features(&[0.0; 48_000]), vec![0.0; 300 * 128]);
+        assert_eq!(
+            Mel::new(&FrontEnd::standard(128)).features(&[0.0; 48_000], 1).unwrap(),
+            vec![0.0; 300 * 128]
+        );
     }
 }

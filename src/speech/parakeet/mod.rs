@@ -12,6 +12,7 @@ mod mel;
 mod nemo;
 mod network;
 mod search;
+mod single;
 mod source;
 mod stock;
 mod subsampling;
@@ -65,11 +66,8 @@ impl Model for Parakeet {
     fn convert(&self, recipe: Recipe, folder: &Path) -> Result<()> {
         let ParakeetFiles { config, weights, .. } = &*self.0;
         head::convert(config, weights, recipe, folder)?;
-        if recipe.padded {
-            return batched::convert(config, weights, recipe, folder);
-        }
-        subsampling::convert(config, weights, recipe, folder)?;
-        conformer::convert(config, weights, recipe, folder)
+        let encoder = if recipe.padded { batched::convert } else { single::convert };
+        encoder(config, weights, recipe, folder)
     }
 
     fn load(&self, recipe: Recipe, folder: &Path, options: SessionOptions) -> Result<Box<dyn Network>> {

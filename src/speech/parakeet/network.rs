@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use super::FRAME;
 use super::batched::BatchedEncoder;
-use super::config::Config;
-use super::conformer::{self, MAX_FRAMES};
+use super::conformer::MAX_FRAMES;
 use super::head::HostHead;
-use super::mel::Mel;
+use super::single::SingleEncoder;
 use super::source::ParakeetFiles;
-use super::subsampling::Subsampling;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::Recipe;
-use crate::ort::session::{Input, Session, SessionOptions};
+use crate::ort::session::SessionOptions;
 use crate::speech::model::{Decode, Encoded, Network, Wanted};
 use crate::speech::window::Hints;
 use crate::transcript::Word;
@@ -29,14 +27,6 @@ enum Encoder {
     Batched(BatchedEncoder),
 }
 
-/// Takes one window at a time. On a CPU a batch is no faster, and takes the memory of them all.
-struct SingleEncoder {
-    mel: Mel,
-    subsampling: Subsampling,
-    conformer: Session,
-    width: usize,
-}
-
 impl ParakeetNetwork {
     pub fn new(
         source: Arc<ParakeetFiles>,
@@ -47,30 +37,9 @@ impl ParakeetNetwork {
         let encoder = if recipe.padded {
             Encoder::Batched(BatchedEncoder::load(&source.config, folder, &options)?)
         } else {
-            Encoder::Single(SingleEncoder::load(&source.config, folder, &options)?)
+            Encoder::Single(SingleEncoder::load(&source.config, recipe, folder, &options)?)
         };
         Ok(Self { encoder, head: Arc::new(HostHead::load(source, recipe, folder, options)?) })
-    }
-}
-
-impl SingleEncoder {
-    fn load(config: &Config, folder: &Path, options: &SessionOptions) -> Result<Self> {
-        Ok(Self {
-            mel: Mel::new(&config.front_end),
-            subsampling: Subsampling::load(config, folder, options)?,
-            conformer: Session::load(&folder.join(conformer::FILE), options)?.shrinking(options),
-            width: config.encoder.hidden,
-        })
-    }
-
-    fn encode(&self, window: &[f32], wanted: Wanted) -> Result<Encoded> {
-        let frames = self.subsampling.run(&self.mel.features(window))?;
-        let length = frames.len() / self.width;
-        if length == 0 {
-            return Ok(Encoded::default());
-        }
-        let input = ("frames", Input::F32(&[1, length, self.width], &frames));
-        Ok(Encoded::run(&self.conformer, &[input], &[length], wanted)?.swap_remove(0))
     }
 }
 

@@ -89,7 +89,7 @@ impl Stock {
         let int8 = self.encoder.path.with_extension("").with_extension("int8.onnx");
         match scheme {
             Scheme::Float => Ok(self.clone()),
-            Scheme::Blocks | Scheme::Rotated(_) if int8.exists() => Stock::open(&int8),
+            Scheme::Blocks | Scheme::Rotated if int8.exists() => Stock::open(&int8),
             _ => Err(ErrorKind::Setting.error(format_args!(
                 "{} runs as it is and has no {} form beside it; leave out --precision",
                 self.encoder.path.display(),

@@ -1,9 +1,12 @@
 //! The encoder's first stage: three strided convolutions that turn 10 ms frames into 80 ms ones.
 //!
-//! Run on 120 s at once, its first layer alone takes 400 MB. It is local in time, so it runs in tiles. It is
-//! always f32, because its outputs reach several thousand on real speech. `batched/` has its form for a GPU.
+//! Run on 120 s at once, its first layer alone takes 400 MB. It is local in time, so it runs in tiles: as a graph of
+//! its own in f32, or inside our kernel. `batched/` has its form for a GPU.
 
 use std::path::Path;
+
+use kernels::Activation;
+pub(super) use kernels::subsampling::FACTOR;
 
 use super::config::Config;
 use crate::error::Result;
@@ -12,8 +15,6 @@ use crate::nn::recipe::{Recipe, Scheme};
 use crate::ort::session::{Input, Session, SessionOptions};
 use crate::weights::Weights;
 
-/// Mel frames in one output frame.
-pub(super) const FACTOR: usize = 8;
 /// Output frames in one tile: few enough to stay in a CPU's cache.
 pub(super) const TILE: usize = 64;
 const FILE: &str = "subsampling.onnx";
@@ -36,20 +37,30 @@ pub(super) fn convert(config: &Config, weights: &Weights, recipe: Recipe, folder
     g.finish()
 }
 
+/// The same in our own kernel, from `[1, frames, mels]`.
+pub(super) fn append(g: &Graph, config: &Config, weights: &Weights, features: Value) -> Result<Value> {
+    let channels = config.encoder.subsampling_channels;
+    let spatial = |index| read_layer(weights, index, &[channels, 1, 3, 3]);
+    let pointwise =
+        |index| Result::Ok(read_layer(weights, index, &[channels, channels, 1, 1])?.then(Activation::Relu));
+    let (spatial, pointwise) = ([spatial(0)?, spatial(2)?, spatial(5)?], [pointwise(3)?, pointwise(6)?]);
+    Ok(g.subsampling(features, config.front_end.mels, spatial, pointwise, read_projection(config, weights)?))
+}
+
 pub(super) fn read_layer(weights: &Weights, index: usize, shape: &[usize]) -> Result<Linear> {
     Linear::read(weights, &format!("encoder.subsampling.layers.{index}"), shape)
 }
 
-/// `[.., channels × bands] -> [.., hidden]`.
+/// `[.., channels × bands] -> [.., hidden]`. Not in f16, since its outputs reach several thousand on real speech.
 pub(super) fn projection(g: &Graph, config: &Config, weights: &Weights, x: Value) -> Result<Value> {
+    Ok(g.linear_in(Scheme::Float, x, read_projection(config, weights)?))
+}
+
+fn read_projection(config: &Config, weights: &Weights) -> Result<Linear> {
     let hidden = config.encoder.hidden;
     let shape = [hidden, config.encoder.subsampling_channels * config.front_end.mels.div_ceil(FACTOR)];
     let scale = if config.encoder.scale_input { (hidden as f32).sqrt() } else { 1.0 };
-    Ok(g.linear_in(
-        Scheme::Float,
-        x,
-        Linear::read(weights, "encoder.subsampling.linear", &shape)?.scaled(scale),
-    ))
+    Ok(Linear::read(weights, "encoder.subsampling.linear", &shape)?.scaled(scale))
 }
 
 pub(super) struct Subsampling {

@@ -5,19 +5,19 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::decoder::Decoder;
 use super::head::Form;
 use super::network::ParakeetNetwork;
 use super::search::Transducer;
 use super::*;
 use crate::audio::{SAMPLE_RATE, read_all};
-use crate::nn::recipe::{Scheme, WeightRange};
+use crate::nn::recipe::Scheme;
 use crate::speech::engine::check::difference;
 use crate::speech::fixtures::{Case, converted, divergence, expected, fixture};
 use crate::speech::model::{Decode, Encoded, Wanted};
 use crate::speech::token::Token;
 use crate::speech::window::Hints;
-use crate::testing::{distance, noise, repository};
+use crate::store::PARAKEET;
+use crate::testing::{distance, noise, repository, shared, store};
 
 pub(super) const HEADS: [&str; 3] = ["parakeet-tdt", "parakeet-rnnt", "parakeet-ctc"];
 pub(super) const WIDTH: usize = 64;
@@ -84,13 +84,14 @@ fn f32_equals_transformers_for_every_head_and_length() {
 }
 
 #[test]
-fn our_kernels_equal_transformers_but_for_the_f16_position_table() {
+fn our_kernels_are_close_to_transformers() {
     for name in HEADS {
         let cases = Case::all(&format!("{name}/expected.json"));
-        let (network, _folder) = load(&fixture(name), Recipe { fused: true, ..Recipe::cpu(Scheme::Float) });
+        let (network, _folder) = load(&fixture(name), Recipe::cpu(Scheme::Rotated));
         for (case, encoded) in cases.iter().zip(encode(&network, &cases)) {
-            let error = encoder_error(name, case, &encoded);
-            assert!(error < 5e-3, "{name}, {} samples: {error}", case.samples);
+            let ours = encoded.hidden.chunks(WIDTH).step_by(case.encoder_step).collect::<Vec<_>>().concat();
+            let error = distance(&expected(name, &format!("encoder.{}", case.samples)), &ours);
+            assert!(error < 0.05, "{name}, {} samples: {error}", case.samples);
         }
     }
 }
@@ -111,7 +112,7 @@ fn windows_of_any_length_up_to_the_longest_slice_run() {
     let audio = noise(1, 120 * SAMPLE_RATE + 1);
     for recipe in [
         Recipe::cpu(Scheme::Blocks),
-        Recipe::cpu(Scheme::Rotated(WeightRange::Paired)),
+        Recipe::cpu(Scheme::Rotated),
         Recipe::cuda(Scheme::Half),
         Recipe::cuda(Scheme::Half).fusing(),
     ] {
@@ -159,15 +160,15 @@ fn the_decoder_in_bytes_stays_close_to_f32_whatever_goes_in_step_with_it() {
 /// Follows the first decoder's tokens with all of them, and adds up how far the others' distributions are from it.
 ///
 /// Each frame holds all the decoders' frames, side by side.
-struct Forced<'a, T> {
-    decoders: [&'a T; 3],
+struct Forced<'a, S> {
+    decoders: [&'a dyn Transducer<State = S>; 3],
     vocab: usize,
     /// For each step, each decoder's divergence.
     divergences: RefCell<Vec<[f64; 3]>>,
 }
 
-impl<T: Transducer> Transducer for Forced<'_, T> {
-    type State = [T::State; 3];
+impl<S: Clone> Transducer for Forced<'_, S> {
+    type State = [S; 3];
 
     fn start(&self) -> Result<Self::State> {
         Ok(self.decoders.map(|decoder| decoder.start().unwrap()))
@@ -204,17 +205,18 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
             .success()
     );
     let audio = read_all(&repository("samples/hearing.mp3")).unwrap();
-    let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated(WeightRange::of_this_cpu())];
+    let schemes = [Scheme::Float, Scheme::Blocks, Scheme::Rotated];
     let networks = schemes.map(|scheme| load(&path, Recipe::cpu(scheme)));
     let encoded = networks
         .each_ref()
         .map(|(network, _)| network.encode(&[&audio[..40 * SAMPLE_RATE]], Wanted::All).unwrap());
     let config = &Parakeet::open(&path).unwrap().0.config;
-    let options = crate::testing::on_cpu(2);
-    let decoders = networks
-        .each_ref()
-        .map(|(_, folder)| Decoder::load(config, folder.path(), &options).unwrap().unwrap());
-    let decoders = decoders.each_ref();
+    let [Form::Graphs(float), Form::Graphs(blocks), Form::Bytes(int8)] =
+        networks.each_ref().map(|(network, _)| &network.head.transducer.as_ref().unwrap().0)
+    else {
+        panic!("it has other decoders")
+    };
+    let decoders: [&dyn Transducer<State = _>; 3] = [float, blocks, int8];
     let frames = encoded[0][0].frames;
     let head =
         (0..frames).flat_map(|at| encoded.iter().flat_map(move |it| it[0].frame(at))).copied().collect();
@@ -226,4 +228,42 @@ fn int8_is_about_as_close_to_float_as_blocks_are_despite_outlier_channels() {
     let apart = [1, 2].map(|index| difference(&encoded[0][0], &encoded[index][0]));
     println!("mean KL from f32: blocks {blocks:.5}, int8 {int8:.5}; encoder outputs {apart:.4?} apart");
     assert!(blocks > 0.0 && int8 <= 2.0 * blocks);
+}
+
+/// The error of the middle frame, in the terms of [`difference`]. A few frames, where the model wavers between two
+/// readings, change with any rounding, and can make up most of the whole.
+fn median_difference(reference: &Encoded, other: &Encoded) -> f64 {
+    let width = reference.hidden.len() / reference.frames;
+    let squares = |(a, b): (&[f32], &[f32])| a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum();
+    let mut errors: Vec<f64> =
+        reference.hidden.chunks(width).zip(other.hidden.chunks(width)).map(squares).collect();
+    errors.sort_by(f64::total_cmp);
+    let mean = errors.iter().sum::<f64>() / errors.len() as f64;
+    difference(reference, other) * (errors[errors.len() / 2] / mean).sqrt()
+}
+
+#[test]
+#[ignore = "reads ../shared, and converts the real Parakeet three times"]
+fn slow_int8_is_closer_to_float_than_blocks_are_in_most_frames_of_real_speech() {
+    let names = [
+        "corpus/scotus/85-1088-bench.mp3",
+        "corpus/librispeech/1688-142285.mp3",
+        "failures/spanish-drifts.opus",
+    ];
+    let audio = names.map(|name| read_all(&shared(name)).unwrap());
+    let windows = [
+        &audio[0][..60 * SAMPLE_RATE],
+        &audio[1][..60 * SAMPLE_RATE],
+        &audio[2][..audio[2].len().min(40 * SAMPLE_RATE)],
+    ];
+    let model = store().model(PARAKEET).unwrap();
+    let [float, blocks, int8] = [Scheme::Float, Scheme::Blocks, Scheme::Rotated]
+        .map(|scheme| load(&model, Recipe::cpu(scheme)).0.encode(&windows, Wanted::All).unwrap());
+    for (index, name) in names.iter().enumerate() {
+        let [blocks, int8] = [&blocks[index], &int8[index]].map(|other| {
+            [difference, median_difference].map(|measure| 100.0 * measure(&float[index], other))
+        });
+        println!("{name}, % from f32 over all and in the middle frame: blocks {blocks:.2?}, int8 {int8:.2?}");
+        assert!(int8[1] < blocks[1]);
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use kernels::{Activation, transposed};
+
 use super::config::{Config, Norm};
 use crate::error::Result;
-use crate::nn::graph::{Element, Graph, Linear, Value};
-use crate::nn::kernels::Activation;
-use crate::nn::quantize::transposed;
+use crate::nn::graph::{self, Element, Graph, Linear, Value};
 use crate::nn::recipe::{Recipe, Scheme};
 use crate::weights::Weights;
 
@@ -65,9 +65,10 @@ impl Builder<'_> {
         let scheme = if index == 0 { Scheme::Float } else { g.recipe().scheme };
         let norm = format!("wav2vec2.{name}.layer_norm");
         let x = match self.config.feat_extract_norm {
-            Norm::Layer => {
-                g.layer_norm(g.linear_in(scheme, x, layer), self.weights, &norm, outputs, CONV_EPSILON)?
-            }
+            Norm::Layer => g.norm(
+                g.linear_in(scheme, x, layer),
+                &graph::Norm::layer(self.weights, &norm, outputs, CONV_EPSILON)?,
+            ),
             Norm::Group if index == 0 => {
                 self.normalized_over_time(x, &layer, &Linear::read(self.weights, &norm, &[outputs])?)
             }
@@ -143,11 +144,12 @@ impl Builder<'_> {
         let (hidden, inner) = (self.config.hidden_size, self.config.intermediate_size);
         let up = self.layer(&format!("{name}.feed_forward.intermediate_dense"), &[inner, hidden])?;
         let down = self.layer(&format!("{name}.feed_forward.output_dense"), &[hidden, inner])?;
-        Ok(self.g.linear(self.g.linear(x, up.then(Activation::Gelu)), down))
+        Ok(self.g.module(x, None, vec![up.then(Activation::Gelu), down], None))
     }
 
     fn norm(&self, x: Value, name: &str, width: usize) -> Result<Value> {
-        self.g.layer_norm(x, self.weights, &format!("wav2vec2.{name}"), width, self.config.layer_norm_eps)
+        let epsilon = self.config.layer_norm_eps;
+        Ok(self.g.norm(x, &graph::Norm::layer(self.weights, &format!("wav2vec2.{name}"), width, epsilon)?))
     }
 
     fn layer(&self, name: &str, shape: &[usize]) -> Result<Linear> {

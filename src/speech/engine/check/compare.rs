@@ -4,15 +4,17 @@
 //! full-length slice.
 
 use super::Verdict;
-use super::trial::{Trial, clip, difference, has_room};
+use super::reference::difference_from_stored;
+use super::trial::{Trial, difference, has_room};
 use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
 use crate::nn::recipe::{Recipe, Scheme};
+use crate::speech::clip::clip;
 use crate::speech::engine::precision::Candidates;
 use crate::speech::engine::start::EngineSetup;
 use crate::store::PARAKEET;
 
-/// An encoder output agrees with f32's if their [`difference`] is at most this. Parakeet v3's is 4.5% in blocks.
+/// An encoder output agrees with f32's if their [`difference`] is at most this. Parakeet v3's is 3.6% in blocks.
 const CLOSE: f64 = 0.05;
 /// Two 8-bit schemes err independently, so this is about how far apart they are when each is [`CLOSE`].
 const BOTH_CLOSE: f64 = std::f64::consts::SQRT_2 * CLOSE;
@@ -25,6 +27,16 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
     let clip = clip()?;
     let length = if fast.is_empty() { 0 } else { setup.full_slice() };
     let slice: Vec<_> = clip.iter().copied().cycle().take(length).collect();
+    // Most first runs are of the default model on a CPU, and end here, with one conversion.
+    let first = first_trial(setup, *safe, fast, &clip, &slice)?;
+    if let Some(trial) = first.as_ref().filter(|trial| !trial.is_garbled())
+        && let Some(apart) = difference_from_stored(&trial.encoded).filter(|&apart| apart <= CLOSE)
+    {
+        let Recipe { scheme, fused, .. } = trial.recipe;
+        let why = format!("the encoder's output is {:.1}% from f32's", 100.0 * apart);
+        setup.loader.report().notice(&format!("self-check: using {}; {why}", trial.recipe.name()));
+        return Ok(Verdict { scheme, fused, doubt: None });
+    }
     // A card that has room only for f16 is held to the CPU's f32.
     let asks_cpu =
         safe.padded && safe.scheme == Scheme::Float && !fast.is_empty() && !has_room(setup, *safe)?;
@@ -42,7 +54,8 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
     let (mut promoted, mut rejected, mut findings) = (None, Vec::new(), Vec::new());
     // A plain graph always runs on the card first, so that a card that fails is not taken for a fault of the fused one.
     let plainest = fast.last().filter(|_| asks_cpu);
-    let mut early = plainest.map(|&recipe| Trial::of_whole(setup, recipe, &clip, slice)).transpose()?;
+    let plainest = plainest.map(|&recipe| Trial::of_whole(setup, recipe, &clip, slice)).transpose()?;
+    let mut early = plainest.or(first.filter(|trial| trial.samples == slice.len()));
     for &recipe in fast {
         let trial = match early.take_if(|early| early.recipe == recipe) {
             None => survived(setup, recipe, &clip, slice, &mut findings)?,
@@ -68,6 +81,20 @@ pub(super) fn compare(setup: &EngineSetup, Candidates { safe, fast }: &Candidate
     check_words(setup, recipe, kept.unwrap_or(&reference))?;
     let doubt = stopgap.map(|_| format!("{findings}, but f32 does not fit: raise --memory-budget to use it"));
     Ok(Verdict { scheme: recipe.scheme, fused: recipe.fused, doubt })
+}
+
+/// The trial of our own kernels on the whole slice, unless it can lead to no verdict and so would be repeated at every start.
+fn first_trial(
+    setup: &EngineSetup,
+    safe: Recipe,
+    fast: &[Recipe],
+    clip: &[f32],
+    slice: &[f32],
+) -> Result<Option<Trial>> {
+    let Some(&own) = fast.first().filter(|recipe| recipe.has_own_kernels()) else { return Ok(None) };
+    let has_a_reference = setup.loader.name == PARAKEET || has_room(setup, safe)?;
+    let is_whole = setup.fit(own, slice.len())?.samples == slice.len();
+    (has_a_reference && is_whole).then(|| Trial::of(setup, own, clip, slice)).transpose()
 }
 
 /// The CPU's trial in f32. A disk that has no room for it counts as a shortage of memory does.

@@ -1,8 +1,9 @@
 //! The self-check: whether a fast recipe can be trusted with these weights on this device.
 //!
-//! It runs once for each model, device and runtime version, and its verdict is kept in the cache.
+//! It runs once for each model, device, form of our kernels and runtime version, and its verdict is kept in the cache.
 
 mod compare;
+mod reference;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -13,14 +14,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use self::compare::compare;
+pub(crate) use self::trial::GARBLED;
 #[cfg(test)]
 pub(crate) use self::trial::difference;
-pub(crate) use self::trial::{GARBLED, TEXT, clip};
 use super::precision::{Candidates, Precision};
 use super::start::EngineSetup;
 use crate::digest::Key;
 use crate::error::{ErrorKind, Result, cannot_write};
+use crate::nn;
 use crate::nn::recipe::{Recipe, Scheme};
+pub(crate) use crate::speech::clip::{TEXT, clip};
 use crate::weights::read_json;
 
 const FILE: &str = "verdict.json";
@@ -62,6 +65,7 @@ pub(super) fn choose(setup: &EngineSetup, precision: Precision) -> Result<Recipe
 fn verdict(setup: &EngineSetup, candidates: &Candidates) -> Result<Verdict> {
     let key =
         candidates.fast.iter().fold(Key::default().with(candidates.safe.key()), |key, it| key.with(it.key()));
+    let key = if candidates.fastest().has_own_kernels() { key.with(nn::form().name()) } else { key };
     let (store, entry) = (&setup.loader.store, &setup.entry("check", key));
     let check = |folder: &Path| {
         let (verdict, path) = (compare(setup, candidates)?, folder.join(FILE));

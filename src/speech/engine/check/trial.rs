@@ -1,15 +1,14 @@
 //! One recipe's results on the built-in clip, and on a whole slice of it.
 
-use crate::audio;
 use crate::error::Result;
 use crate::nn::recipe::Recipe;
+use crate::report::Step;
+use crate::speech::clip::{TEXT, clip};
 use crate::speech::engine::start::EngineSetup;
 use crate::speech::model::{Encoded, Wanted};
 use crate::speech::window::Hints;
 use crate::transcript::Word;
 
-/// What the built-in clip says. Its voice is synthetic.
-pub(crate) const TEXT: &str = include_str!("../../../../assets/check.txt");
 /// A word error rate above this is not a slip but a failure.
 pub(crate) const GARBLED: f64 = 0.3;
 
@@ -19,11 +18,6 @@ pub(super) struct Trial {
     pub samples: usize,
     pub encoded: Encoded,
     pub word_error_rate: f64,
-}
-
-/// The built-in clip.
-pub(crate) fn clip() -> Result<Vec<f32>> {
-    audio::decode_bytes(include_bytes!("../../../../assets/check.ogg"))
 }
 
 /// Whether `recipe` can be tried within the budget.
@@ -43,6 +37,7 @@ impl Trial {
         let is_batched =
             recipe.padded && setup.cost(recipe, clip.len(), 2).working <= started.fit.cost.working;
         let batch = &[&clip[clip.len() / 2..], clip][usize::from(!is_batched)..];
+        let _shown = Step::begin(setup.loader.report(), format!("checking {}", setup.label(recipe)));
         setup.with_network(&mut started, |network| {
             let short = network.encode(batch, Wanted::Head)?.split_off(batch.len() - 1);
             let words = if short.iter().all(Encoded::is_finite) {

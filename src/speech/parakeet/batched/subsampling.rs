@@ -4,7 +4,7 @@
 //! for each channel, of three rows side by side with a banded matrix.
 
 use crate::error::Result;
-use crate::nn::graph::{Attribute, Element, Graph, Linear, Value};
+use crate::nn::graph::{Element, Graph, Linear, Value};
 use crate::speech::parakeet::config::Config;
 use crate::speech::parakeet::subsampling::{projection, read_layer};
 use crate::weights::Weights;
@@ -79,7 +79,7 @@ fn patches(g: &Graph, features: Value, valid: Value, mels: usize) -> Value {
     };
     let columns = |entry| (0..TAPS * bands).map(move |column| place(entry, column / bands, column % bands));
     let places: Vec<_> = (0..PATCH).flat_map(columns).collect();
-    let gathered = g.op("Gather", &[rows, g.ints(&places)], &[Attribute::of_int("axis", 2)]);
+    let gathered = g.gather_along(rows, 2, g.ints(&places));
     g.transpose(g.reshape(gathered, &[0, 0, PATCH as i64, -1]), &[0, 2, 1, 3])
 }
 

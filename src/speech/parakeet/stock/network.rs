@@ -57,7 +57,7 @@ impl StockNetwork {
 
     /// The export shows only what the decoder reads, so `hidden` stays empty.
     fn encode_window(&self, samples: &[f32]) -> Result<Encoded> {
-        let (features, mels) = (self.mel.features(samples), self.stock.mels);
+        let (features, mels) = (self.mel.features(samples, 1)?, self.stock.mels);
         let length = features.len() / mels;
         if length == 0 {
             return Ok(Encoded::default());

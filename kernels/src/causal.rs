@@ -6,10 +6,11 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::activation::ROUNDER;
-use super::product::{ROWS, columns};
-use super::threads::{Threads, in_parallel};
+use crate::cpu::Cpu;
+use crate::math::ROUNDER;
 
+/// Rows of one tile. With two vectors of columns that is twelve sums, as many as AVX2 has registers for.
+const ROWS: usize = 6;
 /// The most queries in one task, which share the cost of gathering each block of keys.
 const QUERIES: usize = 192;
 /// Keys in one block. With their scores they stay in the first-level cache.
@@ -21,13 +22,14 @@ const HIDDEN: f32 = -1e30;
 type Lanes<S> = [<S as Simd>::f32s; 2];
 
 /// The inputs of grouped-query attention.
-pub(crate) struct CausalAttention<'a> {
+pub struct CausalAttention<'a> {
     /// `[sequences, tokens, heads × group × size]`.
     pub queries: &'a [f32],
     /// The sequences' keys and values, each `[sequences, tokens, heads × size]`.
     pub own: [&'a [f32]; 2],
     /// The past's keys and values, each `[past tokens, heads × size]`.
     pub past: [&'a [f32]; 2],
+    /// In each sequence.
     pub tokens: usize,
     /// Channels in one head.
     pub size: usize,
@@ -39,23 +41,23 @@ pub(crate) struct CausalAttention<'a> {
 
 impl CausalAttention<'_> {
     /// Fills `out`, which is shaped as the queries are.
-    pub fn run<P: Threads>(self, threads: &P, out: &mut [f32]) -> Result<(), P::Error> {
-        pulp::Arch::new().dispatch(Call { inputs: self, threads, out })
+    pub fn run(self, cpu: Cpu, out: &mut [f32]) {
+        cpu.form.with_simd(Call { inputs: self, cpu, out });
     }
 }
 
 /// The arguments of [`CausalAttention::run`], on their way to the form for this CPU's vectors.
-struct Call<'a, P> {
+struct Call<'a> {
     inputs: CausalAttention<'a>,
-    threads: &'a P,
+    cpu: Cpu<'a>,
     out: &'a mut [f32],
 }
 
-impl<P: Threads> WithSimd for Call<'_, P> {
-    type Output = Result<(), P::Error>;
+impl WithSimd for Call<'_> {
+    type Output = ();
 
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self { inputs: CausalAttention { queries, own, past, tokens, size, group, heads }, threads, out } =
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { inputs: CausalAttention { queries, own, past, tokens, size, group, heads }, cpu, out } =
             self;
         let sequences = queries.len() / (tokens * heads * group * size);
         let job = CausalWork { simd, queries, own, past, tokens, size, group, heads };
@@ -69,12 +71,12 @@ impl<P: Threads> WithSimd for Call<'_, P> {
             let query = token % tokens * group + index % group;
             tasks[(token / tokens * heads + head) * blocks + query / QUERIES].push(row);
         }
-        in_parallel(threads, tasks, |task, rows| {
+        cpu.each(tasks.into_iter().enumerate(), |(task, rows), _: &mut ()| {
             simd.vectorize(
                 #[inline(always)]
                 || job.attend(task / blocks / heads, task / blocks % heads, task % blocks * QUERIES, rows),
             );
-        })
+        });
     }
 }
 
@@ -106,7 +108,7 @@ struct Panel<S: Simd> {
 }
 
 impl<S: Simd> CausalWork<'_, S> {
-    const COLUMNS: usize = columns::<S>();
+    const COLUMNS: usize = 2 * S::F32_LANES;
 
     fn past_tokens(&self) -> usize {
         self.past[0].len() / (self.heads * self.size)

@@ -1,7 +1,7 @@
-"""Turns the twin in TWINS/transformers into the peers' layouts, leaving those that exist alone.
+"""Puts Parakeet v3, or its twin, into the peers' layouts under FOLDER, leaving those that exist alone.
 
-TWINS/nemo/twin.nemo is saved by NeMo. TWINS/onnx is NeMo's export with its int8 form, as onnx-asr reads them.
-TWINS/sherpa-onnx holds the same int8 encoder, with the predictor and the joint as two graphs.
+FOLDER/nemo/model.nemo is saved by NeMo. FOLDER/onnx is NeMo's export with its int8 form, as onnx-asr reads
+them. FOLDER/sherpa-onnx holds the same int8 encoder, with the predictor and the joint as two graphs.
 """
 
 import argparse
@@ -19,7 +19,6 @@ from nemo_layouts import export_onnx, save_nemo
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from safetensors.numpy import load_file
 from sentencepiece import sentencepiece_model_pb2
-from twin import vocabulary
 
 # As in v3's own configuration.
 POSITIONS = 5000
@@ -58,7 +57,7 @@ def write_sherpa(folder: Path, stock: Path, model: Architecture, network: Any) -
         "pred_rnn_layers": model.lstm_layers,
         "pred_hidden": model.predictor,
         # sherpa-onnx recognises a TDT model by "tdt" in this field.
-        "url": "twin of parakeet-tdt-0.6b-v3",
+        "url": "parakeet-tdt-0.6b-v3",
     }
     onnx.helper.set_model_props(encoder, {key: str(value) for key, value in metadata.items()})
     onnx.save(encoder, folder / "encoder.int8.onnx")
@@ -70,42 +69,44 @@ def write_sherpa(folder: Path, stock: Path, model: Architecture, network: Any) -
     shutil.copy(stock / "vocab.txt", folder / "tokens.txt")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "twins", nargs="?", type=Path, default=Path(__file__).parents[1] / "target/bench/twins"
-    )
-    twins = parser.parse_args().twins.resolve()
-    source = twins / "transformers"
-    if not source.is_dir():
-        raise SystemExit(f"{source} is missing: write it with bench/twin.py")
+def write_layouts(source: Path, models: Path) -> None:
     config = json.loads((source / "config.json").read_text())
     model = Architecture(layers=config["encoder_config"]["num_hidden_layers"])
-    pieces = vocabulary(model.pieces)
+    ids = json.loads((source / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
+    pieces = sorted(ids, key=ids.get)[: model.pieces]
+    models.mkdir(parents=True, exist_ok=True)
 
     @functools.cache
     def network() -> Any:
         from nemo.collections.asr.models import ASRModel
 
-        return ASRModel.restore_from(str(twins / "nemo/twin.nemo"), map_location="cpu").eval()
+        return ASRModel.restore_from(str(models / "nemo/model.nemo"), map_location="cpu").eval()
 
-    if not (twins / "nemo").exists():
-        with building(twins / "nemo") as folder:
+    if not (models / "nemo").exists():
+        with building(models / "nemo") as folder:
             tokenizer = sentencepiece_model(pieces)
             save_nemo(
-                folder / "twin.nemo", model, load_file(source / "model.safetensors"), tokenizer, POSITIONS
+                folder / "model.nemo", model, load_file(source / "model.safetensors"), tokenizer, POSITIONS
             )
-    if not (twins / "onnx").exists():
-        with building(twins / "onnx") as folder:
+    if not (models / "onnx").exists():
+        with building(models / "onnx") as folder:
             export_onnx(folder, model, network(), pieces)
             # The quantiser holds several copies of the weights, so let go of NeMo's first.
             network.cache_clear()
             for name in ("encoder-model", "decoder_joint-model"):
                 int8 = folder / f"{name}.int8.onnx"
                 quantize_dynamic(folder / f"{name}.onnx", int8, weight_type=QuantType.QUInt8)
-    if not (twins / "sherpa-onnx").exists():
-        with building(twins / "sherpa-onnx") as folder:
-            write_sherpa(folder, twins / "onnx", model, network())
+    if not (models / "sherpa-onnx").exists():
+        with building(models / "sherpa-onnx") as folder:
+            write_sherpa(folder, models / "onnx", model, network())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, help="the model in the layout of transformers")
+    parser.add_argument("folder", type=Path)
+    args = parser.parse_args()
+    write_layouts(args.source, args.folder.resolve())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,77 @@
+//! What follows a linear layer.
+
+use crate::form::COLUMNS;
+use crate::math::Math;
+
+/// The numbers are stored in packed layers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activation {
+    /// The values as they are.
+    None = 0,
+    /// `x × sigmoid(x)`.
+    Silu = 1,
+    /// With the error function.
+    Gelu = 2,
+    /// The first half of a row times the sigmoid of the second.
+    Glu = 3,
+    /// The first half of a row times the SiLU of the second.
+    SwiGlu = 4,
+    /// Negative values become zero.
+    Relu = 5,
+}
+
+impl Activation {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 6] = [Self::None, Self::Silu, Self::Gelu, Self::Glu, Self::SwiGlu, Self::Relu];
+
+    /// How many values it makes of a row of `width`.
+    pub fn outputs(self, width: usize) -> usize {
+        if matches!(self, Self::Glu | Self::SwiGlu) { width / 2 } else { width }
+    }
+
+    /// Adds what it makes of `values` to `out`, which may be too short for all of that.
+    #[inline(always)]
+    pub(crate) fn add_to(self, math: Math, values: &[f32; COLUMNS], out: &mut [f32]) {
+        let (plain, gates) = values.split_at(COLUMNS / 2);
+        let gated = out.iter_mut().zip(plain.iter().zip(gates));
+        // One loop each, or they would not become vector code.
+        match self {
+            Self::Glu => {
+                for (out, (value, &gate)) in gated {
+                    *out += value * math.sigmoid(gate);
+                }
+            }
+            Self::SwiGlu => {
+                for (out, (value, &gate)) in gated {
+                    *out += value * math.silu(gate);
+                }
+            }
+            Self::None => {
+                for (out, value) in out.iter_mut().zip(values) {
+                    *out += value;
+                }
+            }
+            Self::Silu => {
+                for (out, &value) in out.iter_mut().zip(values) {
+                    *out += math.silu(value);
+                }
+            }
+            Self::Gelu => {
+                for (out, &value) in out.iter_mut().zip(values) {
+                    *out += math.gelu(value);
+                }
+            }
+            Self::Relu => {
+                for (out, &value) in out.iter_mut().zip(values) {
+                    *out += relu(value);
+                }
+            }
+        }
+    }
+}
+
+/// Unlike `max`, it keeps NaN.
+#[inline(always)]
+pub(crate) fn relu(x: f32) -> f32 {
+    if x < 0.0 { 0.0 } else { x }
+}
