@@ -26,6 +26,8 @@ const SHORT_PHRASE: f64 = 3.0;
 const RUNS_ON: f64 = 0.5;
 /// Seconds. From less the model cannot tell a language.
 const SHORTEST: f64 = 1.0;
+/// Seconds. An utterance this long may be two, in different languages, with only a short pause between them.
+const MAYBE_TWO: f64 = 10.0;
 
 /// The mean confidence below which a phrase is doubtful.
 const DOUBTFUL: f32 = 0.85;
@@ -124,13 +126,18 @@ impl Reviewer {
         words: &mut Vec<Word>,
         listener: &mut Listener,
     ) -> Result<()> {
-        let utterances = utterances(speech, self.longest);
-        for (index, utterance) in utterances.iter().enumerate() {
-            // Its words may be timed anywhere in its half of the pauses round it.
-            let from = utterances[..index].last().map_or(span.start, |it| it.end.midpoint(utterance.start));
-            let to = utterances.get(index + 1).map_or(span.end, |it| it.start.midpoint(utterance.end));
-            let own = from.max(utterance.start - PAUSE)..to.min(utterance.end + PAUSE);
-            self.hear_alone(utterance, &own, words, listener)?;
+        for (utterance, own) in with_spans(&utterances(speech, self.longest), span) {
+            let unanswered = listener.unanswered();
+            self.hear_alone(&utterance, &own, words, listener)?;
+            // In a rehearsal, whether doubt remains depends on an answer that is yet to come.
+            if utterance.end - utterance.start > MAYBE_TWO
+                && listener.unanswered() == unanswered
+                && let Some(halves) = utterance::halves(speech, &utterance)
+            {
+                for (half, own) in with_spans(&halves, &own) {
+                    self.hear_alone(&half, &own, words, listener)?;
+                }
+            }
         }
         Ok(())
     }
@@ -184,6 +191,16 @@ impl Reviewer {
         }
         Ok(())
     }
+}
+
+/// Each utterance in `span`, and the span of its words: they may be timed anywhere in its half of the pauses round it.
+fn with_spans(utterances: &[Range<f64>], span: &Range<f64>) -> Vec<(Range<f64>, Range<f64>)> {
+    let with_span = |(index, utterance): (usize, &Range<f64>)| {
+        let from = utterances[..index].last().map_or(span.start, |it| it.end.midpoint(utterance.start));
+        let to = utterances.get(index + 1).map_or(span.end, |it| it.start.midpoint(utterance.end));
+        (utterance.clone(), from.max(utterance.start - PAUSE)..to.min(utterance.end + PAUSE))
+    };
+    utterances.iter().enumerate().map(with_span).collect()
 }
 
 fn phrases(words: &[Word]) -> Vec<&[Word]> {

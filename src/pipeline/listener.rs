@@ -19,8 +19,8 @@ const HARMLESS_LEAD: f64 = 0.25;
 const SHORTEST: f64 = 0.05;
 /// Seconds taken off a window to make it differ from an earlier one.
 const NUDGE: f64 = 0.08;
-/// One for second hearings of doubtful passages, and one for each framing of a retry.
-const MOST_REHEARSALS: usize = 6;
+/// Two for doubtful passages, whole and in halves, and one for each framing of a retry.
+const MOST_REHEARSALS: usize = 7;
 /// Second hearings in one call, so that another recording does not wait long behind them.
 const MOST_TOGETHER: usize = 32;
 

@@ -15,14 +15,31 @@ pub(super) fn utterances(runs: &[Range<f64>], longest: f64) -> Vec<Range<f64>> {
 
     let mut groups: Vec<_> = runs.chunk_by(|a, b| b.start - a.end < PAUSE).rev().collect();
     while let Some(group) = groups.pop() {
-        let whole = group[0].start..group[group.len() - 1].end;
-        let pause_before = |at: &usize| group[*at].start - group[at - 1].end;
-        match (1..group.len()).max_by(|a, b| pause_before(a).total_cmp(&pause_before(b))) {
-            Some(at) if whole.end - whole.start > longest => groups.extend([&group[at..], &group[..at]]),
+        let whole = extent(group);
+        match parted(group) {
+            Some([first, second]) if whole.end - whole.start > longest => groups.extend([second, first]),
             _ => found.push(whole),
         }
     }
     found
+}
+
+/// What lies before and after the longest pause of `utterance`, which is made of some of the `runs`.
+pub(super) fn halves(runs: &[Range<f64>], utterance: &Range<f64>) -> Option<[Range<f64>; 2]> {
+    let [first, end] =
+        [utterance.start, utterance.end].map(|time| runs.partition_point(|run| run.start < time));
+    Some(parted(&runs[first..end])?.map(extent))
+}
+
+/// The runs before their longest pause, and those after it.
+fn parted(runs: &[Range<f64>]) -> Option<[&[Range<f64>]; 2]> {
+    let pause_before = |at: &usize| runs[*at].start - runs[at - 1].end;
+    let at = (1..runs.len()).max_by(|a, b| pause_before(a).total_cmp(&pause_before(b)))?;
+    Some(runs.split_at(at).into())
+}
+
+fn extent(runs: &[Range<f64>]) -> Range<f64> {
+    runs[0].start..runs[runs.len() - 1].end
 }
 
 /// The window in which `utterance` is heard alone. It has next to no quiet round it: the model's input is

@@ -41,6 +41,17 @@ fn a_doubtful_passage_is_heard_alone_one_utterance_at_a_time() {
 }
 
 #[test]
+fn a_long_utterance_is_heard_in_two_only_if_it_stays_doubtful() {
+    // Two turns, with too short a pause to tell them apart.
+    let said = [talk(0.0, 8.0), talk(10.0, 18.0), talk(18.5, 26.0), talk(28.0, 36.0)].concat();
+    for (longest, hearings) in [(20.0, 1), (9.0, 3)] {
+        let script = Script::new(said.clone(), 40.0).with(garbles(10.0..26.0, longest));
+        assert_eq!(script.run(&multilingual()).text, text(&script.words));
+        assert_eq!(script.windows().len(), 1 + hearings);
+    }
+}
+
+#[test]
 fn a_second_hearing_that_is_no_better_is_not_kept() {
     let worse: [fn(&mut Vec<Word>); 2] =
         [|words| words.iter_mut().for_each(|word| word.confidence = 0.2), |words| words.truncate(2)];
