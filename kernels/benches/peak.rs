@@ -7,6 +7,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use transcribe_kernels::attention::{Attention, Positions};
+use transcribe_kernels::causal::CausalAttention;
 use transcribe_kernels::linear::{Chain, Dense};
 use transcribe_kernels::subsampling::Subsampling;
 use transcribe_kernels::{Activation, Bits, Cpu, Form, Norm};
@@ -74,6 +75,19 @@ fn attention(form: Form) -> Case {
     Case { name: "Attention, 120 s".into(), products: [2 * each, each], run: Box::new(run) }
 }
 
+/// A pass of SmolLM2-135M.
+fn causal_attention() -> Case {
+    let (tokens, known, size, group, heads) = (512, 1024, 64, 3, 3);
+    let (queries, own, past) =
+        (noise(tokens * heads * group * size), noise(tokens * heads * size), noise(known * heads * size));
+    let (products, mut out) = ([0, queries.len() * (2 * known + tokens)], queries.clone());
+    let run = move |cpu: Cpu| {
+        CausalAttention { queries: &queries, own: [&own; 2], past: [&past; 2], tokens, size, group, heads }
+            .run_rounded(cpu, black_box(&mut out))
+    };
+    Case { name: format!("Causal attention, {tokens} tokens after {known}"), products, run: Box::new(run) }
+}
+
 fn subsampling(form: Form) -> Case {
     let pointwise = layer(form, Bits::Sixteen, [256, 256], Activation::Relu, false);
     let projection = layer(form, Bits::Sixteen, [4096, WIDTH], Activation::None, false);
@@ -96,6 +110,7 @@ fn cases(form: Form) -> Vec<Case> {
         chain(form, "Feed-forward module in 16 bits", Bits::Sixteen, ROWS, &feed_forward),
         chain(form, "Joint network", Bits::Eight, 4, &[([640, 8198], Activation::None)]),
         attention(form),
+        causal_attention(),
         subsampling(form),
     ]
 }

@@ -20,6 +20,28 @@ pub enum Activation {
     Relu = 5,
 }
 
+/// How an output meets what was in its place.
+pub(crate) trait Store {
+    fn store(place: &mut f32, output: f32);
+}
+
+pub(crate) struct Replace;
+pub(crate) struct Add;
+
+impl Store for Replace {
+    #[inline(always)]
+    fn store(place: &mut f32, output: f32) {
+        *place = output;
+    }
+}
+
+impl Store for Add {
+    #[inline(always)]
+    fn store(place: &mut f32, output: f32) {
+        *place += output;
+    }
+}
+
 impl Activation {
     /// In the order of their numbers.
     pub const ALL: [Self; 6] = [Self::None, Self::Silu, Self::Gelu, Self::Glu, Self::SwiGlu, Self::Relu];
@@ -29,41 +51,41 @@ impl Activation {
         if matches!(self, Self::Glu | Self::SwiGlu) { width / 2 } else { width }
     }
 
-    /// Adds what it makes of `values` to `out`, which may be too short for all of that.
+    /// Stores what it makes of `values` in `out`, which may be too short for all of that.
     #[inline(always)]
-    pub(crate) fn add_to(self, math: Math, values: &[f32; COLUMNS], out: &mut [f32]) {
+    pub(crate) fn apply<S: Store>(self, math: Math, values: &[f32; COLUMNS], out: &mut [f32]) {
         let (plain, gates) = values.split_at(COLUMNS / 2);
         let gated = out.iter_mut().zip(plain.iter().zip(gates));
         // One loop each, or they would not become vector code.
         match self {
             Self::Glu => {
                 for (out, (value, &gate)) in gated {
-                    *out += value * math.sigmoid(gate);
+                    S::store(out, value * math.sigmoid(gate));
                 }
             }
             Self::SwiGlu => {
                 for (out, (value, &gate)) in gated {
-                    *out += value * math.silu(gate);
+                    S::store(out, value * math.silu(gate));
                 }
             }
             Self::None => {
                 for (out, value) in out.iter_mut().zip(values) {
-                    *out += value;
+                    S::store(out, *value);
                 }
             }
             Self::Silu => {
                 for (out, &value) in out.iter_mut().zip(values) {
-                    *out += math.silu(value);
+                    S::store(out, math.silu(value));
                 }
             }
             Self::Gelu => {
                 for (out, &value) in out.iter_mut().zip(values) {
-                    *out += math.gelu(value);
+                    S::store(out, math.gelu(value));
                 }
             }
             Self::Relu => {
                 for (out, &value) in out.iter_mut().zip(values) {
-                    *out += relu(value);
+                    S::store(out, relu(value));
                 }
             }
         }

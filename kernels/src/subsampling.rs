@@ -3,7 +3,7 @@
 //! The first makes many channels of one. The others are depthwise, and a pointwise layer follows each. Taken a layer at a
 //! time, 120 s would need 400 MB. Here each stage makes one frame when the next asks for it, so all stay in the cache.
 
-use crate::activation::relu;
+use crate::activation::{Replace, relu};
 use crate::buffer::Buffer;
 use crate::cpu::Cpu;
 use crate::form::Form;
@@ -76,8 +76,7 @@ impl<'a> Subsampling<'a> {
                 self.make(form, features, &mut scratch.stages, index, frame);
                 self.projection.round(form, frame, rounded, &mut scratch.layer);
             }
-            out.fill(0.0);
-            self.projection.add(form, rounded, &mut scratch.layer, out);
+            self.projection.multiply::<Replace>(form, rounded, &mut scratch.layer, out);
         });
     }
 
@@ -118,8 +117,7 @@ impl<'a> Subsampling<'a> {
         );
         let rounded = stage.rounded.reuse(bands.div_ceil(2) * layer.shape.row().stride);
         layer.round(form, convolved, rounded, &mut stage.layer);
-        out.fill(0.0);
-        layer.add(form, rounded, &mut stage.layer, out);
+        layer.multiply::<Replace>(form, rounded, &mut stage.layer, out);
     }
 }
 

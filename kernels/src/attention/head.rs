@@ -1,5 +1,6 @@
 //! One head's attention for a block of queries, whose scores stay in the cache from the first product to the last.
 
+use crate::activation::{Add, Replace};
 use crate::buffer::Buffer;
 use crate::form::{COLUMNS, Form};
 use crate::linear::{Layer, Scratch};
@@ -33,14 +34,17 @@ impl Head<'_> {
         let (form, rows, frames) = (self.form, out.len(), self.keys.shape.outputs);
         let (layout, step) = (self.values.shape.row(), self.values.shape.row().width() + MARGIN);
         let scores = scratch.scores.reuse(MARGIN + rows * step);
-        scores.fill(0.0);
 
         let rounded = scratch.rounded.reuse(rows * self.keys.shape.row().stride);
         self.keys.round(form, queries, rounded, &mut scratch.layer);
         for strip in 0..self.keys.shape.strips() {
-            self.keys.add_strip(form, (rounded, strip), &mut scratch.layer, scores, |scores, row| {
-                &mut scores[MARGIN + row * step + strip * COLUMNS..]
-            });
+            self.keys.multiply_strip::<Replace, _>(
+                form,
+                (rounded, strip),
+                &mut scratch.layer,
+                scores,
+                |scores, row| &mut scores[MARGIN + row * step + strip * COLUMNS..],
+            );
         }
         if let Some(table) = &self.positions {
             let rounded = scratch.rounded.reuse(rows * table.shape.row().stride);
@@ -50,9 +54,13 @@ impl Head<'_> {
             // Writing the product's rows `step + 1` apart makes that shift, with no copy.
             let own = table.shape.outputs / 2 - 1 - first;
             for strip in (own + 1 - rows) / COLUMNS..(own + frames).div_ceil(COLUMNS) {
-                table.add_strip(form, (rounded, strip), &mut scratch.layer, scores, |scores, row| {
-                    &mut scores[MARGIN + row * (step + 1) + strip * COLUMNS - own..]
-                });
+                table.multiply_strip::<Add, _>(
+                    form,
+                    (rounded, strip),
+                    &mut scratch.layer,
+                    scores,
+                    |scores, row| &mut scores[MARGIN + row * (step + 1) + strip * COLUMNS - own..],
+                );
             }
         }
 
@@ -72,11 +80,14 @@ impl Head<'_> {
                 }
             },
         );
-        out.iter_mut().for_each(|row| row.fill(0.0));
         for strip in 0..self.values.shape.strips() {
-            self.values.add_strip(form, (rounded, strip), &mut scratch.layer, out, |out, row| {
-                &mut out[row][strip * COLUMNS..]
-            });
+            self.values.multiply_strip::<Replace, _>(
+                form,
+                (rounded, strip),
+                &mut scratch.layer,
+                out,
+                |out, row| &mut out[row][strip * COLUMNS..],
+            );
         }
     }
 }

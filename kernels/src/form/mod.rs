@@ -43,6 +43,19 @@ pub(crate) type Line = [u32; PANEL];
 /// One row's sums for a strip.
 pub(crate) type Sums = [i32; COLUMNS];
 
+/// Copies rounded columns into their panel, a square of words at a time.
+#[inline(always)]
+pub(crate) fn interleave(rounded: &[u32], panel: &mut [Line]) {
+    let depth = panel.len();
+    for (index, lines) in panel.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
+        for (column, words) in (0..PANEL).zip(rounded.chunks_exact(depth)) {
+            for (line, &word) in lines.iter_mut().zip(&words.as_chunks::<PANEL>().0[index]) {
+                line[column] = word;
+            }
+        }
+    }
+}
+
 /// The fastest first.
 const KERNELS: &[&Kernel] = &[
     #[cfg(all(target_arch = "x86_64", target_os = "linux"))]

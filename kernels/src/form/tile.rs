@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::{COLUMNS, Line, PANEL, Product, Sums};
+use crate::buffer::prefetch;
 
 /// The most rows in a tile.
 pub(super) const ROWS: usize = 6;
@@ -85,14 +86,7 @@ impl Operands<'_> {
     fn prefetch(&self, Block { columns, lines }: Block) {
         for column in columns.step_by(PANEL) {
             for line in lines.clone() {
-                let address = self.weights(line, column);
-                // SAFETY: a prefetch never faults.
-                unsafe {
-                    #[cfg(target_arch = "x86_64")]
-                    std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-                    #[cfg(target_arch = "aarch64")]
-                    std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-                }
+                prefetch(self.weights(line, column));
             }
         }
     }
@@ -109,7 +103,9 @@ fn slot<V: Vector>(sums: &mut Sums, column: usize) -> *mut V {
 pub(super) unsafe fn in_tiles<T: Tile>(Product { rows, stride, depth, strip, sums }: Product) {
     // A block is as narrow and deep as it can be, so that each tile runs long.
     let width = (CACHED / depth.next_power_of_two() * PANEL).clamp(T::WIDTH.max(PANEL), COLUMNS);
-    let height = depth.min(CACHED * PANEL / width);
+    // A little more than that is better than a shallow block at the end.
+    let layers = (depth * width / PANEL).div_ceil(CACHED + CACHED / 4);
+    let height = depth.div_ceil(layers).next_multiple_of(16);
     let (across, tiles) = (COLUMNS / width, sums.len().div_ceil(ROWS).max(1));
     let (blocks, share) = (across * depth.div_ceil(height), height.div_ceil(tiles));
     let corner = |block: usize| {

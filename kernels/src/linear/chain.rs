@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::layer::{Layer, Scratch};
+use crate::activation::{Add, Replace};
 use crate::buffer::Buffer;
 use crate::cpu::Cpu;
 use crate::form::Form;
@@ -14,6 +15,8 @@ const BAND: [usize; 2] = [24, 96];
 const ROWS_FOR_A_THREAD: usize = 48;
 /// Tasks for each thread when they do.
 const SHARES: usize = 8;
+/// Padding after each row between two layers. Rows that are a power of two apart would evict each other from the cache.
+const SKEW: usize = 64;
 
 /// Packed layers, each of which reads the outputs of the one before. A row's result does not depend on other rows.
 pub struct Chain<'a> {
@@ -83,11 +86,16 @@ impl<'a> Chain<'a> {
             let x = if index == 0 { x } else { &scratch.between };
             layer.round(form, x, rounded, &mut scratch.layer);
             let (out, residual) = match index < self.first.len() {
-                true => (scratch.between.reuse(rows * layer.shape.outputs), None),
+                true => (scratch.between.reuse(rows * (layer.shape.outputs + SKEW)), None),
                 false => (&mut *out, residual),
             };
-            start(out, residual);
-            layer.add(form, rounded, &mut scratch.layer, out);
+            if let Some(residual) = residual {
+                // Strips reach their outputs a few lines at a time, far apart. Copying in order brings them into the cache.
+                out.copy_from_slice(residual);
+                layer.multiply::<Add>(form, rounded, &mut scratch.layer, out);
+            } else {
+                layer.multiply::<Replace>(form, rounded, &mut scratch.layer, out);
+            }
         }
     }
 
@@ -110,7 +118,10 @@ fn share_layer(cpu: Cpu, layer: &Layer, x: &[f32], residual: Option<&[f32]>, out
     let bands = cpu.bands(&mut rounded, stride, [4, 16]).zip(cpu.bands(out, shape.outputs, [4, 16]));
     cpu.each(bands, |((rows, rounded), (_, out)), scratch| {
         layer.round(form, part(x, shape.inputs, &rows), rounded, scratch);
-        start(out, residual.map(|residual| part(residual, shape.outputs, &rows)));
+        match residual {
+            Some(residual) => out.copy_from_slice(part(residual, shape.outputs, &rows)),
+            None => out.fill(0.0),
+        }
     });
 
     let bands = rows.div_ceil(BAND[1]);
@@ -126,17 +137,11 @@ fn share_layer(cpu: Cpu, layer: &Layer, x: &[f32], residual: Option<&[f32]>, out
         let rounded = &rounded[task % bands * BAND[1] * stride..][..out.len() * stride];
         for (index, strip) in (task / bands * strips..shape.strips()).take(strips).enumerate() {
             let first = index * shape.span();
-            layer.add_strip(form, (rounded, strip), scratch, &mut out[..], |out, row| &mut out[row][first..]);
+            layer.multiply_strip::<Add, _>(form, (rounded, strip), scratch, &mut out[..], |out, row| {
+                &mut out[row][first..]
+            });
         }
     });
-}
-
-/// Strips add to their outputs a few lines at a time, far apart. Writing them in order first brings them into the cache.
-fn start(out: &mut [f32], residual: Option<&[f32]>) {
-    match residual {
-        Some(residual) => out.copy_from_slice(residual),
-        None => out.fill(0.0),
-    }
 }
 
 fn part<'a>(matrix: &'a [f32], width: usize, rows: &Range<usize>) -> &'a [f32] {

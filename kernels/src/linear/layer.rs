@@ -9,8 +9,8 @@
 //!
 //! Under a gated activation the second half of a strip's columns are the gates of the first.
 
-use crate::activation::Activation;
-use crate::buffer::Buffer;
+use crate::activation::{Activation, Store};
+use crate::buffer::{Buffer, prefetch};
 use crate::form::{COLUMNS, Form, Line, PANEL, Sums};
 use crate::hadamard;
 use crate::math::Math;
@@ -103,19 +103,24 @@ impl<'a> Layer<'a> {
         })
     }
 
-    /// Rounds `x`, `[rows, inputs]`, into `rounded`.
+    /// Rounds `x` into `rounded`, which has as many rows. Those of `x` may have padding after the inputs.
     pub fn round(&self, form: Form, x: &[f32], rounded: &mut [u32], scratch: &mut Scratch) {
         let (layout, inputs) = (self.shape.row(), self.shape.inputs);
-        let values = scratch.row.reuse(layout.width());
+        let (values, step) = (scratch.row.reuse(layout.width()), self.step(x, rounded));
         form.vectorize(
             #[inline(always)]
             |math| {
-                for (row, rounded) in x.chunks_exact(inputs).zip(rounded.chunks_exact_mut(layout.stride)) {
-                    self.prepare(math, row, values);
+                for (row, rounded) in x.chunks_exact(step).zip(rounded.chunks_exact_mut(layout.stride)) {
+                    self.prepare(math, &row[..inputs], values);
                     layout.round(math, form.has_narrow_sums(), values, 1.0, rounded);
                 }
             },
         );
+    }
+
+    /// How far apart the rows of `matrix` are.
+    fn step(&self, matrix: &[f32], rounded: &[u32]) -> usize {
+        matrix.len() / (rounded.len() / self.shape.row().stride)
     }
 
     #[inline(always)]
@@ -134,10 +139,10 @@ impl<'a> Layer<'a> {
         }
     }
 
-    /// Adds one strip's outputs for each rounded row to the slice that `place` gives for that row's number. The slice
+    /// Stores one strip's outputs for each rounded row in the slice that `place` gives for that row's number. The slice
     /// may be longer than the strip has outputs, and must not be longer than the layer has left.
     #[inline(always)]
-    pub fn add_strip<T: ?Sized>(
+    pub fn multiply_strip<S: Store, T: ?Sized>(
         &self,
         form: Form,
         (rounded, strip): (&[u32], usize),
@@ -159,24 +164,29 @@ impl<'a> Layer<'a> {
                         values[column] =
                             math.mul_add(sums[column] as f32 * scale, scales[column], biases[column]);
                     }
+                    // Rows lie too far apart for the CPU to foresee where the next strip's outputs go.
+                    let next = place(out, index).as_ptr().wrapping_add(self.shape.span());
+                    for line in 0..COLUMNS / PANEL {
+                        prefetch(next.wrapping_add(line * PANEL));
+                    }
                     // A length that is known here leaves no loop.
                     match place(out, index) {
                         whole if whole.len() >= COLUMNS => {
-                            activation.add_to(math, &values, &mut whole[..COLUMNS])
+                            activation.apply::<S>(math, &values, &mut whole[..COLUMNS])
                         }
-                        part => activation.add_to(math, &values, part),
+                        part => activation.apply::<S>(math, &values, part),
                     }
                 }
             },
         );
     }
 
-    /// Adds all the outputs of the rounded rows to `out`, which is `[rows, outputs]`.
-    pub fn add(&self, form: Form, rounded: &[u32], scratch: &mut Scratch, out: &mut [f32]) {
-        let (outputs, span) = (self.shape.outputs, self.shape.span());
+    /// Stores all the outputs of the rounded rows in `out`, whose rows may have padding after them.
+    pub fn multiply<S: Store>(&self, form: Form, rounded: &[u32], scratch: &mut Scratch, out: &mut [f32]) {
+        let (outputs, span, step) = (self.shape.outputs, self.shape.span(), self.step(out, rounded));
         for strip in 0..self.shape.strips() {
-            self.add_strip(form, (rounded, strip), scratch, out, |out, row| {
-                &mut out[row * outputs + strip * span..(row + 1) * outputs]
+            self.multiply_strip::<S, _>(form, (rounded, strip), scratch, out, |out, row| {
+                &mut out[row * step + strip * span..row * step + outputs]
             });
         }
     }

@@ -4,7 +4,7 @@ use super::layer::{HEADER, Shape};
 use crate::activation::Activation;
 use crate::buffer::Buffer;
 use crate::cpu::Cpu;
-use crate::form::{COLUMNS, Form, Line, PANEL};
+use crate::form::{COLUMNS, Form, Line, PANEL, interleave};
 use crate::hadamard;
 use crate::math::{Math, column_means, sum};
 use crate::norm::Norm;
@@ -106,19 +106,6 @@ impl<'a> Dense<'a> {
                     columns[column] = round_weights(math, shape.bits, &values, rounded);
                 }
                 interleave(&rounded, panel);
-            }
-        }
-    }
-}
-
-/// Copies rounded columns into their panel, a square of words at a time.
-#[inline(always)]
-fn interleave(rounded: &[u32], panel: &mut [Line]) {
-    let depth = panel.len();
-    for (index, lines) in panel.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
-        for (column, words) in (0..PANEL).zip(rounded.chunks_exact(depth)) {
-            for (line, &word) in lines.iter_mut().zip(&words.as_chunks::<PANEL>().0[index]) {
-                line[column] = word;
             }
         }
     }

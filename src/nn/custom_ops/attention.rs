@@ -26,7 +26,14 @@ pub(super) const CAUSAL_ATTENTION: CustomOp = CustomOp {
     attribute: Some("size"),
     inputs: &[Float32; 5],
     required: 5,
-    compute: causal_attention,
+    compute: |context, cpu, size| causal_attention(context, size, |inputs, out| inputs.run(cpu, out)),
+};
+
+/// The same in 16 bits.
+pub(super) const ROUNDED_CAUSAL_ATTENTION: CustomOp = CustomOp {
+    name: "RoundedCausalAttention",
+    compute: |context, cpu, size| causal_attention(context, size, |inputs, out| inputs.run_rounded(cpu, out)),
+    ..CAUSAL_ATTENTION
 };
 
 fn attention(context: &ComputeContext, cpu: Cpu, heads: i64) -> ort::Result<()> {
@@ -50,7 +57,11 @@ fn attention(context: &ComputeContext, cpu: Cpu, heads: i64) -> ort::Result<()> 
     Ok(())
 }
 
-fn causal_attention(context: &ComputeContext, cpu: Cpu, size: i64) -> ort::Result<()> {
+fn causal_attention(
+    context: &ComputeContext,
+    size: i64,
+    run: impl FnOnce(CausalAttention, &mut [f32]),
+) -> ort::Result<()> {
     let inputs = (0..5).map(|index| input(context, index)).collect::<ort::Result<Vec<_>>>()?;
     let tensor = |index: usize| inputs[index].try_extract_tensor::<f32>();
     let ((shape, queries), (key_shape, keys), values) = (tensor(0)?, tensor(1)?, tensor(2)?.1);
@@ -62,7 +73,8 @@ fn causal_attention(context: &ComputeContext, cpu: Cpu, size: i64) -> ort::Resul
     require(values.len() == keys.len() && past[0].len() == past[1].len())?;
     require(past[0].len().is_multiple_of(key_width))?;
     let mut out = output(context, shape, query_width)?;
-    CausalAttention { queries, own: [keys, values], past, tokens: shape[1] as usize, size, group, heads }
-        .run(cpu, out.try_extract_tensor_mut()?.1);
+    let inputs =
+        CausalAttention { queries, own: [keys, values], past, tokens: shape[1] as usize, size, group, heads };
+    run(inputs, out.try_extract_tensor_mut()?.1);
     Ok(())
 }

@@ -23,6 +23,7 @@ pub(crate) fn domain(threads: usize) -> ort::Result<OperatorDomain> {
         convolution::SUBSAMPLING,
         attention::ATTENTION,
         attention::CAUSAL_ATTENTION,
+        attention::ROUNDED_CAUSAL_ATTENTION,
     ]
     .into_iter()
     .try_fold(OperatorDomain::new(DOMAIN)?, |domain, op| domain.add(op.on_threads(threads)))

@@ -39,7 +39,9 @@ impl Graph {
     pub fn causal_attention(&self, qkv: [Value; 3], past: [Value; 2], heads: Heads) -> Value {
         let inputs = [qkv[0], qkv[1], qkv[2], past[0], past[1]];
         let size = [Attribute::of_int("size", heads.size as i64)];
-        self.node(custom_ops::DOMAIN, "CausalAttention", &inputs, &size, [Element::F32])[0]
+        let op =
+            if self.recipe.scheme.bits().is_some() { "RoundedCausalAttention" } else { "CausalAttention" };
+        self.node(custom_ops::DOMAIN, op, &inputs, &size, [Element::F32])[0]
     }
 
     /// SiLU of a causal convolution of each channel of `[batch, tokens, channels]`, and each sequence's new state.

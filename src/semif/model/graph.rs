@@ -53,14 +53,16 @@ impl LanguageModel {
             let name = format!("{}.layers.{index}", self.root);
             let element = form.element_of_past(mixer);
             let past = [0, 1].map(|part| g.input(&format!("past.{}", 2 * index + part), element));
-            let normed = g.norm(x, &builder.norm(&format!("{name}.input_layernorm"))?);
+            let norm = builder.norm(&format!("{name}.input_layernorm"))?;
             let ((mut mixed, added), projection, width) = match mixer {
                 Mixer::Attention => {
-                    (builder.attention(normed, &name, past)?, "self_attn.o_proj", self.config.queries())
+                    (builder.attention(x, norm, &name, past)?, "self_attn.o_proj", self.config.queries())
                 }
-                Mixer::Delta(delta) => {
-                    (builder.delta_net(normed, &name, delta, past)?, "linear_attn.out_proj", delta.values())
-                }
+                Mixer::Delta(delta) => (
+                    builder.delta_net(g.norm(x, &norm), &name, delta, past)?,
+                    "linear_attn.out_proj",
+                    delta.values(),
+                ),
             };
             new.extend(added);
             // Nothing reads the last layer's other positions.
@@ -141,12 +143,13 @@ impl Builder<'_> {
         })
     }
 
-    fn attention(&self, x: Value, layer: &str, past: [Value; 2]) -> Result<Mixed> {
+    fn attention(&self, x: Value, norm: Norm, layer: &str, past: [Value; 2]) -> Result<Mixed> {
         let (g, config) = (self.g, &self.model.config);
         let (heads, name) = (config.heads, |part: &str| format!("{layer}.self_attn.{part}"));
         let widths = [config.queries() * (1 + usize::from(config.is_qwen)), config.keys(), config.keys()];
         let read = |part: usize| self.read(&name(["q_proj", "k_proj", "v_proj"][part]), widths[part]);
-        let all = self.linear(x, Linear::stacked([read(0)?, read(1)?, read(2)?]));
+        let stacked = Linear::stacked([read(0)?, read(1)?, read(2)?]);
+        let all = g.cast(g.module(x, Some(norm), vec![stacked], None), Element::F32);
         let ([mut queries, mut keys, values], mut gate) = (self.parts(all, widths), None);
         if config.is_qwen {
             // Each head's query is followed by its gate.

@@ -1,11 +1,8 @@
-//! Causal attention of several sequences that continue one past: a KV cache that they share, and never copy.
-//!
-//! The softmax is computed online, as in FlashAttention, over one block of keys at a time. Each query has a vector
-//! lane to itself, and the blocks start at fixed positions. So a query's result is the same to the last bit however
-//! a text is split into passes and batches.
+//! Causal attention in f32, which reads the past where it lies.
 
 use pulp::{Simd, WithSimd};
 
+use super::{CausalAttention, Task};
 use crate::cpu::Cpu;
 use crate::math::ROUNDER;
 
@@ -21,32 +18,11 @@ const HIDDEN: f32 = -1e30;
 /// One value for each query of a panel.
 type Lanes<S> = [<S as Simd>::f32s; 2];
 
-/// The inputs of grouped-query attention.
-pub struct CausalAttention<'a> {
-    /// `[sequences, tokens, heads × group × size]`.
-    pub queries: &'a [f32],
-    /// The sequences' keys and values, each `[sequences, tokens, heads × size]`.
-    pub own: [&'a [f32]; 2],
-    /// The past's keys and values, each `[past tokens, heads × size]`.
-    pub past: [&'a [f32]; 2],
-    /// In each sequence.
-    pub tokens: usize,
-    /// Channels in one head.
-    pub size: usize,
-    /// Query heads for each key head.
-    pub group: usize,
-    /// Key heads.
-    pub heads: usize,
+pub(super) fn run(inputs: CausalAttention, cpu: Cpu, out: &mut [f32]) {
+    cpu.form.with_simd(Call { inputs, cpu, out });
 }
 
-impl CausalAttention<'_> {
-    /// Fills `out`, which is shaped as the queries are.
-    pub fn run(self, cpu: Cpu, out: &mut [f32]) {
-        cpu.form.with_simd(Call { inputs: self, cpu, out });
-    }
-}
-
-/// The arguments of [`CausalAttention::run`], on their way to the form for this CPU's vectors.
+/// The arguments of [`run`], on their way to the form for this CPU's vectors.
 struct Call<'a> {
     inputs: CausalAttention<'a>,
     cpu: Cpu<'a>,
@@ -57,39 +33,21 @@ impl WithSimd for Call<'_> {
     type Output = ();
 
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { inputs: CausalAttention { queries, own, past, tokens, size, group, heads }, cpu, out } =
-            self;
-        let sequences = queries.len() / (tokens * heads * group * size);
-        let job = CausalWork { simd, queries, own, past, tokens, size, group, heads };
-
-        // A task has some of one sequence's queries for one key head, token by token.
-        let blocks = (tokens * group).div_ceil(QUERIES);
-        let mut tasks: Vec<Vec<&mut [f32]>> =
-            (0..sequences * heads * blocks).map(|_| Vec::with_capacity(QUERIES)).collect();
-        for (index, row) in out.chunks_mut(size).enumerate() {
-            let (token, head) = (index / group / heads, index / group % heads);
-            let query = token % tokens * group + index % group;
-            tasks[(token / tokens * heads + head) * blocks + query / QUERIES].push(row);
-        }
-        cpu.each(tasks.into_iter().enumerate(), |(task, rows), _: &mut ()| {
+        let Self { inputs, cpu, out } = self;
+        let job = CausalWork { simd, inputs };
+        cpu.each(inputs.tasks(out, QUERIES), |task, _: &mut ()| {
             simd.vectorize(
                 #[inline(always)]
-                || job.attend(task / blocks / heads, task / blocks % heads, task % blocks * QUERIES, rows),
+                || job.attend(task),
             );
         });
     }
 }
 
-/// The fields of [`CausalAttention`], with the vectors that this CPU has.
+/// The inputs, with the vectors that this CPU has.
 struct CausalWork<'a, S> {
     simd: S,
-    queries: &'a [f32],
-    own: [&'a [f32]; 2],
-    past: [&'a [f32]; 2],
-    tokens: usize,
-    size: usize,
-    group: usize,
-    heads: usize,
+    inputs: CausalAttention<'a>,
 }
 
 /// Two vectors of queries, and their softmax so far.
@@ -110,19 +68,14 @@ struct Panel<S: Simd> {
 impl<S: Simd> CausalWork<'_, S> {
     const COLUMNS: usize = 2 * S::F32_LANES;
 
-    fn past_tokens(&self) -> usize {
-        self.past[0].len() / (self.heads * self.size)
-    }
-
     #[inline(always)]
     fn splat(&self, value: f32) -> Lanes<S> {
         [self.simd.splat_f32s(value); 2]
     }
 
     #[inline(always)]
-    fn attend(&self, sequence: usize, head: usize, first: usize, mut out: Vec<&mut [f32]>) {
-        let (size, past) = (self.size, self.past_tokens());
-        let end = first + out.len();
+    fn attend(&self, Task { sequence, head, first, mut out }: Task) {
+        let (size, end) = (self.inputs.size, first + out.len());
         let mut panels = Vec::new();
         for start in (first..end).step_by(Self::COLUMNS) {
             panels.push(self.panel(sequence, head, start, end.min(start + Self::COLUMNS)));
@@ -130,15 +83,11 @@ impl<S: Simd> CausalWork<'_, S> {
         // The last tile of channels reads a little past a value's end, into sums that are not used.
         let mut block = [vec![0.0; KEYS * size], vec![0.0; KEYS * size + ROWS]];
         let mut scores = [self.splat(0.0); KEYS];
-        let seen = past + (end - 1) / self.group + 1;
+        let seen = self.inputs.position(end - 1) + 1;
         for start in (0..seen).step_by(KEYS) {
-            for (part, block) in block.iter_mut().enumerate() {
-                for (position, slot) in (start..seen.min(start + KEYS)).zip(block.chunks_exact_mut(size)) {
-                    let (source, token) = match position.checked_sub(past) {
-                        Some(token) => (self.own[part], sequence * self.tokens + token),
-                        None => (self.past[part], position),
-                    };
-                    slot.copy_from_slice(&source[(token * self.heads + head) * size..][..size]);
+            for (slot, position) in (start..seen.min(start + KEYS)).enumerate() {
+                for (block, part) in block.iter_mut().zip(self.inputs.pair(sequence, head, position)) {
+                    block[slot * size..][..size].copy_from_slice(part);
                 }
             }
             for panel in panels.iter_mut().filter(|panel| panel.span.1 >= start) {
@@ -160,23 +109,20 @@ impl<S: Simd> CausalWork<'_, S> {
     /// Queries `start..end`. They are also scaled by log₂ e, so that the softmax can use [`exp2`].
     #[inline(always)]
     fn panel(&self, sequence: usize, head: usize, start: usize, end: usize) -> Panel<S> {
-        let position = |query: usize| self.past_tokens() + query / self.group;
+        let (size, position) = (self.inputs.size, |query| self.inputs.position(query));
         let mut panel = Panel::<S> {
-            queries: vec![self.splat(0.0); self.size],
-            sums: vec![self.splat(0.0); self.size.next_multiple_of(ROWS)],
+            queries: vec![self.splat(0.0); size],
+            sums: vec![self.splat(0.0); size.next_multiple_of(ROWS)],
             positions: self.splat(f32::MAX),
             span: (position(start), position(end - 1)),
             most: self.splat(HIDDEN),
             total: self.splat(0.0),
         };
-        let scale = std::f32::consts::LOG2_E / (self.size as f32).sqrt();
+        let scale = std::f32::consts::LOG2_E / (size as f32).sqrt();
         let queries: &mut [f32] = bytemuck::cast_slice_mut(&mut panel.queries);
         for (lane, query) in (start..end).enumerate() {
-            let token = sequence * self.tokens + query / self.group;
-            let row = (token * self.heads + head) * self.group + query % self.group;
-            for (slots, value) in
-                queries.chunks_exact_mut(Self::COLUMNS).zip(&self.queries[row * self.size..])
-            {
+            let channels = self.inputs.query(sequence, head, query);
+            for (slots, value) in queries.chunks_exact_mut(Self::COLUMNS).zip(channels) {
                 slots[lane] = value * scale;
             }
             bytemuck::cast_slice_mut(&mut panel.positions)[lane] = position(query) as f32;
@@ -193,7 +139,7 @@ impl<S: Simd> CausalWork<'_, S> {
         start: usize,
         scores: &mut [Lanes<S>; KEYS],
     ) {
-        let (simd, size) = (self.simd, self.size);
+        let (simd, size) = (self.simd, self.inputs.size);
         let count = KEYS.min(panel.span.1 + 1 - start);
         for (tile, scores) in scores.as_chunks_mut().0.iter_mut().take(count.div_ceil(ROWS)).enumerate() {
             let keys = &block[0][tile * ROWS * size..];
