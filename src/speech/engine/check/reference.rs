@@ -15,10 +15,14 @@ const SUMS: usize = 16;
 
 /// The [`difference`] between the stored output and this one, if they have as many frames.
 pub(super) fn difference_from_stored(encoded: &Encoded) -> Option<f64> {
+    let stored = stored();
+    (stored.frames == encoded.frames).then(|| difference(&stored, &sketch(encoded)))
+}
+
+fn stored() -> Encoded {
     let hidden: Vec<_> =
         STORED.as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes).to_f32()).collect();
-    let stored = Encoded { frames: hidden.len() / SUMS, hidden, head: Vec::new() };
-    (stored.frames == encoded.frames).then(|| difference(&stored, &sketch(encoded)))
+    Encoded { frames: hidden.len() / SUMS, hidden, head: Vec::new() }
 }
 
 /// A count sketch of each frame: every channel goes into one sum, with a sign that is fixed but looks random. On average
@@ -56,6 +60,12 @@ mod tests {
             let ratio = difference(&sketch(&reference), &sketch(&other)) / difference(&reference, &other);
             assert!((0.6..1.5).contains(&ratio), "{ratio}");
         }
+    }
+
+    #[test]
+    fn an_output_with_the_stored_sketch_agrees_with_it() {
+        // With one channel for each sum, sketching only flips signs, so it undoes itself.
+        assert_eq!(difference_from_stored(&sketch(&stored())), Some(0.0));
     }
 
     #[test]
