@@ -15,7 +15,7 @@ pub(crate) fn clip() -> Result<Vec<f32>> {
 
 /// Audio to calibrate a conversion on: the clip's halves in a lower and a higher voice, with a pause, swells and some hiss.
 ///
-/// Real speech calibrated Parakeet v3 no better, and the clip as it is did worse.
+/// Real speech, in one language or five, calibrated Parakeet v3 no better, and the clip as it is did worse.
 pub(super) fn varied() -> Result<Vec<f32>> {
     let clip = clip()?;
     let at_speed = |samples: &[f32], speed: f32| -> Vec<f32> {

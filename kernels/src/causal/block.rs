@@ -16,6 +16,15 @@ pub(super) const WEIGHTS_LENGTH: f32 = 32_000.0;
 /// [`WEIGHTS_LENGTH`] is under 2³¹.
 const LARGEST_VALUE: f32 = 5_900.0;
 
+/// The most memory that [`CausalAttention::run_rounded`] takes for one key head of this `size`. `tokens` are those of
+/// the past and of all the `sequences`.
+pub fn rounded_bytes(size: usize, tokens: usize, sequences: usize) -> usize {
+    let words =
+        KEYS * (RowLayout::new(Bits::Sixteen, size).stride + 1) + size * Block::layout_of_values().stride;
+    // A sequence may begin and end part of the way through a block.
+    4 * words * (tokens / KEYS + 2 * sequences)
+}
+
 /// One key head's part of some consecutive positions.
 #[derive(Clone, Default)]
 pub(super) struct Block {
@@ -26,7 +35,7 @@ pub(super) struct Block {
     pub value_scales: Vec<f32>,
 }
 
-/// Those that lie wholly in the past are shared. Each sequence has its own after them.
+/// All of a call's blocks. Those that lie wholly in the past are shared, and each sequence has its own after them.
 pub(super) struct Blocks {
     /// For each head: the shared blocks, and then each sequence's.
     all: Vec<Block>,

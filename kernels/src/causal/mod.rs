@@ -10,6 +10,7 @@ mod rounded;
 #[cfg(test)]
 mod tests;
 
+pub use self::block::rounded_bytes;
 use crate::cpu::Cpu;
 
 /// The inputs of grouped-query attention.

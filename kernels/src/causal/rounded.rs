@@ -185,7 +185,7 @@ impl Softmax {
     }
 }
 
-/// Of a score that is so far `below` the greatest. Exactly 1 at 0.
+/// The weight of a score, where `below` is that score less the greatest. It is exactly 1 at 0.
 #[inline(always)]
 fn weight(math: Math, below: f32) -> f32 {
     let weight = math.exp_in_range(if below < NEGLIGIBLE { NEGLIGIBLE } else { below });
@@ -203,7 +203,7 @@ fn round(math: Math, weights: &[Lanes], squares: Lanes, panel: &mut [Line]) -> L
     for (line, pair) in panel.iter_mut().zip(weights.as_chunks::<2>().0) {
         let [even, odd] = *pair;
         for lane in 0..PANEL {
-            // No weight is negative, so one's low 16 bits are all that differs from the rounder's.
+            // Weights are not negative, so each sum differs from the rounder only in its low 16 bits.
             let low = math.mul_add(even[lane], inverses[lane], ROUNDER).to_bits() ^ ROUNDER.to_bits();
             line[lane] = low | (math.mul_add(odd[lane], inverses[lane], ROUNDER).to_bits() << 16);
         }

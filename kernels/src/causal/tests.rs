@@ -58,17 +58,18 @@ fn both_kinds_match_the_definition() {
         let expected = by_definition(&text, size);
         for form in Form::available() {
             let [float, rounded] = results(after(&text, 0, size), Cpu::alone(form));
-            assert!(distance(&float, &expected) < 1e-5, "{}, {tokens} tokens", form.name());
-            assert!(distance(&rounded, &expected) < 1e-3, "{}, {tokens} tokens", form.name());
+            assert!(distance(&expected, &float) < 1e-5, "{}, {tokens} tokens", form.name());
+            assert!(distance(&expected, &rounded) < 1e-3, "{}, {tokens} tokens", form.name());
         }
     }
 }
 
 #[test]
 fn passes_batches_and_threads_change_no_bit() {
-    let (size, tokens, cpu) = (8, 270, Cpu::new(Form::fastest(), &ScopedThreads(3)));
+    let form = Form::chosen().unwrap();
+    let (size, tokens, cpu) = (8, 270, Cpu::new(form, &ScopedThreads(3)));
     let width = HEADS * GROUP * size;
-    let whole = |text| results(after(text, 0, size), Cpu::alone(Form::fastest()));
+    let whole = |text| results(after(text, 0, size), Cpu::alone(form));
     let first = text(1, tokens, size);
     let expected = whole(&first);
 

@@ -43,9 +43,18 @@ fn every_form_that_this_cpu_has_gives_the_true_sums() {
     Form::chosen().unwrap();
     println!("forms: {:?}", Form::available().map(Form::name).collect::<Vec<_>>());
     for bits in [Bits::Eight, Bits::Sixteen] {
-        for (rows, width) in
-            [(1, 64), (2, 128), (3, 320), (4, 64), (5, 64), (6, 576), (7, 1088), (16, 64), (37, 320)]
-        {
+        for (rows, width) in [
+            (1, 64),
+            (2, 128),
+            (3, 320),
+            (4, 64),
+            (5, 64),
+            (6, 576),
+            (7, 1088),
+            (8, 1344),
+            (16, 64),
+            (37, 320),
+        ] {
             assert_exact(bits, &noise(1, rows * width), &noise(2, COLUMNS * width));
         }
     }

@@ -10,7 +10,7 @@ use crate::buffer::prefetch;
 
 /// The most rows in a tile.
 pub(super) const ROWS: usize = 6;
-/// The lines of weights that every row is multiplied by while they are in the first-level cache: 16 KiB.
+/// The lines of weights that every row is multiplied by while they are in the first-level cache: about 16 KiB.
 const CACHED: usize = 256;
 
 /// A register of 32-bit lanes.
@@ -103,7 +103,7 @@ fn slot<V: Vector>(sums: &mut Sums, column: usize) -> *mut V {
 pub(super) unsafe fn in_tiles<T: Tile>(Product { rows, stride, depth, strip, sums }: Product) {
     // A block is as narrow and deep as it can be, so that each tile runs long.
     let width = (CACHED / depth.next_power_of_two() * PANEL).clamp(T::WIDTH.max(PANEL), COLUMNS);
-    // A little more than that is better than a shallow block at the end.
+    // A quarter more than `CACHED` is better than a shallow block at the end.
     let layers = (depth * width / PANEL).div_ceil(CACHED + CACHED / 4);
     let height = depth.div_ceil(layers).next_multiple_of(16);
     let (across, tiles) = (COLUMNS / width, sums.len().div_ceil(ROWS).max(1));

@@ -120,7 +120,8 @@ fn share_layer(cpu: Cpu, layer: &Layer, x: &[f32], residual: Option<&[f32]>, out
         layer.round(form, part(x, shape.inputs, &rows), rounded, scratch);
         match residual {
             Some(residual) => out.copy_from_slice(part(residual, shape.outputs, &rows)),
-            None => out.fill(0.0),
+            // Adding to this zero changes no bit, not even a sign.
+            None => out.fill(-0.0),
         }
     });
 

@@ -36,6 +36,7 @@ impl Graph {
     }
 
     /// `[batch, tokens, ..]` queries, keys and values, after the `[past, ..]` keys and values, in our CPU kernel.
+    /// Its products are in 16 bits where our own kernels run the linear layers, and else in f32.
     pub fn causal_attention(&self, qkv: [Value; 3], past: [Value; 2], heads: Heads) -> Value {
         let inputs = [qkv[0], qkv[1], qkv[2], past[0], past[1]];
         let size = [Attribute::of_int("size", heads.size as i64)];

@@ -1,5 +1,7 @@
 //! The memory that a model takes, in bytes. `bench/semif_memory.py` holds it to measured peaks on a CPU.
 
+use kernels::causal::rounded_bytes;
+
 use super::config::Mixer;
 use super::{Config, Form};
 use crate::budget::MIB;
@@ -71,7 +73,11 @@ impl CostModel<'_> {
         let activations = pass * (6 * config.hidden + 4 * self.widest());
         // A heap is never packed tight.
         let passing = (copies + activations) * 3 / 2;
-        floats(keys + states + passing) + 4 * MIB
+        let rounded = match self.form.recipe.scheme.bits() {
+            Some(_) => rounded_bytes(config.heads.size, tokens + pass, pass.div_ceil(SHORTEST_ROW)),
+            None => 0,
+        };
+        floats(keys + states + passing) + (config.heads.values * rounded) as u64 + 4 * MIB
     }
 
     /// The most outputs that one product has.
