@@ -32,6 +32,21 @@ def test_the_library_example_writes_subtitles(tmp_path):
     assert " --> " in (tmp_path / "check.srt").read_text()
 
 
+def unpacked_packages(folder):
+    """The program's package, set to take the kernels' from beside it, as docs/install.md says."""
+    flags = ("--workspace", "--locked", "--no-verify", "--allow-dirty", "--target-dir", folder)
+    run("cargo", "package", *flags, cwd=ROOT)
+    for package in (folder / "package").glob("*.crate"):
+        with tarfile.open(package) as archive:
+            archive.extractall(folder / "source", filter="data")
+    program, kernels = sorted((folder / "source").iterdir())
+    (program / ".cargo").mkdir(exist_ok=True)
+    with (program / ".cargo/config.toml").open("a") as config:
+        config.write(f'[patch.crates-io]\ntranscribe-kernels.path = "../{kernels.name}"\n')
+    run("cargo", "update", "transcribe-kernels", cwd=program)
+    return program
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["git", "package"])
 def test_an_installed_binary_works_far_from_its_source_with_empty_caches(way, tmp_path):
@@ -41,12 +56,7 @@ def test_an_installed_binary_works_far_from_its_source_with_empty_caches(way, tm
         run("git", "clone", ROOT, tmp_path / "source")
         source = ["--git", (tmp_path / "source").as_uri(), "transcribe"]
     else:
-        run(
-            "cargo", "package", "--locked", "--no-verify", "--allow-dirty", "--target-dir", tmp_path, cwd=ROOT
-        )
-        with tarfile.open(next((tmp_path / "package").glob("*.crate"))) as archive:
-            archive.extractall(tmp_path / "source", filter="data")
-        source = ["--path", next((tmp_path / "source").iterdir())]
+        source = ["--path", unpacked_packages(tmp_path)]
     run("cargo", "install", "--locked", "--root", tmp_path / "root", *target, *source, cwd=tmp_path)
     shutil.rmtree(tmp_path / "source")
 
