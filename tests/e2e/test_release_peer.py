@@ -115,9 +115,9 @@ def test_the_releases_cache_and_receipts_serve_offline(old, tmp_path):
     assert "1 transcribed, 1 done already" in second and "fetching" not in second and "kept" not in second
     assert written == {file: file.stat().st_mtime_ns for file in written}
     theirs, ours = (json.loads((folder / f"{name}.json").read_text()) for name in ["first", "second"])
-    # The two round the softmax differently.
+    # The two round their products to 8 bits differently.
     sureness = [[word.pop("confidence") for word in heard["words"]] for heard in (ours, theirs)]
-    assert sureness[0] == pytest.approx(sureness[1], abs=1e-5)
+    assert sureness[0] == pytest.approx(sureness[1], abs=0.01)
     assert theirs["words"] and essentials(ours) == essentials(theirs)
 
 
