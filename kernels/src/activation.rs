@@ -51,6 +51,19 @@ impl Activation {
         if matches!(self, Self::Glu | Self::SwiGlu) { width / 2 } else { width }
     }
 
+    /// Runs `work`, which is compiled once for each activation, so that its loops need not ask which this is.
+    #[inline(always)]
+    pub(crate) fn as_constant(self, work: impl FnOnce(Self)) {
+        match self {
+            Self::None => work(Self::None),
+            Self::Silu => work(Self::Silu),
+            Self::Gelu => work(Self::Gelu),
+            Self::Glu => work(Self::Glu),
+            Self::SwiGlu => work(Self::SwiGlu),
+            Self::Relu => work(Self::Relu),
+        }
+    }
+
     /// Stores what it makes of `values` in `out`, which may be too short for all of that.
     #[inline(always)]
     pub(crate) fn apply<S: Store>(self, math: Math, values: &[f32; COLUMNS], out: &mut [f32]) {

@@ -23,8 +23,13 @@ pub(crate) fn sign(channel: usize) -> f32 {
 /// The Hadamard transform of each run. The row's length is a multiple of 64.
 #[inline(always)]
 pub(crate) fn transform(math: Math, row: &mut [f32]) {
-    first_steps(math, row);
     let run = run_length(row.len());
+    #[cfg(target_arch = "x86_64")]
+    if math.lanes == 16 && is_x86_feature_detected!("avx512f") {
+        // SAFETY: the CPU has AVX-512.
+        return unsafe { transform_in_avx512(row, run) };
+    }
+    first_steps(math, row);
     match run {
         64 => one_step::<32>(row),
         _ => two_steps::<32>(row),
@@ -66,7 +71,7 @@ fn two_steps<const SPAN: usize>(row: &mut [f32]) {
 #[inline(always)]
 fn first_steps(math: Math, row: &mut [f32]) {
     #[cfg(target_arch = "x86_64")]
-    if math.has_fma && is_x86_feature_detected!("fma") {
+    if math.has_fma() && is_x86_feature_detected!("fma") {
         // SAFETY: the CPU has FMA, and so AVX.
         return unsafe { first_steps_in_avx(row) };
     }
@@ -101,6 +106,55 @@ fn first_steps_in_avx(row: &mut [f32]) {
     }
 }
 
+/// The same sums again. Up to 256 channels fit the registers, which leaves one pass for the rest.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn transform_in_avx512(row: &mut [f32], run: usize) {
+    match run {
+        64 => in_registers::<4>(row),
+        128 => in_registers::<8>(row),
+        _ => in_registers::<16>(row),
+    }
+    match run {
+        512 => one_step::<256>(row),
+        LONGEST => two_steps::<256>(row),
+        _ => {}
+    }
+}
+
+/// The butterflies within each `N` vectors.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn in_registers<const N: usize>(row: &mut [f32]) {
+    use std::arch::x86_64::*;
+
+    let signs = |span: usize| {
+        bytemuck::cast::<[f32; 16], _>(std::array::from_fn(|lane| if lane & span == 0 { 1.0 } else { -1.0 }))
+    };
+    let signs: [__m512; 4] = [signs(1), signs(2), signs(4), signs(8)];
+    for group in row.as_chunks_mut::<16>().0.as_chunks_mut::<N>().0 {
+        let mut vectors = [_mm512_setzero_ps(); N];
+        for (vector, &lanes) in vectors.iter_mut().zip(&*group) {
+            let x = bytemuck::cast(lanes);
+            let x = _mm512_fmadd_ps(x, signs[0], _mm512_permute_ps::<0b10_11_00_01>(x));
+            let x = _mm512_fmadd_ps(x, signs[1], _mm512_permute_ps::<0b01_00_11_10>(x));
+            let x = _mm512_fmadd_ps(x, signs[2], _mm512_shuffle_f32x4::<0b10_11_00_01>(x, x));
+            *vector = _mm512_fmadd_ps(x, signs[3], _mm512_shuffle_f32x4::<0b01_00_11_10>(x, x));
+        }
+        for span in [1, 2, 4, 8] {
+            for low in 0..N {
+                if low & span == 0 && span < N {
+                    let (a, b) = (vectors[low], vectors[low + span]);
+                    (vectors[low], vectors[low + span]) = (_mm512_add_ps(a, b), _mm512_sub_ps(a, b));
+                }
+            }
+        }
+        for (lanes, vector) in group.iter_mut().zip(vectors) {
+            *lanes = bytemuck::cast(vector);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,16 +164,18 @@ mod tests {
     fn rotated(mut row: Vec<f32>) -> Vec<f32> {
         let scale = (run_length(row.len()) as f32).sqrt().recip();
         row.iter_mut().enumerate().for_each(|(channel, value)| *value *= sign(channel) * scale);
-        let mut other = row.clone();
-        transform(Math { has_fma: false }, &mut row);
-        transform(Math { has_fma: true }, &mut other);
-        assert_eq!(row, other);
-        row
+        let [plain, in_avx, in_avx512] = [1, 8, 16].map(|lanes| {
+            let mut row = row.clone();
+            transform(Math { lanes }, &mut row);
+            row
+        });
+        assert!(plain == in_avx && plain == in_avx512);
+        plain
     }
 
     #[test]
     fn keeps_products_at_any_width() {
-        for width in [64, 128, 512, 576, 640, 768, 1024, 4096] {
+        for width in [64, 128, 256, 512, 576, 640, 768, 1024, 4096] {
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
             let (a, b) = (noise(1, width), noise(2, width));
             assert!((dot(&a, &b) - dot(&rotated(a), &rotated(b))).abs() < 1e-3, "width {width}");

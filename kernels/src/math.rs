@@ -6,19 +6,26 @@ use std::f32::consts::LOG2_E;
 /// nearest integer in the low bits of the sum. Unlike `round` and `as`, this is one vector instruction on any CPU.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 /// Sums that are kept apart, which lets the compiler make vectors of them.
-const LANES: usize = 32;
+pub(crate) const LANES: usize = 32;
 
 /// Given to code that is compiled for one instruction set, where it is a constant.
 #[derive(Clone, Copy)]
 pub(crate) struct Math {
-    pub has_fma: bool,
+    /// The floats in a vector.
+    pub lanes: usize,
 }
 
 impl Math {
+    /// Every form with vectors of its own has FMA.
+    #[inline(always)]
+    pub fn has_fma(self) -> bool {
+        self.lanes > 1
+    }
+
     /// `a × b + c`.
     #[inline(always)]
     pub fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
-        if self.has_fma { a.mul_add(b, c) } else { a * b + c }
+        if self.has_fma() { a.mul_add(b, c) } else { a * b + c }
     }
 
     /// Within 0.001% of `eˣ`. It saturates outside ±80, which keeps results clear of subnormals.
@@ -93,7 +100,7 @@ pub(crate) fn sum(values: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-fn total(sums: [f32; LANES]) -> f32 {
+pub(crate) fn total(sums: [f32; LANES]) -> f32 {
     // If it saw how they are added here, the compiler would shuffle them in the loops that make them.
     let sums = std::hint::black_box(sums);
     let mut quarter = [0.0; LANES / 4];
@@ -173,7 +180,7 @@ pub fn transposed<T: Copy + Default>(matrix: &[T], columns: usize) -> Vec<T> {
 mod tests {
     use super::*;
 
-    const BOTH: [Math; 2] = [Math { has_fma: false }, Math { has_fma: true }];
+    const BOTH: [Math; 2] = [Math { lanes: 1 }, Math { lanes: 8 }];
 
     #[test]
     fn exp_is_close_and_keeps_nan() {

@@ -86,6 +86,13 @@ impl RowLayout {
         row[self.stride - 1] = (scale * factor).to_bits();
     }
 
+    /// The same in 16 bits, for values whose largest is 1 and whose `squares` have been added up already.
+    #[inline(always)]
+    pub fn round_shares(self, math: Math, values: &[f32], squares: f32, factor: f32, row: &mut [u32]) {
+        let scale = to_words_of_size(math, values, 1.0, squares, &mut row[..self.depth]);
+        row[self.stride - 1] = (scale * factor).to_bits();
+    }
+
     #[inline(always)]
     pub fn scale(self, row: &[u32]) -> f32 {
         f32::from_bits(row[self.stride - 1])
@@ -103,7 +110,7 @@ pub(crate) fn round_weights(math: Math, bits: Bits, values: &[f32], out: &mut [u
 
 #[inline(always)]
 fn to_bytes(math: Math, values: &[f32], least_scale: f32, zero: u8, out: &mut [u32]) -> f32 {
-    let (scale, inverse) = scale_for(values, 127.0, least_scale);
+    let (scale, inverse) = scale_for(largest(values), 127.0, least_scale);
     let rounder = ROUNDER + f32::from(zero);
     for (byte, &value) in bytemuck::cast_slice_mut::<u32, u8>(out).iter_mut().zip(values) {
         *byte = math.mul_add(value, inverse, rounder).to_bits() as u8;
@@ -113,7 +120,12 @@ fn to_bytes(math: Math, values: &[f32], least_scale: f32, zero: u8, out: &mut [u
 
 #[inline(always)]
 fn to_words(math: Math, values: &[f32], out: &mut [u32]) -> f32 {
-    let (scale, inverse) = scale_for(values, i16::MAX.into(), math.dot(values, values).sqrt() / LENGTH);
+    to_words_of_size(math, values, largest(values), math.dot(values, values), out)
+}
+
+#[inline(always)]
+fn to_words_of_size(math: Math, values: &[f32], largest: f32, squares: f32, out: &mut [u32]) -> f32 {
+    let (scale, inverse) = scale_for(largest, i16::MAX.into(), squares.sqrt() / LENGTH);
     for (word, &value) in bytemuck::cast_slice_mut::<u32, u16>(out).iter_mut().zip(values) {
         *word = math.mul_add(value, inverse, ROUNDER).to_bits() as u16;
     }
@@ -122,8 +134,8 @@ fn to_words(math: Math, values: &[f32], out: &mut [u32]) -> f32 {
 
 /// The scale and its inverse. Both are 0 for a row of zeros. NaN in a row makes its scale NaN, and so its results.
 #[inline(always)]
-fn scale_for(values: &[f32], range: f32, least: f32) -> (f32, f32) {
-    let scale = largest(values) / range;
+fn scale_for(largest: f32, range: f32, least: f32) -> (f32, f32) {
+    let scale = largest / range;
     let scale = if least > scale { least } else { scale };
     (scale, if scale < f32::MIN_POSITIVE { 0.0 } else { 1.0 / scale })
 }

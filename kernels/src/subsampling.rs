@@ -125,43 +125,43 @@ impl<'a> Subsampling<'a> {
 #[inline(always)]
 fn convolve<const IS_FIRST: bool>(math: Math, taps: &[f32], frames: [&[f32]; 3], out: &mut [f32]) {
     let channels = taps.len() / TAPS;
-    for (band, out) in out.chunks_exact_mut(channels).enumerate() {
-        let (whole, rest) = out.as_chunks_mut::<LANES>();
-        for (index, out) in whole.iter_mut().enumerate() {
-            *out = weighted::<IS_FIRST, LANES>(math, taps, frames, band, index * LANES);
-            keep_whole(out);
-        }
-        for (index, out) in rest.iter_mut().enumerate() {
-            [*out] = weighted::<IS_FIRST, 1>(math, taps, frames, band, whole.len() * LANES + index);
-        }
+    let whole = channels / LANES * LANES;
+    for first in (0..whole).step_by(LANES) {
+        convolve_channels::<IS_FIRST, LANES>(math, taps, frames, first, out);
+    }
+    for first in whole..channels {
+        convolve_channels::<IS_FIRST, 1>(math, taps, frames, first, out);
     }
 }
 
-/// `N` channels of one band, from channel `first` on.
+/// `N` channels of every band, from channel `first` on.
 #[inline(always)]
-fn weighted<const IS_FIRST: bool, const N: usize>(
+fn convolve_channels<const IS_FIRST: bool, const N: usize>(
     math: Math,
     taps: &[f32],
     frames: [&[f32]; 3],
-    band: usize,
     first: usize,
-) -> [f32; N] {
-    let (channels, mut sums) = (taps.len() / TAPS, [0.0; N]);
-    sums.copy_from_slice(&taps[(TAPS - 1) * channels + first..][..N]);
-    for tap in 0..TAPS - 1 {
-        let (weights, frame, band) =
-            (&taps[tap * channels + first..][..N], frames[tap / 3], 2 * band + tap % 3);
-        let values = if IS_FIRST { &[frame[band]; N] } else { &frame[band * channels + first..][..N] };
+    out: &mut [f32],
+) {
+    let (channels, mut weights) = (taps.len() / TAPS, [[0.0; N]; TAPS]);
+    for (tap, weights) in weights.iter_mut().enumerate() {
+        weights.copy_from_slice(&taps[tap * channels + first..][..N]);
+    }
+    for (band, out) in out.chunks_exact_mut(channels).enumerate() {
+        let mut sums = weights[TAPS - 1];
+        for (tap, weights) in weights[..TAPS - 1].iter().enumerate() {
+            let (frame, band) = (frames[tap / 3], 2 * band + tap % 3);
+            let values = if IS_FIRST { &[frame[band]; N] } else { &frame[band * channels + first..][..N] };
+            for lane in 0..N {
+                sums[lane] = math.mul_add(weights[lane], values[lane], sums[lane]);
+            }
+        }
+        let out = &mut out[first..][..N];
         for lane in 0..N {
-            sums[lane] = math.mul_add(weights[lane], values[lane], sums[lane]);
+            out[lane] = if IS_FIRST { relu(sums[lane]) } else { sums[lane] };
         }
+        keep_whole(&out[0]);
     }
-    if IS_FIRST {
-        for sum in &mut sums {
-            *sum = relu(*sum);
-        }
-    }
-    sums
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use crate::activation::{Add, Replace};
 use crate::buffer::Buffer;
 use crate::form::{COLUMNS, Form};
 use crate::linear::{Layer, Scratch};
-use crate::math::{greatest, sum};
+use crate::math::{LANES, Math, greatest, total};
 
 /// Queries in one block.
 pub(super) const QUERIES: usize = 48;
@@ -71,12 +71,9 @@ impl Head<'_> {
                 for (row, rounded) in scores[MARGIN..].chunks_mut(step).zip(rounded.chunks_mut(layout.stride))
                 {
                     let (most, weights) = (greatest(&row[..frames]), &mut row[..layout.width()]);
-                    for weight in weights.iter_mut() {
-                        let below = *weight - most;
-                        *weight = math.exp_in_range(if below < NEGLIGIBLE { NEGLIGIBLE } else { below });
-                    }
-                    weights[frames..].fill(0.0);
-                    layout.round(math, false, weights, sum(weights).recip(), rounded);
+                    weights[frames..].fill(f32::NEG_INFINITY);
+                    let [sum, squares] = weigh(math, weights, most);
+                    layout.round_shares(math, weights, squares, sum.recip(), rounded);
                 }
             },
         );
@@ -90,4 +87,21 @@ impl Head<'_> {
             );
         }
     }
+}
+
+/// Turns scores into weights, of which the greatest is 1, and gives their sum and that of their squares. There is a
+/// multiple of [`LANES`] of them.
+#[inline(always)]
+fn weigh(math: Math, scores: &mut [f32], most: f32) -> [f32; 2] {
+    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
+    for scores in scores.as_chunks_mut::<LANES>().0 {
+        for lane in 0..LANES {
+            let below = scores[lane] - most;
+            let weight = math.exp_in_range(if below < NEGLIGIBLE { NEGLIGIBLE } else { below });
+            scores[lane] = weight;
+            sums[lane] += weight;
+            squares[lane] = math.mul_add(weight, weight, squares[lane]);
+        }
+    }
+    [total(sums), total(squares)]
 }

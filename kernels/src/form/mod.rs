@@ -182,8 +182,7 @@ impl<T, F: FnOnce(Math) -> T> WithSimd for WithMath<F> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> T {
-        // Every form with vectors of its own has FMA.
-        self.0(Math { has_fma: S::F32_LANES > 1 })
+        self.0(Math { lanes: S::F32_LANES })
     }
 }
 

@@ -5,7 +5,7 @@ use crate::testing::noise;
 /// Holds every form to sums that are worked out in 64 bits, from rows that are rounded as that form wants them.
 fn assert_exact(bits: Bits, inputs: &[f32], weights: &[f32]) {
     let width = weights.len() / COLUMNS;
-    let (layout, math) = (RowLayout::new(bits, width), Math { has_fma: false });
+    let (layout, math) = (RowLayout::new(bits, width), Math { lanes: 1 });
     let integers = |words: &[u32], zero: u8| -> Vec<i64> {
         match bits {
             Bits::Eight => {

@@ -10,8 +10,6 @@ use crate::buffer::prefetch;
 
 /// The most rows in a tile.
 pub(super) const ROWS: usize = 6;
-/// The lines of weights that every row is multiplied by while they are in the first-level cache: about 16 KiB.
-const CACHED: usize = 256;
 
 /// A register of 32-bit lanes.
 pub(super) trait Vector: Copy {
@@ -39,6 +37,18 @@ pub(super) trait Dot {
 pub(super) trait Tile {
     /// The columns that it takes at a time.
     const WIDTH: usize;
+    /// The lines of weights that every row is multiplied by while they are in the cache. These 16 KiB fit its first level.
+    const CACHED: usize = 256;
+
+    /// Starts to fetch its share of the next block, unless `multiply` does.
+    #[inline(always)]
+    fn prefetch(operands: &Operands) {
+        for column in operands.ahead.columns.clone().step_by(PANEL) {
+            for line in operands.ahead.lines.clone() {
+                prefetch(operands.weights(line, column));
+            }
+        }
+    }
 
     /// Adds to the sums, unless the block has the panels' first lines.
     unsafe fn multiply<const R: usize>(operands: Operands, sums: &mut [Sums; R]);
@@ -54,10 +64,12 @@ pub(super) struct Block {
 pub(super) struct Operands<'a> {
     /// The first of the tile's rows.
     rows: *const u32,
-    stride: usize,
+    pub stride: usize,
     pub depth: usize,
     strip: &'a [Line],
     pub block: Block,
+    /// This tile's share of the next block, which may lie in the next strip.
+    pub ahead: Block,
 }
 
 impl Operands<'_> {
@@ -80,16 +92,6 @@ impl Operands<'_> {
         let line = self.strip.as_ptr().wrapping_add(column / PANEL * self.depth + line);
         line.cast::<u32>().wrapping_add(column % PANEL)
     }
-
-    /// Starts to fetch a block, which may lie in the next strip.
-    #[inline(always)]
-    fn prefetch(&self, Block { columns, lines }: Block) {
-        for column in columns.step_by(PANEL) {
-            for line in lines.clone() {
-                prefetch(self.weights(line, column));
-            }
-        }
-    }
 }
 
 /// Where a vector of sums lies. It need not be aligned.
@@ -102,9 +104,9 @@ fn slot<V: Vector>(sums: &mut Sums, column: usize) -> *mut V {
 #[inline(always)]
 pub(super) unsafe fn in_tiles<T: Tile>(Product { rows, stride, depth, strip, sums }: Product) {
     // A block is as narrow and deep as it can be, so that each tile runs long.
-    let width = (CACHED / depth.next_power_of_two() * PANEL).clamp(T::WIDTH.max(PANEL), COLUMNS);
+    let width = (T::CACHED / depth.next_power_of_two() * PANEL).clamp(T::WIDTH.max(PANEL), COLUMNS);
     // A quarter more than `CACHED` is better than a shallow block at the end.
-    let layers = (depth * width / PANEL).div_ceil(CACHED + CACHED / 4);
+    let layers = (depth * width / PANEL).div_ceil(T::CACHED + T::CACHED / 4);
     let height = depth.div_ceil(layers).next_multiple_of(16);
     let (across, tiles) = (COLUMNS / width, sums.len().div_ceil(ROWS).max(1));
     let (blocks, share) = (across * depth.div_ceil(height), height.div_ceil(tiles));
@@ -116,11 +118,10 @@ pub(super) unsafe fn in_tiles<T: Tile>(Product { rows, stride, depth, strip, sum
     {
         let block = Block { columns: column..column + width, lines: line..depth.min(line + height) };
         for (index, sums) in sums.chunks_mut(ROWS).enumerate() {
-            let (rows, ahead) = (rows[index * ROWS * stride..].as_ptr(), next_line + index * share);
-            let operands = Operands { rows, stride, depth, strip, block: block.clone() };
-            // Each tile fetches its share of the next block.
-            operands
-                .prefetch(Block { columns: next_column..next_column + width, lines: ahead..ahead + share });
+            let (rows, first) = (rows[index * ROWS * stride..].as_ptr(), next_line + index * share);
+            let ahead = Block { columns: next_column..next_column + width, lines: first..first + share };
+            let operands = Operands { rows, stride, depth, strip, block: block.clone(), ahead };
+            T::prefetch(&operands);
             // SAFETY: the caller vouches for the CPU, and the product has a row for each of the sums.
             unsafe {
                 match sums.len() {

@@ -111,7 +111,7 @@ impl<'a> Layer<'a> {
             #[inline(always)]
             |math| {
                 for (row, rounded) in x.chunks_exact(step).zip(rounded.chunks_exact_mut(layout.stride)) {
-                    self.prepare(math, &row[..inputs], values);
+                    self.prepare(math, &row[..inputs], row.as_ptr_range().end, values);
                     layout.round(math, form.has_narrow_sums(), values, 1.0, rounded);
                 }
             },
@@ -124,7 +124,7 @@ impl<'a> Layer<'a> {
     }
 
     #[inline(always)]
-    fn prepare(&self, math: Math, row: &[f32], values: &mut [f32]) {
+    fn prepare(&self, math: Math, row: &[f32], next: *const f32, values: &mut [f32]) {
         let Self { gain, shift, .. } = *self;
         if let Some((is_centred, epsilon)) = self.shape.norm {
             Norm { is_centred, epsilon, gain, shift }.apply(math, row, values);
@@ -134,8 +134,15 @@ impl<'a> Layer<'a> {
             }
         }
         values[row.len()..].fill(0.0);
-        if self.shape.bits == Bits::Eight {
-            hadamard::transform(math, values);
+        let run = hadamard::run_length(values.len());
+        for (index, values) in values.chunks_exact_mut(run).enumerate() {
+            // The next row arrives while this one is worked on.
+            for line in 0..run / PANEL {
+                prefetch(next.wrapping_add(index * run + line * PANEL));
+            }
+            if self.shape.bits == Bits::Eight {
+                hadamard::transform(math, values);
+            }
         }
     }
 
@@ -150,33 +157,32 @@ impl<'a> Layer<'a> {
         out: &mut T,
         place: impl Fn(&mut T, usize) -> &mut [f32],
     ) {
-        let (layout, activation) = (self.shape.row(), self.shape.activation);
+        let layout = self.shape.row();
         let sums: &mut [Sums] = scratch.sums.reuse(rounded.len() / layout.stride * COLUMNS).as_chunks_mut().0;
         let lines = COLUMNS / PANEL * layout.depth;
         form.multiply(layout, rounded, &self.weights[strip * lines..][..lines], sums);
-        let [scales, biases] = &self.columns[strip];
         form.vectorize(
             #[inline(always)]
             |math| {
-                for (index, (row, sums)) in rounded.chunks_exact(layout.stride).zip(&*sums).enumerate() {
-                    let (scale, mut values) = (layout.scale(row), [0.0; COLUMNS]);
-                    for column in 0..COLUMNS {
-                        values[column] =
-                            math.mul_add(sums[column] as f32 * scale, scales[column], biases[column]);
-                    }
-                    // Rows lie too far apart for the CPU to foresee where the next strip's outputs go.
-                    let next = place(out, index).as_ptr().wrapping_add(self.shape.span());
-                    for line in 0..COLUMNS / PANEL {
-                        prefetch(next.wrapping_add(line * PANEL));
-                    }
-                    // A length that is known here leaves no loop.
-                    match place(out, index) {
-                        whole if whole.len() >= COLUMNS => {
-                            activation.apply::<S>(math, &values, &mut whole[..COLUMNS])
+                // A copy can stay in registers.
+                let [scales, biases] = self.columns[strip];
+                self.shape.activation.as_constant(
+                    #[inline(always)]
+                    |activation| {
+                        for (index, (row, sums)) in
+                            rounded.chunks_exact(layout.stride).zip(&*sums).enumerate()
+                        {
+                            let values = scaled(math, sums, layout.scale(row), &scales, &biases);
+                            // A length that is known here leaves no loop.
+                            match place(out, index) {
+                                whole if whole.len() >= COLUMNS => {
+                                    activation.apply::<S>(math, &values, &mut whole[..COLUMNS])
+                                }
+                                part => activation.apply::<S>(math, &{ values }, part),
+                            }
                         }
-                        part => activation.apply::<S>(math, &values, part),
-                    }
-                }
+                    },
+                );
             },
         );
     }
@@ -186,8 +192,34 @@ impl<'a> Layer<'a> {
         let (outputs, span, step) = (self.shape.outputs, self.shape.span(), self.step(out, rounded));
         for strip in 0..self.shape.strips() {
             self.multiply_strip::<S, _>(form, (rounded, strip), scratch, out, |out, row| {
-                &mut out[row * step + strip * span..row * step + outputs]
+                foreseen(&mut out[row * step + strip * span..row * step + outputs], span)
             });
         }
     }
+}
+
+/// Gives `place` back, and starts to fetch the next strip's, `span` further on. Rows lie too far apart for the CPU to
+/// foresee that.
+#[inline(always)]
+pub(super) fn foreseen(place: &mut [f32], span: usize) -> &mut [f32] {
+    for line in 0..COLUMNS / PANEL {
+        prefetch(place.as_ptr().wrapping_add(span + line * PANEL));
+    }
+    place
+}
+
+/// What one row's sums stand for.
+#[inline(always)]
+fn scaled(
+    math: Math,
+    sums: &Sums,
+    scale: f32,
+    scales: &[f32; COLUMNS],
+    biases: &[f32; COLUMNS],
+) -> [f32; COLUMNS] {
+    let mut values = [0.0; COLUMNS];
+    for column in 0..COLUMNS {
+        values[column] = math.mul_add(sums[column] as f32 * scale, scales[column], biases[column]);
+    }
+    values
 }

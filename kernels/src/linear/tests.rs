@@ -20,7 +20,7 @@ fn exactly(layer: Dense, x: &[f32]) -> Vec<f32> {
         (0..kept).map(move |at| match layer.activation {
             Activation::None => y[at],
             Activation::Silu => y[at] * sigmoid(y[at]),
-            Activation::Gelu => Math { has_fma: false }.gelu(y[at]),
+            Activation::Gelu => Math { lanes: 1 }.gelu(y[at]),
             Activation::Glu => y[at] * sigmoid(y[kept + at]),
             Activation::SwiGlu => y[at] * y[kept + at] * sigmoid(y[kept + at]),
             Activation::Relu => y[at].max(0.0),
