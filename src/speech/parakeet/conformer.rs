@@ -43,7 +43,8 @@ pub(super) fn append(
         Head::Ctc => Linear::read(weights, "ctc_head", &[config.vocab, hidden, 1])?,
         Head::Transducer { joint, .. } => Linear::read(weights, "encoder_projector", &[*joint, hidden])?,
     };
-    g.output("head", g.linear_in(Scheme::Float, x, head));
+    let nearly_exact = if g.recipe().has_own_kernels() { Scheme::Int16 } else { Scheme::Float };
+    g.output("head", g.linear_in(nearly_exact, x, head));
     Ok(())
 }
 
