@@ -86,9 +86,10 @@ impl RowLayout {
         row[self.stride - 1] = (scale * factor).to_bits();
     }
 
-    /// The same in 16 bits, for values whose largest is 1 and whose `squares` have been added up already.
+    /// The same for a softmax's weights, whose largest is 1 and whose `squares` have been added up already. The layout
+    /// must be of 16 bits. NaN reaches the scale only through `factor`.
     #[inline(always)]
-    pub fn round_shares(self, math: Math, values: &[f32], squares: f32, factor: f32, row: &mut [u32]) {
+    pub fn round_softmax(self, math: Math, values: &[f32], squares: f32, factor: f32, row: &mut [u32]) {
         let scale = to_words_of_size(math, values, 1.0, squares, &mut row[..self.depth]);
         row[self.stride - 1] = (scale * factor).to_bits();
     }
@@ -132,7 +133,7 @@ fn to_words_of_size(math: Math, values: &[f32], largest: f32, squares: f32, out:
     scale
 }
 
-/// The scale and its inverse. Both are 0 for a row of zeros. NaN in a row makes its scale NaN, and so its results.
+/// The scale and its inverse. Both are 0 for a row of zeros. If `largest` is NaN so is the scale, and the row's results.
 #[inline(always)]
 fn scale_for(largest: f32, range: f32, least: f32) -> (f32, f32) {
     let scale = largest / range;

@@ -19,7 +19,7 @@ use crate::store::Store;
 
 /// The version of every model's converted graphs and of stored verdicts. Raise it with any change to what is
 /// written, or to a kernel's contract.
-pub(crate) const FORMAT: u32 = 6;
+pub(crate) const FORMAT: u32 = 7;
 /// Characters of a model's name that go into the names of its entries in the cache.
 const LONGEST_LABEL: usize = 60;
 

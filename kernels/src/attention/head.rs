@@ -73,7 +73,7 @@ impl Head<'_> {
                     let (most, weights) = (greatest(&row[..frames]), &mut row[..layout.width()]);
                     weights[frames..].fill(f32::NEG_INFINITY);
                     let [sum, squares] = weigh(math, weights, most);
-                    layout.round_shares(math, weights, squares, sum.recip(), rounded);
+                    layout.round_softmax(math, weights, squares, sum.recip(), rounded);
                 }
             },
         );
@@ -89,8 +89,8 @@ impl Head<'_> {
     }
 }
 
-/// Turns scores into weights, of which the greatest is 1, and gives their sum and that of their squares. There is a
-/// multiple of [`LANES`] of them.
+/// Turns scores into weights, of which the greatest is 1, and gives their sum and that of their squares. The number of
+/// scores is a multiple of [`LANES`].
 #[inline(always)]
 fn weigh(math: Math, scores: &mut [f32], most: f32) -> [f32; 2] {
     let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);

@@ -55,3 +55,16 @@ fn what_all_queries_or_keys_share_costs_no_accuracy() {
         Attention { qkv: &qkv, positions: None, width: size, heads: 1 }.run(cpu, out);
     });
 }
+
+#[test]
+fn nan_in_a_query_a_key_or_a_value_reaches_the_output() {
+    let (frames, size) = (70, 16);
+    for (form, part, nan) in Form::available()
+        .flat_map(|form| (0..3).flat_map(move |part| [f32::NAN, -f32::NAN].map(|nan| (form, part, nan))))
+    {
+        let (mut qkv, mut out) = (noise(1, frames * 3 * size), vec![0.0; frames * size]);
+        qkv[(3 * 5 + part) * size] = nan;
+        Attention { qkv: &qkv, positions: None, width: size, heads: 1 }.run(Cpu::alone(form), &mut out);
+        assert!(out[5 * size].is_nan(), "part {part} in {}", form.name());
+    }
+}

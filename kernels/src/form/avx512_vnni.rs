@@ -17,21 +17,21 @@ pub(super) static KERNEL: Kernel = Kernel {
 #[target_feature(enable = "avx512bw,avx512vnni")]
 pub(super) fn bytes(product: Product) {
     // SAFETY: this function's own features are all that the tile needs.
-    unsafe { in_tiles::<Strip<8>>(product) }
+    unsafe { in_tiles::<Whole<8>>(product) }
 }
 
 #[target_feature(enable = "avx512bw,avx512vnni")]
 pub(super) fn words(product: Product) {
     // SAFETY: as above.
-    unsafe { in_tiles::<Strip<16>>(product) }
+    unsafe { in_tiles::<Whole<16>>(product) }
 }
 
 /// A tile as wide as the strip, for integers of so many `BITS`. It is in assembly, since the compiler runs out of
 /// registers when it unrolls the loop.
-struct Strip<const BITS: usize>;
+struct Whole<const BITS: usize>;
 
-/// [`Strip`]'s instructions. Each row is given with its address, and with the vector that holds its sums for each panel.
-macro_rules! strip_tile {
+/// [`Whole`]'s instructions. Each row is given with its address, and with the vector that holds its sums for each panel.
+macro_rules! whole_tile {
     ($({$row:literal, $address:literal, $($panel:literal: $sums:literal),+})+; $($operands:tt)+) => {
         std::arch::asm!(
             "test {offset}, {offset}",
@@ -82,12 +82,12 @@ macro_rules! strip_tile {
     };
 }
 
-impl<const BITS: usize> Tile for Strip<BITS> {
+impl<const BITS: usize> Tile for Whole<BITS> {
     const WIDTH: usize = COLUMNS;
-    /// It uses each line for long enough to take it from the second level, and so seldom stores its sums.
+    /// The second-level cache can keep up with so wide a tile. Blocks of 256 KiB let it store its sums seldom.
     const CACHED: usize = 4096;
 
-    /// So many at once would stall it. Its loop has one for each panel in every turn.
+    /// Many prefetches at once would stall the core, so the loop has one for each panel in every turn.
     #[inline(always)]
     fn prefetch(_: &Operands) {}
 
@@ -95,10 +95,12 @@ impl<const BITS: usize> Tile for Strip<BITS> {
     unsafe fn multiply<const R: usize>(operands: Operands, sums: &mut [Sums; R]) {
         const LINE: usize = size_of::<Line>();
         let (lines, ahead) = (&operands.block.lines, &operands.ahead);
+        // The bytes by which the prefetches move on in a turn of four lines. With under four tiles, the CPU fetches the rest.
+        let pace = (4 * LINE * ahead.lines.len()).div_ceil(lines.len()).min(LINE);
         // SAFETY: the caller vouches for the CPU and for `R` rows, and no other row is read. A block has a multiple of 16
         // lines.
         unsafe {
-            strip_tile!(
+            whole_tile!(
                 {0, "{upper}", 0: "zmm8", 1: "zmm9", 2: "zmm10", 3: "zmm11"}
                 {1, "{upper} + {stride}", 0: "zmm12", 1: "zmm13", 2: "zmm14", 3: "zmm15"}
                 {2, "{upper} + 2 * {stride}", 0: "zmm16", 1: "zmm17", 2: "zmm18", 3: "zmm19"}
@@ -116,7 +118,7 @@ impl<const BITS: usize> Tile for Strip<BITS> {
                 panel = in(reg) LINE * operands.depth,
                 last_panel = in(reg) 3 * LINE * operands.depth,
                 ahead = inout(reg) operands.weights(ahead.lines.start, ahead.columns.start) => _,
-                pace = in(reg) (4 * LINE * ahead.lines.len()).div_ceil(lines.len()).min(LINE),
+                pace = in(reg) pace,
                 sums = in(reg) sums.as_mut_ptr(),
                 out("zmm0") _, out("zmm1") _, out("zmm2") _, out("zmm3") _, out("zmm4") _,
                 out("zmm8") _, out("zmm9") _, out("zmm10") _, out("zmm11") _,

@@ -52,6 +52,7 @@ fn every_form_that_this_cpu_has_gives_the_true_sums() {
             (6, 576),
             (7, 1088),
             (8, 1344),
+            (13, 5184),
             (16, 64),
             (37, 320),
         ] {

@@ -37,7 +37,7 @@ pub(super) trait Dot {
 pub(super) trait Tile {
     /// The columns that it takes at a time.
     const WIDTH: usize;
-    /// The lines of weights that every row is multiplied by while they are in the cache. These 16 KiB fit its first level.
+    /// The lines of weights that every row is multiplied by while they are in the cache. By default 16 KiB, for its first level.
     const CACHED: usize = 256;
 
     /// Starts to fetch its share of the next block, unless `multiply` does.

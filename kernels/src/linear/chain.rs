@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layer::{Layer, Scratch, foreseen};
+use super::layer::{Layer, Scratch, prefetching};
 use crate::activation::{Add, Replace};
 use crate::buffer::Buffer;
 use crate::cpu::Cpu;
@@ -139,7 +139,7 @@ fn share_layer(cpu: Cpu, layer: &Layer, x: &[f32], residual: Option<&[f32]>, out
         for (index, strip) in (task / bands * strips..shape.strips()).take(strips).enumerate() {
             let first = index * shape.span();
             layer.multiply_strip::<Add, _>(form, (rounded, strip), scratch, &mut out[..], |out, row| {
-                foreseen(&mut out[row][first..], shape.span())
+                prefetching(&mut out[row][first..], shape.span())
             });
         }
     });

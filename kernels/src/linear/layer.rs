@@ -123,6 +123,7 @@ impl<'a> Layer<'a> {
         matrix.len() / (rounded.len() / self.shape.row().stride)
     }
 
+    /// Sets `values` to what is rounded for `row`. Meanwhile it prefetches the `next` row, which need not exist.
     #[inline(always)]
     fn prepare(&self, math: Math, row: &[f32], next: *const f32, values: &mut [f32]) {
         let Self { gain, shift, .. } = *self;
@@ -136,7 +137,6 @@ impl<'a> Layer<'a> {
         values[row.len()..].fill(0.0);
         let run = hadamard::run_length(values.len());
         for (index, values) in values.chunks_exact_mut(run).enumerate() {
-            // The next row arrives while this one is worked on.
             for line in 0..run / PANEL {
                 prefetch(next.wrapping_add(index * run + line * PANEL));
             }
@@ -178,6 +178,7 @@ impl<'a> Layer<'a> {
                                 whole if whole.len() >= COLUMNS => {
                                     activation.apply::<S>(math, &values, &mut whole[..COLUMNS])
                                 }
+                                // This loop indexes a copy, so that the values can stay in registers above.
                                 part => activation.apply::<S>(math, &{ values }, part),
                             }
                         }
@@ -192,7 +193,7 @@ impl<'a> Layer<'a> {
         let (outputs, span, step) = (self.shape.outputs, self.shape.span(), self.step(out, rounded));
         for strip in 0..self.shape.strips() {
             self.multiply_strip::<S, _>(form, (rounded, strip), scratch, out, |out, row| {
-                foreseen(&mut out[row * step + strip * span..row * step + outputs], span)
+                prefetching(&mut out[row * step + strip * span..row * step + outputs], span)
             });
         }
     }
@@ -201,7 +202,7 @@ impl<'a> Layer<'a> {
 /// Gives `place` back, and starts to fetch the next strip's, `span` further on. Rows lie too far apart for the CPU to
 /// foresee that.
 #[inline(always)]
-pub(super) fn foreseen(place: &mut [f32], span: usize) -> &mut [f32] {
+pub(super) fn prefetching(place: &mut [f32], span: usize) -> &mut [f32] {
     for line in 0..COLUMNS / PANEL {
         prefetch(place.as_ptr().wrapping_add(span + line * PANEL));
     }
