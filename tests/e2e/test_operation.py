@@ -1,6 +1,7 @@
 """Metrics and the API's description, and the server as a tenant that gives memory back."""
 
 import resource
+import signal
 import subprocess
 import sys
 
@@ -46,7 +47,7 @@ def test_an_idle_server_gives_its_memory_back(start):
 
 def test_it_steps_aside_for_an_operator_and_for_a_neighbour(start, tmp_path):
     """The neighbour really takes 3 GiB. The server may use 2 GiB of what is free now."""
-    audio = looped(tmp_path / "audio.flac", 60)
+    audio = looped(tmp_path / "audio.flac", 180)
     keep_free = psutil.virtual_memory().available // 2**20 - 2048
     assert keep_free > 2048, "this test needs 4 GiB of free memory"
     server = start.server(*REAL, "--keep-free", keep_free, "--return-after", "1", key=KEY)
@@ -66,8 +67,12 @@ def test_it_steps_aside_for_an_operator_and_for_a_neighbour(start, tmp_path):
     transcribe(*command, "--back", env={"TRANSCRIBE_API_KEY": KEY})
     server.advanced(job, progress)
 
-    hog = "import sys; held = b'x' * (3 << 30); sys.stdin.read()"
-    with subprocess.Popen([sys.executable, "-c", hog], stdin=subprocess.PIPE):
+    # A fast CPU would end the job while the neighbour is still taking its memory.
+    server.process.send_signal(signal.SIGSTOP)
+    hog = "import sys; held = b'x' * (3 << 30); print(flush=True); sys.stdin.read()"
+    with subprocess.Popen([sys.executable, "-c", hog], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as it:
+        it.stdout.readline()
+        server.process.send_signal(signal.SIGCONT)
         until(lambda: state(server) == "aside" and not server.tenant("speech")["model_bytes"], "it to leave")
         assert server.mib() < busy - 100 and server.job(job)["status"] == "processing"
     server.said("there is room on cpu again")
