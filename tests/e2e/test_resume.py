@@ -59,7 +59,10 @@ def test_twenty_kills_cost_only_the_slices_in_flight(start, tmp_path):
     whole, kept = time.monotonic() - began, []
     for _ in range(20):
         process = start.process(audio, *real, "-o", out)
-        time.sleep(chance.uniform(0.2, 0.8 + whole / 15))
+        # Up to two slices and part of a third. By the clock, a fast CPU would finish.
+        wanted = len(kept) + chance.randrange(3)
+        until(lambda wanted=wanted: len(slices(audio)) >= wanted, "more slices")
+        time.sleep(chance.uniform(0, whole / len(expected["cuts"])))
         assert process.stop() == -9
         # A slice that was done again would be there twice.
         now = slices(audio)
