@@ -115,9 +115,13 @@ def test_the_releases_cache_and_receipts_serve_offline(old, tmp_path):
     assert "1 transcribed, 1 done already" in second and "fetching" not in second and "kept" not in second
     assert written == {file: file.stat().st_mtime_ns for file in written}
     theirs, ours = (json.loads((folder / f"{name}.json").read_text()) for name in ["first", "second"])
-    # The two round their products to 8 bits differently.
+    assert theirs["words"] and ours["text"] == theirs["text"]
+
+    # The two round to 8 bits differently, which can move a word by a frame. In f32 they must agree.
+    exact = ("--model", WAV2VEC2, "--precision", "f32")
+    theirs, ours = (undisturbed(CLIP, *exact, env=offline, binary=binary) for binary in (old, BINARY))
     sureness = [[word.pop("confidence") for word in heard["words"]] for heard in (ours, theirs)]
-    assert sureness[0] == pytest.approx(sureness[1], abs=0.01)
+    assert sureness[0] == pytest.approx(sureness[1], abs=1e-5)
     assert theirs["words"] and essentials(ours) == essentials(theirs)
 
 
