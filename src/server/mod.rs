@@ -2,6 +2,7 @@
 
 mod access;
 mod asked;
+mod awaited;
 mod decide;
 mod failure;
 mod listen;

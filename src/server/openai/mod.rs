@@ -11,7 +11,6 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::sync::mpsc::UnboundedReceiver;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -19,10 +18,10 @@ use utoipa_axum::routes;
 use self::shapes::{Wanted, last_event};
 use super::App;
 use super::asked::{Asked, language_notice};
+use super::awaited::{Awaited, Step};
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
-use crate::jobs::{Blame, Event, Job, Kind, Status};
-use crate::transcript::Transcript;
+use crate::jobs::{Job, Kind, Status};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -57,81 +56,27 @@ struct TranscriptionForm {
     track: Option<String>,
 }
 
-/// A job that is removed when this is dropped: after the reply, or when its client has gone.
-struct Awaited {
-    app: App,
-    id: String,
-    news: UnboundedReceiver<Event>,
-    /// What there is to say of the form itself.
-    notice: Option<String>,
-}
-
-enum Step {
-    /// Some of the recording has been heard.
-    Progress,
-    Text(String),
-    /// With the job's notices.
-    Done(Box<Transcript>, Vec<String>),
-}
-
-impl Awaited {
-    async fn next(&mut self) -> Reply<Step> {
-        loop {
-            let job = match self
-                .news
-                .recv()
-                .await
-                .ok_or_else(|| Failure::unavailable("The server is shutting down"))?
-            {
-                Event::Text(text) => return Ok(Step::Text(text)),
-                Event::Ended(job) => job,
-                Event::Progress(_) => return Ok(Step::Progress),
-                Event::Started => continue,
-            };
-            let Job { id, failure, notices, .. } = *job;
-            let notices = notices.into_iter().chain(self.notice.take()).collect();
-            return match failure {
-                // A 500 would have the client upload it twice more.
-                Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
-                Some((_, why)) => Err(Failure::internal(why)),
-                None => (self.app.queue(move |queue| queue.transcript(&id)).await?)
-                    .map(|transcript| Step::Done(Box::new(transcript), notices))
-                    .ok_or_else(|| Failure::internal("The transcript was deleted")),
-            };
-        }
-    }
-
-    /// The events of a streamed reply, from the `first` step on.
-    fn stream(self, first: Step) -> Response {
-        let steps = stream::unfold((Some(self), Some(first)), async |(job, first)| {
-            let mut job = job?;
-            let step = match first {
-                Some(step) => Ok(step),
-                None => job.next().await,
-            };
-            let goes_on = matches!(step, Ok(Step::Text(_) | Step::Progress));
-            Some((step, (goes_on.then_some(job), None)))
-        });
-        let frames = steps.filter_map(async |step| {
-            let frame = match step {
-                Ok(Step::Progress) => return None,
-                Ok(Step::Text(delta)) => json!({"type": "transcript.text.delta", "delta": delta}),
-                Ok(Step::Done(transcript, notices)) => last_event(&transcript, &notices),
-                Err(failure) => failure.openai(),
-            };
-            Some(Ok::<_, Infallible>(sse::Event::default().data(frame.to_string())))
-        });
-        Sse::new(frames).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
-    }
-}
-
-impl Drop for Awaited {
-    fn drop(&mut self) {
-        let (queue, id) = (self.app.queue.clone(), std::mem::take(&mut self.id));
-        tokio::task::spawn_blocking(move || {
-            queue.abandon(&id).inspect_err(|error| tracing::error!("{error}"))
-        });
-    }
+/// The events of a streamed reply, from the `first` step on.
+fn streamed(awaited: Awaited, first: Step) -> Response {
+    let steps = stream::unfold((Some(awaited), Some(first)), async |(job, first)| {
+        let mut job = job?;
+        let step = match first {
+            Some(step) => Ok(step),
+            None => job.next().await,
+        };
+        let goes_on = matches!(step, Ok(Step::Text(_) | Step::Progress));
+        Some((step, (goes_on.then_some(job), None)))
+    });
+    let frames = steps.filter_map(async |step| {
+        let frame = match step {
+            Ok(Step::Progress) => return None,
+            Ok(Step::Text(delta)) => json!({"type": "transcript.text.delta", "delta": delta}),
+            Ok(Step::Done(transcript, notices)) => last_event(&transcript, &notices),
+            Err(failure) => failure.openai(),
+        };
+        Some(Ok::<_, Infallible>(sse::Event::default().data(frame.to_string())))
+    });
+    Sse::new(frames).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
 }
 
 /// Transcribe a recording and wait for the result
@@ -149,17 +94,14 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
     let job = Job { request: asked(&form).request()?, ..job };
     let has_speakers = job.request.has_speakers();
     let wanted = Wanted::from_form(&form, has_speakers)?;
-    let id = form.incoming.id.clone();
     let notice = language_notice(asked(&form).language);
-    let awaited = Awaited { app: app.clone(), news: app.queue.follow(&id), id, notice };
-    // The guard travels with the job, so that a client that leaves now cannot remove it before it is there.
-    let mut awaited = app.queue(move |queue| queue.add(form.incoming, job).map(|_| awaited)).await?;
+    let mut awaited = Awaited::add(&app, form.incoming, job, notice).await?;
     loop {
         match awaited.next().await? {
             // The head waits for the first words, so that a file that is not audio still gets its 400. Those of
             // several speakers come only at the end, which a client would not wait for.
             Step::Progress if !(wanted.stream && has_speakers) => {}
-            first if wanted.stream => return Ok(awaited.stream(first)),
+            first if wanted.stream => return Ok(streamed(awaited, first)),
             Step::Text(_) | Step::Progress => {}
             Step::Done(transcript, notices) => {
                 return tokio::task::spawn_blocking(move || wanted.reply(&transcript, &notices))

@@ -1,0 +1,70 @@
+//! A job that lasts only while its client waits for the reply.
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::App;
+use super::failure::{Failure, Reply};
+use crate::jobs::{Blame, Event, Incoming, Job};
+use crate::transcript::Transcript;
+
+/// A job that is removed when this is dropped: after the reply, or when its client has gone.
+pub(super) struct Awaited {
+    app: App,
+    id: String,
+    news: UnboundedReceiver<Event>,
+    /// What there is to say of the form itself.
+    notice: Option<String>,
+}
+
+pub(super) enum Step {
+    /// Some of the recording has been heard.
+    Progress,
+    Text(String),
+    /// With the job's notices.
+    Done(Box<Transcript>, Vec<String>),
+}
+
+impl Awaited {
+    /// Queues the job. `notice` joins the job's own when it ends.
+    pub async fn add(app: &App, incoming: Incoming, job: Job, notice: Option<String>) -> Reply<Self> {
+        let id = incoming.id.clone();
+        let awaited = Self { app: app.clone(), news: app.queue.follow(&id), id, notice };
+        // The guard travels with the job, so that a client that leaves now cannot remove it before it is there.
+        app.queue(move |queue| queue.add(incoming, job).map(|_| awaited)).await
+    }
+
+    pub async fn next(&mut self) -> Reply<Step> {
+        loop {
+            let job = match self
+                .news
+                .recv()
+                .await
+                .ok_or_else(|| Failure::unavailable("The server is shutting down"))?
+            {
+                Event::Text(text) => return Ok(Step::Text(text)),
+                Event::Ended(job) => job,
+                Event::Progress(_) => return Ok(Step::Progress),
+                Event::Started => continue,
+            };
+            let Job { id, failure, notices, .. } = *job;
+            let notices = notices.into_iter().chain(self.notice.take()).collect();
+            return match failure {
+                // A 500 would have the client upload it twice more.
+                Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
+                Some((_, why)) => Err(Failure::internal(why)),
+                None => (self.app.queue(move |queue| queue.transcript(&id)).await?)
+                    .map(|transcript| Step::Done(Box::new(transcript), notices))
+                    .ok_or_else(|| Failure::internal("The transcript was deleted")),
+            };
+        }
+    }
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        let (queue, id) = (self.app.queue.clone(), std::mem::take(&mut self.id));
+        tokio::task::spawn_blocking(move || {
+            queue.abandon(&id).inspect_err(|error| tracing::error!("{error}"))
+        });
+    }
+}
