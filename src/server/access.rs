@@ -5,6 +5,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tower_http::cors::{AllowCredentials, AllowHeaders, AllowOrigin, CorsLayer};
 
 use super::failure::{Failure, Reply};
@@ -17,7 +18,7 @@ pub(super) const COOKIE: &str = "scriberr_access_token";
 /// How a request showed its right.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Credential {
-    /// `X-API-Key`, the cookie, or nothing where there is no key.
+    /// `X-API-Key`, Basic credentials, the cookie, or nothing where there is no key.
     Other,
     BearerKey,
     BearerToken,
@@ -30,6 +31,14 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, credential) = text(headers, "authorization")?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(credential.trim())
+}
+
+/// The password of Basic credentials, which is how a key is sent that can only be put in a URL.
+fn basic_password(headers: &HeaderMap) -> Option<String> {
+    let (scheme, encoded) = text(headers, "authorization")?.split_once(' ')?;
+    let pair =
+        BASE64_STANDARD.decode(encoded.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    Some(String::from_utf8_lossy(&pair).split_once(':')?.1.to_owned())
 }
 
 /// The layer of every route that is not public.
@@ -59,6 +68,10 @@ pub(super) fn credential(settings: &ServerSettings, headers: &HeaderMap) -> Repl
         }
         (Some(offered), _) if key.is(offered) => return Ok(Credential::BearerKey),
         (Some(token), _) if is_signed(token) => return Ok(Credential::BearerToken),
+        // A browser that has been given such credentials repeats them for any site's page.
+        _ if basic_password(headers).is_some_and(|offered| key.is(&offered)) => {
+            return check_site(settings, headers).map(|()| Credential::Other);
+        }
         // A browser also sends the cookie for pages on this host's other ports.
         (None, Some(token)) if is_signed(token) => {
             return check_site(settings, headers).map(|()| Credential::Other);

@@ -33,6 +33,15 @@ impl Awaited {
         app.queue(move |queue| queue.add(incoming, job).map(|_| awaited)).await
     }
 
+    /// Waits for the transcript.
+    pub async fn end(mut self) -> Reply<Box<Transcript>> {
+        loop {
+            if let Step::Done(transcript, _) = self.next().await? {
+                return Ok(transcript);
+            }
+        }
+    }
+
     pub async fn next(&mut self) -> Reply<Step> {
         loop {
             let job = match self

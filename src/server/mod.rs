@@ -3,6 +3,7 @@
 mod access;
 mod asked;
 mod awaited;
+mod bazarr;
 mod decide;
 mod failure;
 mod listen;

@@ -19,7 +19,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::failure::{Failure, Reply, is_decision};
-use super::{App, access, decide, login, metrics, openai, operation, page, scriberr};
+use super::{App, access, bazarr, decide, login, metrics, openai, operation, page, scriberr};
 
 /// The most bytes of a body that is not an upload or a decision.
 const SMALL_BODY: usize = 64 * 1024;
@@ -31,6 +31,7 @@ struct Description;
 
 pub(super) fn all(app: App) -> Router {
     let guarded = (scriberr::routes().merge(openai::routes()))
+        .merge(bazarr::routes())
         .routes(routes!(operation::budget))
         .routes(routes!(operation::step_aside))
         .routes(routes!(operation::step_back))
@@ -40,6 +41,7 @@ pub(super) fn all(app: App) -> Router {
         .merge(guarded)
         .routes(routes!(decide::decide))
         .routes(routes!(decide::decide_shared))
+        .routes(routes!(bazarr::version))
         .routes(routes!(login::login))
         .routes(routes!(login::logout))
         .routes(routes!(operation::health))

@@ -52,6 +52,17 @@ pub(super) async fn admit(app: &App, queues: bool) -> Reply<()> {
 impl Upload {
     /// Reads the form whose recording is in the field `file`. What can be refused unread, is.
     pub async fn receive(app: &App, request: Request, file: &str, queues: bool) -> Reply<Self> {
+        Self::receive_behind(&[], app, request, file, queues).await
+    }
+
+    /// The same for a recording that lacks a `header`, and is stored behind this one.
+    pub async fn receive_behind(
+        header: &[u8],
+        app: &App,
+        request: Request,
+        file: &str,
+        queues: bool,
+    ) -> Reply<Self> {
         admit(app, queues).await?;
         let limit = app.settings.largest_upload;
         if declared_length(request.headers()).is_some_and(|length| length > limit.saturating_add(FORM)) {
@@ -82,7 +93,7 @@ impl Upload {
                     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
                     upload.file_name = Some(name.chars().take(LONGEST_NAME).collect());
                     upload.media_type = field.content_type().unwrap_or_default().to_owned();
-                    upload.store(field, limit, &unexplained, broken).await?;
+                    upload.store(header, field, limit, &unexplained, broken).await?;
                 }
                 None => upload.fields.push((name, field.text().await.map_err(broken)?)),
             }
@@ -92,6 +103,7 @@ impl Upload {
 
     async fn store(
         &self,
+        header: &[u8],
         mut field: Field<'_>,
         limit: u64,
         unexplained: &AtomicU64,
@@ -104,6 +116,7 @@ impl Upload {
         // Made here and now: on another thread it might appear after a dropped request had cleared it away.
         let mut file =
             tokio::fs::File::from_std(std::fs::File::create_new(&self.incoming.path).map_err(unsaved)?);
+        file.write_all(header).await.map_err(unsaved)?;
         let mut size = 0;
         while let Some(chunk) = field.chunk().await.map_err(&broken)? {
             unexplained.fetch_sub(chunk.len() as u64, Ordering::Relaxed);

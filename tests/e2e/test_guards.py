@@ -97,7 +97,7 @@ def test_a_listed_site_may_send_any_header_and_read_a_failure_and_another_gets_n
 
 def test_every_route_but_the_public_ones_needs_the_key_which_is_never_logged(start):
     server = start.server("--model", TINY, key=KEY, env={"TRANSCRIBE_LOG": "trace"})
-    public = {"/health", "/ready", "/api/v1/auth/login", "/api/v1/auth/logout"}
+    public = {"/health", "/ready", "/status", "/api/v1/auth/login", "/api/v1/auth/logout"}
     with httpx.Client(base_url=server.url, trust_env=False) as stranger:
         for path, methods in stranger.get("/openapi.json").json()["paths"].items():
             for method in methods:
