@@ -1,9 +1,11 @@
 //! What a window's words depend on beside the window: the model, its precision and this program's version.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use crate::atomic::folder_of;
 use crate::digest::{Key, digest};
 use crate::error::{Context, ErrorKind, Result};
 use crate::resident;
@@ -13,6 +15,10 @@ use crate::speech::model::Model;
 /// Places at which a weights file is read: every 10 MB of Parakeet v3, so a tuned layer cannot lie between two.
 const PROBES: u64 = 256;
 const PROBE_BYTES: u64 = 256;
+/// An ONNX graph that is larger than this holds its weights itself.
+const LARGEST_BARE_GRAPH: u64 = 128 << 20;
+/// What comes before the length and the name of a file of weights in a graph: the protobuf of the key `location`.
+const LOCATION: &[u8] = b"\x0a\x08location\x12";
 
 /// Raise it with any change that gives the same window other words, other than a change to the graphs, which
 /// raises [`resident::FORMAT`]. Checkpoints are then redone, and older workers get none of this server's slices.
@@ -55,6 +61,10 @@ fn weights_key(model: &Path) -> Result<String> {
             digests.push(digest(bytes));
         }
         digests.sort();
+        // Naming a graph's file chooses among the exports in its folder.
+        digests.extend(
+            model.file_name().filter(|_| is_graph(model)).map(|name| digest(name.as_encoded_bytes())),
+        );
         Ok(digest(digests.concat()))
     };
     probe().context(ErrorKind::Model, format_args!("cannot read {}", model.display()))
@@ -62,17 +72,68 @@ fn weights_key(model: &Path) -> Result<String> {
 
 /// The files that are loaded. A folder may hold the same model in other forms too, which another copy lacks.
 fn weight_files(model: &Path) -> io::Result<Vec<PathBuf>> {
-    if !model.is_dir() {
+    if !model.is_dir() && !is_graph(model) {
         return Ok(vec![model.to_owned()]);
     }
-    let files = fs::read_dir(model)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    let with = |endings: &[&str]| {
-        let is_one =
-            |path: &&PathBuf| endings.iter().any(|&ending| path.extension() == Some(ending.as_ref()));
-        Some(files.iter().filter(is_one).cloned().collect()).filter(|found: &Vec<_>| !found.is_empty())
+    let folder = if model.is_dir() { model } else { folder_of(model) };
+    let files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let with = |ending: &str| -> Vec<_> {
+        files.iter().filter(|path| path.extension() == Some(ending.as_ref())).cloned().collect()
     };
-    Ok(with(&["safetensors"])
-        .or_else(|| with(&["onnx", "data"]))
-        .or_else(|| with(&["nemo"]))
-        .unwrap_or_default())
+    match (with("safetensors"), with("onnx")) {
+        (tensors, _) if !tensors.is_empty() && model.is_dir() => Ok(tensors),
+        (_, graphs) if !graphs.is_empty() => export_files(folder, graphs),
+        _ => Ok(with("nemo")),
+    }
+}
+
+fn is_graph(path: &Path) -> bool {
+    path.extension() == Some("onnx".as_ref()) && path.is_file()
+}
+
+/// A stock export's graphs, the files of weights that they name, and its vocabulary. Two models of one architecture
+/// can have the very same graphs.
+fn export_files(folder: &Path, graphs: Vec<PathBuf>) -> io::Result<Vec<PathBuf>> {
+    let mut others = BTreeSet::from([folder.join("vocab.txt")]);
+    for graph in &graphs {
+        others.insert(graph.with_extension("onnx.data"));
+        if graph.metadata()?.len() <= LARGEST_BARE_GRAPH {
+            others.extend(locations(&fs::read(graph)?).map(|name| folder.join(name)));
+        }
+    }
+    Ok(graphs.into_iter().chain(others.into_iter().filter(|path| path.is_file())).collect())
+}
+
+/// The names of up to 127 bytes that a graph gives as the location of weights.
+fn locations(graph: &[u8]) -> impl Iterator<Item = &str> {
+    let keys = graph.windows(LOCATION.len()).enumerate().filter(|(_, bytes)| *bytes == LOCATION);
+    keys.filter_map(|(at, _)| {
+        let (&length, rest) = graph[at + LOCATION.len()..].split_first()?;
+        str::from_utf8(rest.get(..length.into())?).ok()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exports_with_equal_graphs_differ_by_all_else_that_is_loaded() {
+        let loaded = ["encoder-model.onnx.data", "decoder_joint-model.onnx", "onnx__MatMul_7", "vocab.txt"];
+        let keys = |changed: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            let encoder = folder.path().join("encoder-model.onnx");
+            fs::write(&encoder, [LOCATION, b"\x0eonnx__MatMul_7"].concat()).unwrap();
+            for name in loaded.into_iter().chain(["README.md"]) {
+                fs::write(folder.path().join(name), if name == changed { "new" } else { "old" }).unwrap();
+            }
+            [folder.path(), &encoder].map(|model| weights_key(model).unwrap())
+        };
+        let [by_folder, by_file] = keys("");
+        for name in loaded {
+            let [folder, file] = keys(name);
+            assert!(folder != by_folder && file != by_file, "{name}");
+        }
+        assert_eq!(keys("README.md"), [by_folder, by_file]);
+    }
 }
