@@ -57,6 +57,7 @@ fn isolated(program: &str, args: &[&str]) -> Command {
     command.env("TRANSCRIBE_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
         .env("CUDA_VISIBLE_DEVICES", "")
+        .env("HF_HUB_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-hub-cache"))
         .env_remove("PARAKEET_MODEL_PATH")
         .env_remove("PARAKEET_CHUNK_THRESHOLD_SECS");
     command

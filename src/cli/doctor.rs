@@ -120,6 +120,9 @@ fn cache(store: &Store) -> Result<usize> {
         "cache",
         format_args!("{}{}", store.root().display(), if entries.is_empty() { ", empty" } else { "" }),
     )?;
+    if let Some(spare) = store.spare() {
+        row("", format_args!("read-only; conversions, checkpoints and receipts go to {}", spare.display()))?;
+    }
     for entry in &entries {
         row("", format_args!("{:>9}  {}", mib(Some(entry.bytes)), entry.name))?;
         if let Some(problem) = &entry.problem {

@@ -1,5 +1,6 @@
 //! Converting a model once, and opening what was converted.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -8,7 +9,7 @@ use std::{fs, thread};
 use crate::budget::{Tenant, trim_heap};
 use crate::device::Device;
 use crate::digest::Key;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::nn::recipe::Recipe;
 use crate::nn::{self, custom_ops};
 use crate::ort::arena::GpuShare;
@@ -70,7 +71,7 @@ impl Loader {
         }
     }
 
-    /// Has `open` load the conversion's folder, which `write` first fills if it is not in the cache.
+    /// Has `open` load the conversion's folder, which `write` first fills if it is not in the cache, or is damaged.
     pub fn load<T>(
         &self,
         conversion: &Conversion,
@@ -78,30 +79,47 @@ impl Loader {
         open: impl Fn(&Path) -> Result<T>,
     ) -> Result<T> {
         nn::checked_form()?;
-        let attempt = || {
-            let folder = self.store.derived(&self.conversion_entry(conversion), |folder| {
-                let scheme = conversion.recipe.scheme.name();
-                self.report().notice(&format!("converting {} to {scheme}, once", self.name));
-                trim_heap();
-                let step = Step::begin(self.report(), format!("converting {}", self.name));
-                watching(
-                    folder,
-                    |bytes| step.reached(bytes as f64 / conversion.bytes as f64),
-                    || write(folder),
-                )
-            })?;
-            trim_heap();
-            Result::Ok(folder)
+        let (entry, is_new) = (self.conversion_entry(conversion), Cell::new(false));
+        let convert = |folder: &Path| {
+            is_new.set(true);
+            self.convert(conversion, folder, &write)
         };
-        let folder = attempt()?;
-        match open(&folder) {
-            // The cache notices a file of the wrong size, but not one that was overwritten.
-            Err(error) if error.kind() == ErrorKind::Model => {
-                self.forget(conversion)?;
-                open(&attempt()?)
-            }
-            opened => opened,
+        let folder = self.store.derived(&entry, convert)?;
+        if is_new.get() {
+            return open(&folder);
         }
+        // Damaged weights load as well as sound ones, and give other words. Reading them through beside the loading
+        // adds little to a start.
+        let (opened, damage) = thread::scope(|threads| {
+            let check = || Store::damage_in(&folder);
+            let checking = thread::Builder::new().spawn_scoped(threads, check);
+            (open(&folder), checking.ok().and_then(|checking| checking.join().ok()).unwrap_or_else(check))
+        });
+        if damage.is_none() {
+            return opened;
+        }
+        drop(opened);
+        open(&self.store.repaired_derived(&entry, convert)?)
+    }
+
+    fn convert(
+        &self,
+        conversion: &Conversion,
+        folder: &Path,
+        write: impl Fn(&Path) -> Result<()>,
+    ) -> Result<()> {
+        // Damage that was converted would pass every later check.
+        self.store.check_model(&self.name)?;
+        self.report().notice(&format!(
+            "converting {} to {}, once",
+            self.name,
+            conversion.recipe.scheme.name()
+        ));
+        trim_heap();
+        let step = Step::begin(self.report(), format!("converting {}", self.name));
+        watching(folder, |bytes| step.reached(bytes as f64 / conversion.bytes as f64), || write(folder))?;
+        trim_heap();
+        Ok(())
     }
 
     /// Removes a conversion from the cache.
@@ -111,7 +129,9 @@ impl Loader {
 
     /// A name in the cache for something of this model's that depends on `key`.
     pub fn entry(&self, kind: &str, key: Key) -> String {
-        let label = Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy();
+        // Every spelling of a hub name gives one label, and so shares its conversions.
+        let name = self.name.split('@').next().unwrap_or_default().to_lowercase();
+        let label = Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || "-._".contains(*c);
         let label: String = label.chars().filter(is_plain).take(LONGEST_LABEL).collect();
         format!("{kind}-{label}-{}", &key.with(FORMAT.to_le_bytes()).finish()[..16])
@@ -136,4 +156,39 @@ fn watching<T>(folder: &Path, show: impl Fn(u64) + Send, work: impl FnOnce() -> 
         let (_watcher, _working) = (thread::Builder::new().spawn_scoped(threads, watch), working);
         work()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::budget::Ledger;
+    use crate::error::cannot_write;
+    use crate::nn::recipe::Scheme;
+    use crate::report::Recorded;
+
+    #[test]
+    fn large_weights_that_changed_but_kept_their_size_are_converted_again() {
+        let (cache, report) = (tempfile::tempdir().unwrap(), Arc::new(Recorded::default()));
+        let loader = Loader {
+            name: "model".into(),
+            runtime: crate::testing::runtime(),
+            store: Store::at(cache.path(), "", report.clone()),
+            tenant: Ledger::fixed(u64::MAX).tenant("speech", u64::MAX),
+            threads: 1,
+        };
+        let conversion = Conversion { fingerprint: "a".into(), recipe: Recipe::cpu(Scheme::Float), bytes: 1 };
+        let sound = vec![7; 5 << 20];
+        let write = |folder: &Path| fs::write(folder.join("weights"), &sound).map_err(cannot_write(folder));
+        let open = |folder: &Path| Ok((folder.join("weights"), fs::read(folder.join("weights")).unwrap()));
+        let (path, mut weights) = loader.load(&conversion, write, open).unwrap();
+        weights[3_000_001] ^= 1;
+        fs::write(path, weights).unwrap();
+        for _ in 0..2 {
+            assert!(loader.load(&conversion, write, open).unwrap().1 == sound);
+        }
+        let said = report.text();
+        assert!(said.matches("converting").count() == 2 && said.contains("weights has changed"), "{said}");
+    }
 }

@@ -7,18 +7,16 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::Body;
-use ureq::config::RedirectAuthHeaders;
-use ureq::http::{Response, Uri};
+use ureq::http::Response;
+use url::Url;
 
 use super::file_lock;
-use crate::error::{Cause, Error, ErrorKind, Result, cannot_write};
+use super::retry::{Failure, cannot_fetch, retry};
+use crate::error::{ErrorKind, Result, cannot_write};
 use crate::http::{self, Client};
 use crate::report::Report;
 
-/// Tries in a row that may bring no new byte.
-pub(super) const TRIES: u32 = 4;
-/// The pause after the first such try. It doubles.
-const PAUSE: Duration = Duration::from_millis(if cfg!(test) { 20 } else { 500 });
+const MOST_REDIRECTS: usize = 10;
 /// How long a connection may be silent.
 pub(super) const STALL: Duration = Duration::from_secs(60);
 const BUFFER: usize = 1 << 18;
@@ -34,15 +32,8 @@ pub(crate) fn download(url: &str, dest: &Path, sha256: Option<&str>, report: &dy
 /// Fetches files, with a bearer token if it has one.
 #[derive(Clone)]
 pub(crate) struct Downloader {
-    client: Client,
     token: Option<String>,
-}
-
-/// Why one try ended.
-enum Failure {
-    /// Another try may do better.
-    Transient(Cause),
-    Final(Error),
+    stall: Duration,
 }
 
 /// Whether a download that ran to its end has the expected sha256. One with none to expect is intact.
@@ -61,16 +52,22 @@ impl Default for Downloader {
 impl Downloader {
     /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
-        let config = http::config()
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_per_read(Some(stall))
-            .timeout_per_write(Some(stall));
-        Self { client: Client::new(config), token }
+        Self { token, stall }
+    }
+
+    pub(super) fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
+    pub(super) fn without_token(&self) -> Self {
+        Self::new(None, self.stall)
     }
 
     /// A reply of at most 10 MiB.
-    pub(super) fn bytes(&self, url: &str) -> Result<Vec<u8>> {
-        retry(url, |_| self.get(url, &[])?.body_mut().read_to_vec().map_err(|cause| failure(url, cause)))
+    pub(super) fn bytes(&self, url: &str, report: &dyn Report) -> Result<Vec<u8>> {
+        retry(url, report, |_| {
+            self.get(url, &[])?.body_mut().read_to_vec().map_err(|cause| Failure::of(url, cause, None))
+        })
     }
 
     /// Like [`download`], for a caller that already has `dest` to itself.
@@ -110,22 +107,45 @@ impl Downloader {
 
     /// A reply with status 200 or, to a request for a range, 206 or 416.
     fn get(&self, url: &str, headers: &[(&str, String)]) -> std::result::Result<Response<Body>, Failure> {
-        let mut request = self.client.get(url);
-        if let Some(token) = &self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        for (name, value) in headers {
-            request = request.header(*name, value);
-        }
-        let response = request.call().map_err(|cause| failure(url, cause))?;
+        let response = self.follow(url, headers)?;
         let answer = format!("the server answered {}", response.status());
-        match response.status().as_u16() {
-            200 => Ok(response),
-            206 | 416 if !headers.is_empty() => Ok(response),
-            401 | 403 | 404 => Err(Failure::Final(cannot_fetch(ErrorKind::Refused, url, answer))),
-            408 | 429 | 500.. => Err(Failure::Transient(answer.into())),
+        match (response.status().as_u16(), http::asked_wait(&response)) {
+            (200, _) => Ok(response),
+            (206 | 416, _) if !headers.is_empty() => Ok(response),
+            (401 | 403 | 404, _) => Err(Failure::Final(cannot_fetch(ErrorKind::Refused, url, answer))),
+            (429, wait) | (_, wait @ Some(_)) => Err(Failure::Busy { status: response.status(), wait }),
+            (408 | 500.., _) => Err(Failure::Transient(answer.into())),
             _ => Err(Failure::Final(cannot_fetch(ErrorKind::Network, url, answer))),
         }
+    }
+
+    /// The first reply that is no redirect. They are followed here, since each address may have another proxy.
+    fn follow(&self, url: &str, headers: &[(&str, String)]) -> std::result::Result<Response<Body>, Failure> {
+        let astray = |why: &str| Failure::Final(cannot_fetch(ErrorKind::Network, url, why));
+        let mut address = Url::parse(url).map_err(|_| astray("that is not an address"))?;
+        let mut token = self.token.as_ref();
+        for _ in 0..=MOST_REDIRECTS {
+            let config =
+                http::direct().timeout_per_read(Some(self.stall)).timeout_per_write(Some(self.stall));
+            let client = Client::to(&address, config).map_err(Failure::Final)?;
+            let mut request = client.get(address.as_str());
+            if let Some(token) = token {
+                request = request.header("authorization", format!("Bearer {token}"));
+            }
+            for (name, value) in headers {
+                request = request.header(*name, value);
+            }
+            let response =
+                request.call().map_err(|cause| Failure::of(url, cause, client.proxy_variable()))?;
+            let location = response.headers().get("location").filter(|_| response.status().is_redirection());
+            let Some(location) = location else { return Ok(response) };
+            let next = address.join(&String::from_utf8_lossy(location.as_bytes()));
+            let next = next.map_err(|_| astray("the server redirects to what is not an address"))?;
+            let is_as_safe = next.scheme() == address.scheme() || next.scheme() == "https";
+            token = token.filter(|_| next.host() == address.host() && is_as_safe);
+            address = next;
+        }
+        Err(astray("the server redirects too often"))
     }
 }
 
@@ -146,7 +166,7 @@ impl Transfer<'_> {
     /// Keeps the file's first `start` bytes and fetches the rest, in as many tries as that takes.
     fn complete_from(&mut self, start: u64) -> Result<()> {
         self.truncate(start)?;
-        retry(self.url, |reached| {
+        retry(self.url, self.report, |reached| {
             let outcome = self.advance();
             *reached = self.done;
             outcome
@@ -209,63 +229,6 @@ impl Transfer<'_> {
     }
 }
 
-/// Repeats `attempt` until it succeeds, or until [`TRIES`] in a row make no progress.
-///
-/// Each attempt writes how many bytes it has reached into its argument. One that gets further than all before it is
-/// followed at once by the next and resets the count, so a long download outlasts any number of cuts.
-fn retry<T>(url: &str, mut attempt: impl FnMut(&mut u64) -> std::result::Result<T, Failure>) -> Result<T> {
-    let (mut furthest, mut fruitless) = (0, 0);
-    loop {
-        let mut reached = 0;
-        let cause = match attempt(&mut reached) {
-            Ok(value) => return Ok(value),
-            Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Transient(cause)) => cause,
-        };
-        if reached > furthest {
-            (furthest, fruitless) = (reached, 0);
-            continue;
-        }
-        fruitless += 1;
-        if fruitless == TRIES {
-            let error = cannot_fetch(ErrorKind::Network, url, cause);
-            return Err(error.advising("check the network or HTTPS_PROXY and run again"));
-        }
-        std::thread::sleep(PAUSE * (1 << (fruitless - 1)));
-    }
-}
-
-/// Tells the client's errors that may pass from those that will not.
-fn failure(url: &str, cause: ureq::Error) -> Failure {
-    let untrusted = |error: Error| {
-        Failure::Final(
-            error.advising("behind a proxy that inspects TLS, set SSL_CERT_FILE to its certificate"),
-        )
-    };
-    match cause {
-        ureq::Error::Rustls(inner) => untrusted(cannot_fetch(ErrorKind::Network, url, inner)),
-        ureq::Error::Io(inner) if inner.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
-            untrusted(cannot_fetch(ErrorKind::Network, url, inner))
-        }
-        ureq::Error::Io(inner) => Failure::Transient(inner.into()),
-        ureq::Error::Timeout(_)
-        | ureq::Error::HostNotFound
-        | ureq::Error::ConnectionFailed
-        | ureq::Error::ConnectProxyFailed(_)
-        | ureq::Error::Protocol(_) => Failure::Transient(cause.into()),
-        _ => Failure::Final(cannot_fetch(ErrorKind::Network, url, cause)),
-    }
-}
-
-fn cannot_fetch(kind: ErrorKind, url: &str, cause: impl Into<Cause>) -> Error {
-    // A mirror's address may hold `user:password@`, which does not belong in a log.
-    let credentials = url.parse::<Uri>().ok().and_then(|uri| {
-        uri.authority()?.as_str().rsplit_once('@').map(|(credentials, _)| format!("{credentials}@"))
-    });
-    let url = credentials.map_or(url.to_owned(), |credentials| url.replacen(&credentials, "", 1));
-    kind.because(format_args!("cannot fetch {url}"), cause)
-}
-
 /// The first byte and the file's length in `bytes FIRST-LAST/LENGTH`, where either side may be `*`.
 fn content_range(header: &str) -> Option<(Option<u64>, Option<u64>)> {
     let (range, length) = header.strip_prefix("bytes ")?.split_once('/')?;
@@ -273,7 +236,7 @@ fn content_range(header: &str) -> Option<(Option<u64>, Option<u64>)> {
 }
 
 /// The hidden file `.NAME.suffix` beside `path`.
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {
     path.with_file_name(format!(".{}.{suffix}", path.file_name().unwrap_or_default().to_string_lossy()))
 }
 

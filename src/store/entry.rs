@@ -3,22 +3,17 @@
 //! Beside an entry `NAME` lie `.NAME.lock` and, while it is being made, `.NAME.partial`. The system releases
 //! the lock when its holder dies, so a partial folder whose lock is free has been abandoned.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
+use super::manifest::{Depth, Manifest, damage, sizes};
 use super::{Cached, file_lock};
+use crate::digest::digest;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::report::Report;
-use crate::walk;
-
-const MANIFEST: &str = ".manifest.json";
-const MANIFEST_VERSION: u32 = 1;
 
 /// A kind of entry. Each kind has a folder of its own in the cache.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,15 +23,6 @@ pub(crate) enum Shelf {
     /// The only shelf whose partial folders outlive a failure, so that downloads resume.
     Model,
     Derived,
-}
-
-/// What a finished entry held.
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    version: u32,
-    name: String,
-    /// Each file's size, by its path in the entry.
-    files: BTreeMap<PathBuf, u64>,
 }
 
 /// The place of one entry, which may not exist yet.
@@ -67,7 +53,13 @@ impl Shelf {
                 Some(stem) => (stem.to_owned(), Some("unfinished: the next use completes it".to_owned())),
                 None => (
                     Manifest::read(&path).map_or(folder, |manifest| manifest.name),
-                    damage(&path).map(|damage| format!("{damage}: the next use repairs it")),
+                    damage(&path, Depth::Glance)
+                        .map(|damage| format!("{damage}: the next use repairs it"))
+                        .or_else(|| {
+                            damage(&path, Depth::Whole).map(|damage| {
+                                format!("{damage}: delete this folder, and the next use makes it anew")
+                            })
+                        }),
                 ),
             };
             let bytes = sizes(&path).map_or(0, |files| files.values().sum());
@@ -81,18 +73,12 @@ impl Shelf {
 
 impl Entry {
     pub(super) fn new(layout: &Path, shelf: Shelf, name: &str) -> Self {
-        // A folder's name is a readable form of `name`, then a hash of it. The readable part holds no separator and
-        // no leading dot, so the folder cannot lie outside the shelf. Two names may have the same readable part, or
-        // ones that differ only in case, and the hash keeps their folders apart.
-        let tame = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };
-        let readable: String = name.trim_start_matches('.').chars().take(64).map(tame).collect();
-        let stem = format!("{readable}-{}", hex::encode(&Sha256::digest(name)[..8]));
-        Self { shelf, name: name.to_owned(), parent: layout.join(shelf.noun()), stem }
+        Self { shelf, name: name.to_owned(), parent: layout.join(shelf.noun()), stem: stem(name) }
     }
 
     /// The folder, if it is there and whole.
     pub fn get(&self) -> Option<PathBuf> {
-        Some(self.path()).filter(|path| damage(path).is_none())
+        Some(self.path()).filter(|path| damage(path, Depth::Glance).is_none())
     }
 
     /// The folder, which `make` first fills if it is missing or damaged.
@@ -101,13 +87,19 @@ impl Entry {
         report: &dyn Report,
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        if let Some(path) = self.get() {
-            return Ok(path);
-        }
+        self.get().map_or_else(|| self.make_unless_whole(report, make), Ok)
+    }
+
+    /// The same, for an entry that is thought to be missing or damaged. Every byte of it is checked.
+    pub(super) fn make_unless_whole(
+        &self,
+        report: &dyn Report,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let _lock = self.lock(report)?;
         let (path, partial) = (self.path(), self.parent.join(format!(".{}.partial", self.stem)));
         let resumes = self.shelf == Shelf::Model;
-        match damage(&path) {
+        match damage(&path, Depth::Whole) {
             // Whoever held the lock made it.
             None => return Ok(path),
             Some(damage) if path.exists() => {
@@ -124,13 +116,24 @@ impl Entry {
         }
         fs::create_dir_all(&partial).map_err(cannot_write(&partial))?;
         let made = make(&partial).and_then(|()| {
-            self.seal(&partial).and_then(|()| fs::rename(&partial, &path)).map_err(cannot_write(&path))
+            Manifest::write(&partial, &self.name)
+                .and_then(|()| fs::rename(&partial, &path))
+                .map_err(cannot_write(&path))
         });
         // The failure being returned matters more than one in tidying up.
         if made.is_err() && !(resumes && holds_data(&partial)) {
             let _ = remove(&partial);
         }
         made.map(|()| path)
+    }
+
+    /// Checks every byte, and says what is wrong. The files at fault are removed, so that the next use sees it too.
+    pub(super) fn drop_damaged_files(&self) -> Option<String> {
+        let folder = self.path();
+        let manifest = Manifest::read(&folder)?;
+        let faults: Vec<_> = manifest.faults(&folder, Depth::Whole).collect();
+        faults.iter().for_each(|(file, _)| drop(fs::remove_file(folder.join(file))));
+        faults.into_iter().next().map(|(_, fault)| fault)
     }
 
     pub(super) fn forget(&self, report: &dyn Report) -> Result<()> {
@@ -163,44 +166,35 @@ impl Entry {
             }
         }
     }
-
-    /// Flushes the files, so that a power cut cannot leave a manifest without its data, and lists them.
-    fn seal(&self, folder: &Path) -> io::Result<()> {
-        let mut files = sizes(folder)?;
-        files.remove(Path::new(MANIFEST));
-        for file in files.keys() {
-            // Windows flushes only a file that is open for writing.
-            File::options().read(true).write(cfg!(windows)).open(folder.join(file))?.sync_all()?;
-        }
-        let manifest = Manifest { version: MANIFEST_VERSION, name: self.name.clone(), files };
-        fs::write(folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)
-    }
 }
 
-impl Manifest {
-    fn read(folder: &Path) -> Option<Self> {
-        let manifest: Self = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
-        (manifest.version == MANIFEST_VERSION).then_some(manifest)
-    }
+/// The name of an entry's folder: a readable form of its `name`, then a hash of it.
+///
+/// The readable part holds no separator and no leading dot, so the folder cannot lie outside the shelf. Two names may
+/// have the same readable part, or ones that differ only in case, and the hash keeps their folders apart.
+fn stem(name: &str) -> String {
+    let tame = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };
+    let readable: String = name.trim_start_matches('.').chars().take(64).map(tame).collect();
+    format!("{readable}-{}", hex::encode(&Sha256::digest(name)[..8]))
 }
 
-/// How a folder differs from its manifest. Files that were added later are no damage.
-fn damage(folder: &Path) -> Option<String> {
-    let Some(manifest) = Manifest::read(folder) else {
-        return Some("its list of files is missing or unreadable".to_owned());
-    };
-    manifest.files.iter().find_map(|(file, &size)| match fs::metadata(folder.join(file)) {
-        Ok(found) if found.len() == size => None,
-        Ok(found) => Some(format!("{} has {} bytes instead of {size}", file.display(), found.len())),
-        Err(_) => Some(format!("{} is missing", file.display())),
-    })
+/// For a file of an entry, a name for its contents that is the same in every copy of the cache.
+pub(crate) fn identity(file: &Path) -> Option<String> {
+    let (folder, name) = (file.parent()?, file.file_name()?);
+    let manifest = Manifest::read(folder).filter(|manifest| manifest.files.contains_key(Path::new(name)))?;
+    // A folder that was copied out under another name is its owner's to edit.
+    if !folder.ends_with(stem(&manifest.name)) {
+        return None;
+    }
+    serde_json::to_vec(&(name.to_str()?, manifest)).ok().map(digest)
 }
 
 /// Makes the sound files of a damaged `folder` the start of `partial`, so that only the others are fetched again.
 fn salvage(folder: &Path, partial: &Path) -> io::Result<()> {
     let manifest = Manifest::read(folder).ok_or(io::ErrorKind::InvalidData)?;
-    for (file, size) in sizes(folder)? {
-        if manifest.files.get(&file) != Some(&size) {
+    let faulty: Vec<_> = manifest.faults(folder, Depth::Whole).map(|(file, _)| file).collect();
+    for file in sizes(folder)?.into_keys() {
+        if !manifest.files.contains_key(&file) || faulty.contains(&&file) {
             fs::remove_file(folder.join(file))?;
         }
     }
@@ -217,19 +211,6 @@ fn folders(parent: &Path) -> impl Iterator<Item = (String, PathBuf)> {
     children
         .map(|child| (child.file_name().to_string_lossy().into_owned(), child.path()))
         .filter(|(_, path)| path.is_dir())
-}
-
-/// The size of every file under `folder`, by relative path.
-pub(crate) fn sizes(folder: &Path) -> io::Result<BTreeMap<PathBuf, u64>> {
-    let mut files = BTreeMap::new();
-    for child in WalkDir::new(folder) {
-        let child = child.map_err(walk::reason)?;
-        if child.depth() > 0 && !child.file_type().is_dir() {
-            let relative = child.path().strip_prefix(folder).map_err(io::Error::other)?;
-            files.insert(relative.to_owned(), fs::metadata(child.path())?.len());
-        }
-    }
-    Ok(files)
 }
 
 fn holds_data(folder: &Path) -> bool {

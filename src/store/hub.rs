@@ -1,5 +1,6 @@
 //! Models by name, from the Hugging Face hub or a mirror of it.
 
+use std::error::Error as _;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,70 +8,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::download::{Downloader, STALL};
+use super::hub_home::{Held, HubHome, adopt};
+use super::pins::{PARAKEET, PINS, Pin};
+use super::retry::Limited;
 use super::{Shelf, Store, entry};
-use crate::error::{Context, ErrorKind, Result, cannot_write};
+use crate::error::{Context, Error, ErrorKind, Result, cannot_write};
 use crate::report::Report;
-
-/// The default model.
-pub(crate) const PARAKEET: &str = "nvidia/parakeet-tdt-0.6b-v3";
-/// A small English model, which stands in where the hub refuses the default.
-pub(crate) const WAV2VEC2: &str = "facebook/wav2vec2-base-960h";
-/// The default language model, with which SemIf's published figures were made.
-pub(crate) const QWEN: &str = "Qwen/Qwen3.5-4B";
-
-/// The commit that a name means when it has no `@revision`.
-struct Pin {
-    repository: &'static str,
-    commit: &'static str,
-    /// The files that are fetched, each with its sha256.
-    files: &'static [(&'static str, &'static str)],
-}
-
-const PINS: [Pin; 3] = [
-    // These hashes are second-hand: several other projects' manifests of this commit agree on them.
-    Pin {
-        repository: QWEN,
-        commit: "851bf6e806efd8d0a36b00ddf55e13ccb7b8cd0a",
-        files: &[
-            ("config.json", "ddc63e1c717afa86c865bb5e01313d89d72bb53b97ad4a8a03ba8510c0621670"),
-            ("chat_template.jinja", "a4aee8afcf2e0711942cf848899be66016f8d14a889ff9ede07bca099c28f715"),
-            ("tokenizer.json", "5f9e4d4901a92b997e463c1f46055088b6cca5ca61a6522d1b9f64c4bb81cb42"),
-            ("tokenizer_config.json", "316230d6a809701f4db5ea8f8fc862bc3a6f3229c937c174e674ff3ca0a64ac8"),
-            (SHARD_INDEX, "cf3f798ee02ba45f9622aa8892a47369ab667d0afbf154ee7c2212de42e6302d"),
-            (
-                "model.safetensors-00001-of-00002.safetensors",
-                "26a93f066e1916adb13453dae5a0c707c0fbc71299ed98779571a907b8e74c61",
-            ),
-            (
-                "model.safetensors-00002-of-00002.safetensors",
-                "cb544bd9bfae93dc59b0f22b292f5933573854a7f9b97835c67060d7d910e188",
-            ),
-        ],
-    },
-    Pin {
-        repository: PARAKEET,
-        commit: "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
-        files: &[
-            ("config.json", "e747b85e1bdfd300c8b8ac63bac8dd5221f8fe9bc275b48d06c735fcd6971b6e"),
-            ("generation_config.json", "b141de6ec6d7f982ece13f98f604e3fe1807ea9c0e839185d0ab7064604209d0"),
-            ("processor_config.json", "8346a93a3b987fa1dec57a78f045cd0817d21786589a5a096b41a57a446fd1d7"),
-            ("tokenizer.json", "bd321b096832a3f270bd3b2a88823957920f1a5c5ada71114a26ea729d0cbe91"),
-            ("tokenizer_config.json", "0b2fe0037599ee335f0b972fa682bf0ece74e4ccfec755cb7daa3405d3d3e874"),
-            ("model.safetensors", "3a2026366188c8c68598edbbff92f8d11590a08e0ae2e6775544e7b07d6a5e11"),
-        ],
-    },
-    Pin {
-        repository: WAV2VEC2,
-        commit: "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
-        files: &[
-            ("config.json", "d3ec255c063d9f95057b553b19c20135b259875834a4fe9deb218a6be25b4cf3"),
-            ("preprocessor_config.json", "b225d617c025463b9e157e06afea8b90dc7078fc70b013c533328423e0486b4a"),
-            ("tokenizer_config.json", "dc790594f5bc351a4311c6624f40acd95850d4aaf2a5cb3c656c9b610720b608"),
-            ("vocab.json", "19727f8944fe6459fc3f240ae2c198395b740f6a029bd23e06656266b83bcf64"),
-            ("model.safetensors", "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a"),
-        ],
-    },
-];
 
 /// What accompanies safetensors weights, where the repository has it.
 const BESIDE_SAFETENSORS: [&str; 9] = [
@@ -104,7 +47,20 @@ const STOCK_ONNX: [&str; 8] = [
 pub(super) struct Hub {
     pub endpoint: String,
     pub client: Downloader,
+    /// Whether the client's token is one that was saved by logging in, and so may be long out of date.
+    pub has_saved_token: bool,
     pub offline: bool,
+    /// Where the hub's own tools keep their models.
+    pub held: Option<PathBuf>,
+}
+
+/// One model on its way into the cache.
+struct Fetch<'a> {
+    hub: &'a Hub,
+    name: &'a Name<'a>,
+    held: Option<Held>,
+    folder: &'a Path,
+    report: &'a dyn Report,
 }
 
 /// The hub's description of one commit.
@@ -150,6 +106,16 @@ impl Store {
         self.entry(Shelf::Model, &Name::parse(name).ok()?.key()).get().map(archive_or)
     }
 
+    /// Reads all of the cached model `name`, if there is one, and fails if it is not what was fetched.
+    pub fn check_model(&self, name: &str) -> Result<()> {
+        let Ok(parsed) = Name::parse(name) else { return Ok(()) };
+        self.entry(Shelf::Model, &parsed.key()).drop_damaged_files().map_or(Ok(()), |damage| {
+            Err(ErrorKind::Storage.error(format_args!(
+                "the cached {name} is damaged: {damage}; run again, with a cache that can be written, to fetch that anew"
+            )))
+        })
+    }
+
     /// The commit of the cached model `name`.
     pub fn commit(&self, name: &str) -> Option<String> {
         if let Some(pin) = Name::parse(name).ok()?.pin() {
@@ -160,18 +126,37 @@ impl Store {
     }
 }
 
+/// Whether `name` is the default model's repository, however it is spelled and at whatever revision.
+pub(crate) fn is_parakeet(name: &str) -> bool {
+    Name::parse(name).is_ok_and(|name| name.repository.eq_ignore_ascii_case(PARAKEET))
+}
+
+/// The same, at the commit that is the default.
+pub(crate) fn is_pinned_parakeet(name: &str) -> bool {
+    Name::parse(name).is_ok_and(|name| name.pin().is_some_and(|pin| pin.repository == PARAKEET))
+}
+
 impl Hub {
     /// Reads the variables that the hub's own clients read.
     pub fn from_environment() -> Self {
-        let var =
-            |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty());
+        let var = |name: &str| {
+            std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty())
+        };
         let stall = var("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
         let stall = stall.map_or(STALL, |seconds| Duration::from_secs(seconds.max(1).into()));
         let endpoint = var("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+        let is_on = |name| {
+            var(name).is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "true" | "yes"))
+        };
+        let home = HubHome::locate(var, &dirs::home_dir().unwrap_or_else(|| "/".into()));
+        let given = var("HF_TOKEN").or_else(|| var("HUGGING_FACE_HUB_TOKEN"));
+        let saved =
+            (given.is_none() && !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")).then(|| home.token()).flatten();
         Self {
-            client: Downloader::new(var("HF_TOKEN"), stall),
-            offline: var("HF_HUB_OFFLINE")
-                .is_some_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "true" | "yes")),
+            has_saved_token: saved.is_some(),
+            client: Downloader::new(given.or(saved), stall),
+            offline: is_on("HF_HUB_OFFLINE"),
+            held: Some(home.models),
             ..Self::at(&endpoint)
         }
     }
@@ -180,42 +165,95 @@ impl Hub {
         Self {
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             client: Downloader::default(),
+            has_saved_token: false,
             offline: false,
+            held: None,
         }
     }
 
     fn fetch(&self, name: &Name, folder: &Path, report: &dyn Report) -> Result<()> {
-        let repository = name.repository;
-        if self.offline {
-            return Err(ErrorKind::Network.error(format_args!(
-                "{repository} is not in the cache and HF_HUB_OFFLINE is set: unset it and run `transcribe pull`"
-            )));
-        }
-        let fetched = match name.pin() {
-            Some(Pin { commit, files, .. }) => files.iter().try_for_each(|&(file, sha256)| {
-                let url = self.url(repository, commit, file);
-                self.client.download(&url, &folder.join(file), Some(sha256), report)
-            }),
-            None => self.fetch_listed(name, folder, report),
+        let attempt = |hub: &Hub| {
+            let held = hub.held.as_ref().and_then(|models| Held::find(models, name.repository));
+            Fetch { hub, name, held, folder, report }.run()
         };
-        fetched.map_err(|error| match error.kind() {
+        let fetched = match attempt(self) {
+            // A token that has lapsed must not bar a model that needs none.
+            Err(error) if error.kind() == ErrorKind::Refused && self.has_saved_token => {
+                let anonymous = Self { client: self.client.without_token(), ..self.clone() };
+                attempt(&anonymous)
+                    .map_err(|other| if other.kind() == ErrorKind::Refused { error } else { other })
+            }
+            fetched => fetched,
+        };
+        fetched.map_err(|error| self.explained(name.repository, error))
+    }
+
+    /// Adds what the user can do about a refusal or a limit.
+    fn explained(&self, repository: &str, error: Error) -> Error {
+        let is_limited =
+            std::iter::successors(error.source(), |&cause| cause.source()).any(|cause| cause.is::<Limited>());
+        match error.kind() {
             ErrorKind::Refused => ErrorKind::Refused.error(format_args!(
                 "the hub refused {repository} ({error}): check the name, and set HF_TOKEN if it is private or gated"
             )).caused_by(error),
+            _ if is_limited && !self.client.has_token() => error.advising("the hub allows more to those who set HF_TOKEN"),
             _ => error,
-        })
+        }
+    }
+}
+
+impl Fetch<'_> {
+    fn run(&self) -> Result<()> {
+        if let Some(Pin { commit, files, .. }) = self.name.pin() {
+            return files.iter().try_for_each(|&(file, sha256)| self.file(commit, file, Some(sha256)));
+        }
+        match self.listing() {
+            Ok(listing) => self.listed(&listing),
+            Err(error) => self.listed(&self.held_listing().ok_or(error)?),
+        }
     }
 
-    fn fetch_listed(&self, name: &Name, folder: &Path, report: &dyn Report) -> Result<()> {
-        let (repository, revision) = (name.repository, name.revision.unwrap_or("main").replace('/', "%2F"));
-        let url = format!("{}/api/models/{repository}/revision/{revision}?blobs=true", self.endpoint);
+    fn revision(&self) -> &str {
+        self.name.revision.unwrap_or("main")
+    }
+
+    /// The client, unless requests are forbidden.
+    fn client(&self) -> Result<&Downloader> {
+        if self.hub.offline {
+            return Err(ErrorKind::Network.error(format_args!(
+                "{} is not in the cache and HF_HUB_OFFLINE is set: unset it and run `transcribe pull`",
+                self.name.repository
+            )));
+        }
+        Ok(&self.hub.client)
+    }
+
+    fn listing(&self) -> Result<Listing> {
+        let (repository, revision) = (self.name.repository, self.revision().replace('/', "%2F"));
+        let url = format!("{}/api/models/{repository}/revision/{revision}?blobs=true", self.hub.endpoint);
         let garbled =
             format!("the hub's answer about {repository} is not a list of files (check HF_ENDPOINT)");
-        let listing: Listing =
-            serde_json::from_slice(&self.client.bytes(&url)?).context(ErrorKind::Network, &garbled)?;
+        let listing: Listing = serde_json::from_slice(&self.client()?.bytes(&url, self.report)?)
+            .context(ErrorKind::Network, &garbled)?;
         if !is_plain(&listing.sha) {
             return Err(ErrorKind::Network.error(garbled));
         }
+        Ok(listing)
+    }
+
+    /// What stands in for the hub's list when there is none to be had: the files that are held, if they make a model.
+    fn held_listing(&self) -> Option<Listing> {
+        let (sha, files) = self.held.as_ref()?.snapshot(self.revision());
+        let files: Vec<_> = files.iter().map(String::as_str).collect();
+        if !is_plain(&sha) || !is_whole(&choose(self.name.repository, &files).ok()?) {
+            return None;
+        }
+        let siblings = files.iter().map(|&file| Sibling { rfilename: file.to_owned(), lfs: None }).collect();
+        Some(Listing { sha, siblings })
+    }
+
+    fn listed(&self, listing: &Listing) -> Result<()> {
+        let (repository, folder) = (self.name.repository, self.folder);
         // The branch may have moved since an earlier try, and files of two commits must not mix.
         let marker = folder.join(format!("{COMMIT}{}", listing.sha));
         if !marker.exists() {
@@ -224,13 +262,7 @@ impl Hub {
         }
         let fetch = |file: &str| {
             let sibling = listing.siblings.iter().find(|sibling| sibling.rfilename == file);
-            let sha256 = sibling.and_then(|sibling| sibling.lfs.as_ref()?.sha256.as_deref());
-            self.client.download(
-                &self.url(repository, &listing.sha, file),
-                &folder.join(file),
-                sha256,
-                report,
-            )
+            self.file(&listing.sha, file, sibling.and_then(|sibling| sibling.lfs.as_ref()?.sha256.as_deref()))
         };
         let files: Vec<_> = listing.siblings.iter().map(|sibling| &*sibling.rfilename).collect();
         let wanted = choose(repository, &files)?;
@@ -241,8 +273,13 @@ impl Hub {
         Ok(())
     }
 
-    fn url(&self, repository: &str, commit: &str, file: &str) -> String {
-        format!("{}/{repository}/resolve/{commit}/{file}", self.endpoint)
+    fn file(&self, commit: &str, file: &str, sha256: Option<&str>) -> Result<()> {
+        let dest = self.folder.join(file);
+        if let Some(source) = self.held.as_ref().and_then(|held| held.file(commit, file, sha256)) {
+            return adopt(&source, &dest);
+        }
+        let url = format!("{}/{}/resolve/{commit}/{file}", self.hub.endpoint, self.name.repository);
+        self.client()?.download(&url, &dest, sha256, self.report)
     }
 }
 
@@ -306,6 +343,16 @@ fn choose<'a>(repository: &str, files: &[&'a str]) -> Result<Vec<&'a str>> {
             "{repository} holds no model in a form that can be loaded: safetensors with config.json, \
              a .nemo archive, or ONNX graphs with vocab.txt"
         ))),
+    }
+}
+
+/// Whether the files that were chosen from a part of a repository are enough. The hub's tools fetch one at a time.
+fn is_whole(chosen: &[&str]) -> bool {
+    let has = |file: &str| chosen.contains(&file);
+    if has("model.safetensors") || has(SHARD_INDEX) {
+        has("tokenizer.json") || has("vocab.json")
+    } else {
+        has("encoder-model.onnx") == has("decoder_joint-model.onnx")
     }
 }
 

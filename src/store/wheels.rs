@@ -10,7 +10,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::entry::{remove, sizes};
+use super::entry::remove;
+use super::manifest::sizes;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::report::Report;
 

@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::store;
 
 /// The end of every message about a file that stops too soon.
 pub(super) const TRUNCATED: &str = "the file is truncated; fetch it again";
@@ -104,13 +105,22 @@ impl Seek for Section<'_> {
 pub(super) struct Fingerprint(Sha256);
 
 impl Fingerprint {
-    /// Adds the file's real path, size and modification time, and the `header` read from it.
+    /// Adds which file this is, its size, and the `header` read from it.
+    ///
+    /// A file in the cache is known by what was fetched, so a copy of the cache finds its conversions. Any other may be
+    /// edited at any time, and is known by its real path and modification time.
     pub fn add(&mut self, file: &ModelFile, header: &[u8]) {
-        let path = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
-        let modified = file.file.metadata().and_then(|metadata| metadata.modified()).ok();
-        let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
-        self.0.update(path.as_os_str().as_encoded_bytes());
-        self.0.update(format!("\0{} {} {}\0", file.len, modified.as_nanos(), header.len()));
+        match store::identity(&file.path) {
+            Some(identity) => self.0.update(identity),
+            None => {
+                let path = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+                let modified = file.file.metadata().and_then(|metadata| metadata.modified()).ok();
+                let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+                self.0.update(path.as_os_str().as_encoded_bytes());
+                self.0.update(format!("\0{}", modified.unwrap_or_default().as_nanos()));
+            }
+        }
+        self.0.update(format!("\0{} {}\0", file.len, header.len()));
         self.0.update(header);
     }
 

@@ -101,7 +101,8 @@ impl Weights {
         Ok(data)
     }
 
-    /// 32 hex digits that change when a file is moved, replaced or rewritten. No tensor is read for them.
+    /// 32 hex digits that change when a file is replaced or rewritten, or moved if it is outside the cache.
+    /// No tensor is read for them.
     pub fn fingerprint(&self) -> String {
         self.fingerprint.clone()
     }

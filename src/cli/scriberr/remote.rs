@@ -98,8 +98,7 @@ fn pause(response: &Response<Body>) -> Option<u64> {
 /// Streams `length` bytes of the file as a form.
 fn post(url: &Url, file: &File, length: u64) -> std::result::Result<Response<Body>, ureq::Error> {
     // The reply has no time limit: it comes when the queue and the whole recording are done.
-    let config = http::config()
-        .max_redirects(0)
+    let config = http::direct()
         .timeout_await_100(Some(Duration::from_secs(10)))
         .timeout_per_write(Some(Duration::from_secs(120)));
     // A form cannot measure a reader, and `Part::file` would send past the stated length of a file that grows.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::{Fault, Server, content, header, range_start, sha256, visible};
 use crate::error::ErrorKind;
-use crate::report::{Quiet, Report};
-use crate::store::download::{Downloader, STALL, TRIES, download};
+use crate::report::{Quiet, Recorded, Report};
+use crate::store::download::{Downloader, STALL, download};
+use crate::store::retry::TRIES;
 
 #[test]
 fn faults_are_survived_and_no_byte_is_asked_for_twice() {
@@ -91,6 +92,9 @@ fn a_failure_is_bounded_names_its_cause_and_leaves_no_file() {
         (many(Fault::Status(404)), ErrorKind::Refused, "404 Not Found", 1),
         (many(Fault::Status(400)), ErrorKind::Network, "400 Bad Request", 1),
         (many(Fault::Status(502)), ErrorKind::Network, "502 Bad Gateway", TRIES as usize),
+        (many(Fault::Status(429)), ErrorKind::Network, "limiting requests (429", TRIES as usize),
+        (many(Fault::Limit("retry-after: 3600")), ErrorKind::Network, "run again in 3600 s", 1),
+        (many(Fault::Redirect("file".into())), ErrorKind::Network, "redirects too often", 11),
         (many(Fault::Cut(0)), ErrorKind::Network, "run again", TRIES as usize),
         (vec![Fault::Replace(b"<html>Sign in</html>".to_vec())], ErrorKind::Network, "sha256", 1),
     ] {
@@ -103,6 +107,14 @@ fn a_failure_is_bounded_names_its_cause_and_leaves_no_file() {
         assert_eq!((error.kind(), server.requests().len()), (kind, requests), "{error}");
         assert!(visible(folder.path()).is_empty() && !folder.path().join(".file.part").exists());
     }
+}
+
+#[test]
+fn a_stated_wait_is_announced_and_kept() {
+    let (server, folder, report) = (Server::new(), tempfile::tempdir().unwrap(), Recorded::default());
+    server.inject([Fault::Limit("ratelimit: \"resolvers\";r=0;t=0")]);
+    download(&server.serve("/file", &content()), &folder.path().join("file"), None, &report).unwrap();
+    assert_eq!(report.text(), "notice: the server is limiting requests (429 Too Many Requests); waiting 1 s");
 }
 
 #[test]

@@ -3,9 +3,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::visible;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, cannot_write};
 use crate::report::{Quiet, Recorded};
-use crate::store::Store;
+use crate::store::{Store, identity};
+
+fn write(folder: &Path, weights: &[u8]) -> Result<()> {
+    fs::write(folder.join("weights"), weights).map_err(cannot_write(folder))
+}
 
 fn make(folder: &Path) -> Result<()> {
     assert_eq!(fs::read_dir(folder).unwrap().count(), 0, "a maker starts from nothing");
@@ -31,7 +35,8 @@ fn an_entry_is_made_once_until_it_is_forgotten() {
 #[test]
 fn damage_is_named_and_repaired() {
     type Case = (fn(&Path) -> std::io::Result<()>, &'static str);
-    let cases: [Case; 3] = [
+    let cases: [Case; 4] = [
+        (|folder| fs::write(folder.join("sub/graph"), "12346"), "graph has changed"),
         (|folder| fs::write(folder.join("sub/graph"), "12"), "graph has 2 bytes instead of 5"),
         (|folder| fs::remove_file(folder.join("sub/graph")), "graph is missing"),
         (|folder| fs::write(folder.join(".manifest.json"), "{"), "list of files is missing or unreadable"),
@@ -45,6 +50,46 @@ fn damage_is_named_and_repaired() {
         assert!(report.text().contains(expected), "{}", report.text());
         assert_eq!(store.cached()[0].problem, None);
     }
+}
+
+#[test]
+fn one_changed_bit_in_a_large_file_is_found_and_repaired() {
+    let root = tempfile::tempdir().unwrap();
+    let (store, mut weights) = (Store::at(root.path(), "", Arc::new(Quiet)), vec![7; 5 << 20]);
+    let folder = store.derived("key", |folder| write(folder, &weights)).unwrap();
+    assert_eq!(Store::damage_in(&folder), None);
+    weights[3_000_001] ^= 1;
+    write(&folder, &weights).unwrap();
+    assert_eq!(Store::damage_in(&folder).unwrap(), "weights has changed since it was written");
+    assert!(store.cached()[0].problem.as_ref().unwrap().contains("delete this folder"));
+    store.repaired_derived("key", make).unwrap();
+    // A second process that saw the same damage finds it mended.
+    assert!(store.repaired_derived("key", |_| panic!("made twice")).unwrap().join("sub/graph").exists());
+}
+
+#[test]
+fn an_entry_that_lists_only_sizes_is_whole() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::at(root.path(), "", Arc::new(Quiet));
+    let folder = store.derived("key", make).unwrap();
+    fs::write(folder.join(".manifest.json"), r#"{"version": 1, "name": "key", "files": {"sub/graph": 5}}"#)
+        .unwrap();
+    assert_eq!((store.cached_derived("key"), Store::damage_in(&folder)), (Some(folder), None));
+}
+
+#[test]
+fn a_file_is_known_by_its_contents_in_any_cache_but_not_outside_one() {
+    let stored = |content: &[u8]| {
+        let root = tempfile::tempdir().unwrap();
+        let folder = Store::at(root.path(), "", Arc::new(Quiet))
+            .derived("key", |folder| write(folder, content))
+            .unwrap();
+        let known = identity(&folder.join("weights")).unwrap();
+        fs::rename(&folder, root.path().join("mine")).unwrap();
+        assert_eq!(identity(&root.path().join("mine/weights")), None);
+        known
+    };
+    assert!(stored(b"one") == stored(b"one") && stored(b"one") != stored(b"two"));
 }
 
 #[test]

@@ -149,6 +149,21 @@ fn only_the_damaged_file_is_fetched_again() {
 }
 
 #[test]
+fn a_large_file_that_has_changed_fails_its_check_and_is_fetched_again() {
+    let (hub, mut weights) = (Fixture::new(&PLAIN), vec![7; 5 << 20]);
+    hub.publish("main", "c1", &PLAIN, &weights);
+    let file = hub.store.model("owner/name").unwrap().join(PLAIN[1]);
+    hub.store.check_model("owner/name").unwrap();
+    weights[99] = 8;
+    fs::write(&file, weights).unwrap();
+    let error = hub.store.check_model("owner/name").unwrap_err();
+    assert!(error.to_string().contains("model.safetensors has changed"), "{error}");
+    hub.server.requests();
+    hub.store.model("owner/name").unwrap();
+    assert_eq!((fs::read(file).unwrap()[99], hub.server.requests().len()), (7, 2));
+}
+
+#[test]
 fn fetchers_at_once_share_one_download() {
     let (hub, start) = (Fixture::new(&PLAIN), Barrier::new(4));
     hub.server.inject([Fault::Status(503)]);

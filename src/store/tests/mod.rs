@@ -16,6 +16,8 @@ use sha2::{Digest, Sha256};
 #[derive(Debug, Clone)]
 enum Fault {
     Status(u16),
+    /// Answers 429 with this header.
+    Limit(&'static str),
     /// Closes after this many bytes of the body.
     Cut(usize),
     /// Goes silent after this many, until the client hangs up.
@@ -86,6 +88,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     });
     let (status, extra, body) = match (&fault, content.as_deref(), from) {
         (Fault::Status(status), ..) => (*status, String::new(), &[][..]),
+        (Fault::Limit(header), ..) => (429, format!("{header}\r\n"), &[][..]),
         (Fault::Redirect(url), ..) => (302, format!("location: {url}\r\n"), &[][..]),
         (_, None, _) => (404, String::new(), &[][..]),
         (_, Some(all), None) => (200, format!("etag: {etag}\r\n"), all),

@@ -12,7 +12,7 @@ use crate::nn::recipe::{Recipe, Scheme};
 use crate::speech::clip::clip;
 use crate::speech::engine::precision::Candidates;
 use crate::speech::engine::start::EngineSetup;
-use crate::store::PARAKEET;
+use crate::store::{is_parakeet, is_pinned_parakeet};
 
 /// An encoder output agrees with f32's if their [`difference`] is at most this. Parakeet v3's is 3.6% in blocks.
 const CLOSE: f64 = 0.05;
@@ -92,7 +92,7 @@ fn first_trial(
     slice: &[f32],
 ) -> Result<Option<Trial>> {
     let Some(&own) = fast.first().filter(|recipe| recipe.has_own_kernels()) else { return Ok(None) };
-    let has_a_reference = setup.loader.name == PARAKEET || has_room(setup, safe)?;
+    let has_a_reference = is_pinned_parakeet(&setup.loader.name) || has_room(setup, safe)?;
     let is_whole = setup.fit(own, slice.len())?.samples == slice.len();
     (has_a_reference && is_whole).then(|| Trial::of(setup, own, clip, slice)).transpose()
 }
@@ -177,7 +177,7 @@ fn check_words(setup: &EngineSetup, recipe: Recipe, trial: &Trial) -> Result<()>
     }
     let (name, wrong) = (&setup.loader.name, 100.0 * trial.word_error_rate);
     let finding = format!("{name} got {wrong:.0}% of a built-in English clip wrong");
-    if name == PARAKEET {
+    if is_parakeet(name) {
         return Err(ErrorKind::Model.error(format_args!(
             "self-check failed: {finding} in {}; try another --precision, or the stock export with \
              --model istupakov/parakeet-tdt-0.6b-v3-onnx",

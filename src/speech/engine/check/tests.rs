@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::*;
 use crate::speech::engine::tests::{Bench, Fault, overflowing, with_fault};
 use crate::speech::fixtures::fixture;
+use crate::store::PARAKEET;
 
 const FLOAT: (Scheme, bool) = (Scheme::Float, false);
 const PLAIN: (Scheme, bool) = (Scheme::Half, false);
@@ -86,4 +87,21 @@ fn a_card_that_fails_every_graph_is_not_remembered_against_the_fused_one() {
 #[test]
 fn a_fused_graph_never_runs_unchecked() {
     assert_eq!(on_a_gpu().unchecked(), Recipe::cuda(Scheme::Half));
+}
+
+#[test]
+fn the_default_model_must_hear_the_clip_however_its_name_is_spelled() {
+    let bench = Bench::new();
+    let spellings = [
+        format!("{PARAKEET}@541d1f99c6b0c3cd0b11a95167540bb8edefd82b"),
+        format!("{PARAKEET}@refs/pr/1"),
+        PARAKEET.to_uppercase(),
+    ];
+    for name in spellings {
+        let mut setup = bench.tiny();
+        setup.loader.name = name;
+        let error = choose(&setup, Precision::F32).unwrap_err();
+        assert!(error.to_string().starts_with("self-check failed"), "{error}");
+    }
+    assert_eq!(bench.said("converting"), 1);
 }
