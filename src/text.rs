@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -54,9 +54,20 @@ pub(crate) fn read(path: &Path, most_mib: u64) -> Result<String> {
 
 /// The bytes of a file of at most `most_mib` MiB.
 pub(crate) fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
-    let name = path.display();
-    let file = File::open(path).context(ErrorKind::Input, format_args!("cannot read {name}"))?;
-    read_to_end(file, name, most_mib)
+    read_to_end(open(path)?, path.display(), most_mib)
+}
+
+fn open(path: &Path) -> Result<File> {
+    let what = format!("cannot read {}", path.display());
+    match File::open(path) {
+        _ if path.is_dir() => {
+            Err(ErrorKind::Input.error(format_args!("{what}: it is a folder; name a file")))
+        }
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            Err(ErrorKind::Input.error(format_args!("{what}: there is no such file")).caused_by(cause))
+        }
+        opened => opened.context(ErrorKind::Input, what),
+    }
 }
 
 /// All that `source` gives, if that is at most `most_mib` MiB. Errors call it `name`.
@@ -74,8 +85,9 @@ pub(crate) fn read_to_end(source: impl Read, name: impl std::fmt::Display, most_
 /// Up to `length` bytes from the start of a file.
 pub(crate) fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(length).read_to_end(&mut bytes))
+    open(path)?
+        .take(length)
+        .read_to_end(&mut bytes)
         .context(ErrorKind::Input, format_args!("cannot read {}", path.display()))?;
     Ok(bytes)
 }

@@ -1,9 +1,11 @@
 //! Standard error: notices, warnings and, on a terminal, one progress bar at a time.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
+use clap::Args;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::lock::locked;
@@ -16,10 +18,28 @@ const WORK: &str = "{spinner} {wide_bar} {msg}, {left}";
 #[derive(Default)]
 pub(super) struct Console {
     bar: Mutex<Option<ProgressBar>>,
+    is_quiet: AtomicBool,
+}
+
+#[derive(Args)]
+pub(super) struct ConsoleArgs {
+    /// Print only results, warnings and errors
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+impl ConsoleArgs {
+    pub fn apply(&self, console: &Console) {
+        console.is_quiet.store(self.quiet, Ordering::Relaxed);
+    }
 }
 
 impl Console {
-    /// Prints one line above the bar. File names may hold control characters, which a terminal would obey.
+    pub fn is_quiet(&self) -> bool {
+        self.is_quiet.load(Ordering::Relaxed)
+    }
+
+    /// Prints one line above the bar, even with `--quiet`. File names may hold control characters, which a terminal would obey.
     pub fn line(&self, line: &str) {
         let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
         // There is nowhere left to report a failure to write here.
@@ -44,7 +64,7 @@ impl Console {
     }
 
     fn show(&self, template: &str, message: String, done: u64, total: Option<u64>) {
-        if total == Some(done) || !io::stderr().is_terminal() {
+        if total == Some(done) || self.is_quiet() || !io::stderr().is_terminal() {
             return self.clear();
         }
         let mut bar = self.bar();
@@ -78,7 +98,9 @@ fn new_bar(template: &str, first: u64) -> ProgressBar {
 
 impl Report for Console {
     fn notice(&self, line: &str) {
-        self.line(line);
+        if !self.is_quiet() {
+            self.line(line);
+        }
     }
 
     fn warning(&self, line: &str) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 
-use super::console::Console;
+use super::console::{Console, ConsoleArgs};
 use super::{EngineArgs, decide};
 use crate::budget::MIB;
 use crate::device::{DeviceChoice, Gpu};
@@ -34,11 +34,14 @@ pub(super) struct Pull {
     semif_upstream: bool,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    console: ConsoleArgs,
 }
 
 impl Pull {
     /// Loading a model fetches, converts and checks all that a run with the same flags will use.
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        self.console.apply(console);
         let mut options = self.engine.options(&**console)?;
         options.model = self.name.clone().or(options.model);
         let store = Store::open(console.clone())?;
@@ -72,7 +75,7 @@ impl Pull {
         let (model, engine) = (&transcriber.source().name, transcriber.engine()?);
         let (device, precision, memory) =
             (engine.device(), engine.precision(), engine.planned_memory().div_ceil(MIB));
-        console.line(&format!(
+        console.notice(&format!(
             "{model} is ready to run offline on {device} in {precision}, within {memory} MiB"
         ));
         Ok(())
@@ -93,8 +96,9 @@ impl Pull {
         busy.map_or(Ok(()), |gpu| library::fetch_for(store, &gpu, false))?;
         let (about, memory) = (scorer.about(), scorer.planned_memory().div_ceil(MIB));
         let (name, device, dtype) = (&about.source, &about.device, about.dtype);
-        console
-            .line(&format!("{name} is ready to decide offline on {device} in {dtype}, within {memory} MiB"));
+        console.notice(&format!(
+            "{name} is ready to decide offline on {device} in {dtype}, within {memory} MiB"
+        ));
         if name.eq_ignore_ascii_case(QWEN)
             && !self.semif_upstream
             && let Err(error) = pull_upstream(store, console)
@@ -114,7 +118,7 @@ fn busy_gpu(options: &Options) -> Option<Gpu> {
 
 fn pull_upstream(store: &Store, console: &Console) -> Result<()> {
     let folder = upstream::fetch(store)?;
-    console.line(&format!("SemIf's prompt, rows and predictions are in {}", folder.display()));
+    console.notice(&format!("SemIf's prompt, rows and predictions are in {}", folder.display()));
     Ok(())
 }
 

@@ -63,6 +63,24 @@ impl EngineArgs {
         options.validate().map(|()| options)
     }
 
+    /// The first of these flags that asks for something.
+    pub fn first_given(&self) -> Option<&'static str> {
+        // Taken apart, so that a new flag does not compile until it is listed.
+        let Self { model, slice, overlap, cut, no_retry, device, precision, threads, memory_budget } = self;
+        let flags = [
+            ("--model", model.is_some()),
+            ("--slice", slice.is_some()),
+            ("--overlap", *overlap != Plan::default().overlap),
+            ("--cut", cut != "fixed"),
+            ("--no-retry", *no_retry),
+            ("--device", *device != DeviceChoice::Auto),
+            ("--precision", *precision != Precision::Auto),
+            ("--threads", threads.is_some()),
+            ("--memory-budget", memory_budget.is_some()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
     /// Loads the model that was asked for, and never another.
     pub fn load(&self, report: Arc<dyn Report>) -> Result<Transcriber> {
         Transcriber::load(&self.options(&*report)?, report)

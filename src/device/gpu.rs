@@ -179,7 +179,7 @@ fn unloadable(driver: &OsStr, error: &libloading::Error) -> String {
     // The words of glibc and of macOS, and Windows' ERROR_MOD_NOT_FOUND.
     let absent = format!("{name}: cannot open shared object file: No such file");
     if cause.starts_with(&absent) || cause.contains("(no such file)") || cause.contains("os error 126") {
-        format!("no NVIDIA driver is installed ({name} was not found)")
+        "no NVIDIA driver is installed".to_owned()
     } else {
         format!("the NVIDIA driver cannot be loaded: {cause}")
     }
@@ -212,7 +212,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let driver = folder.path().join(DRIVER);
         let why = || list_from(driver.as_ref()).unwrap_err();
-        assert!(why().starts_with("no NVIDIA driver is installed"), "{}", why());
+        assert_eq!(why(), "no NVIDIA driver is installed");
         std::fs::write(&driver, [b'x'; 4096]).unwrap();
         assert!(why().contains("cannot be loaded") && why().contains("invalid ELF header"), "{}", why());
     }

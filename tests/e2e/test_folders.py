@@ -125,7 +125,8 @@ def test_a_changed_recording_is_done_again_unless_its_transcript_was_edited(tmp_
     for name in ["kept", "edited"]:
         put(GOOD[1], tmp_path / f"{name}.ogg")
     again = tiny(tmp_path).stderr
-    assert "1 transcribed" in again and "2 existing files were kept" in again
+    assert "1 transcribed" in again and "--overwrite" not in again
+    assert "edited.txt is kept, since it has been edited" in again and "foreign.txt is kept" in again
     texts = [(tmp_path / f"{name}.txt").read_text() for name in ["kept", "edited", "foreign"]]
     assert texts == [tiny(GOOD[1]).stdout, "corrected", "notes"]
     assert "3 transcribed" in tiny(tmp_path, "--overwrite").stderr

@@ -5,6 +5,7 @@ mod output;
 mod recording;
 mod service;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use serde::Serialize;
 
 use self::output::Output;
 pub(super) use self::service::{SemifArgs, limit, path};
-use super::console::Console;
+use super::console::{Console, ConsoleArgs};
 use crate::device::{Allowance, DeviceChoice, default_threads};
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;
@@ -34,6 +35,9 @@ pub(super) struct Decide {
     /// A recording or a transcript to ask about
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
+    /// Taken only so that the mistake can be explained.
+    #[arg(hide = true)]
+    surplus: Vec<OsString>,
     /// Rows to score, one JSON object a line; - is standard input
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -74,6 +78,8 @@ pub(super) struct Decide {
     #[arg(long, value_name = "MIB")]
     memory_budget: Option<u64>,
     #[command(flatten)]
+    console: ConsoleArgs,
+    #[command(flatten)]
     questions: recording::Questions,
 }
 
@@ -88,6 +94,8 @@ struct OutputRow {
 
 impl Decide {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        self.console.apply(console);
+        self.check_subject()?;
         self.options().validate()?;
         if self.max_tokens == 0 {
             return Err(ErrorKind::Setting.error("--max-tokens must be 1 or more"));
@@ -98,6 +106,23 @@ impl Decide {
             (.., Some(input)) => self.score(input, console),
             _ => self.verify(console),
         }
+    }
+
+    /// `transcribe` takes many files and whole folders, so people expect that here too.
+    fn check_subject(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let (name, one) = (file.display(), "decide asks about one recording or transcript at a time");
+        let mistake = match self.surplus.first().map(Path::new) {
+            _ if file.is_dir() => format!("{name} is a folder, and {one}"),
+            Some(other) if other.exists() => {
+                format!("{one}: run it for {name}, and then for {}", other.display())
+            }
+            Some(_) => format!(
+                "{one}, and takes the question after --ask: transcribe decide {name} --ask \"QUESTION\""
+            ),
+            None => return Ok(()),
+        };
+        Err(ErrorKind::Setting.error(mistake))
     }
 
     fn score(&self, input: &Path, console: &Arc<Console>) -> Result<()> {

@@ -5,7 +5,6 @@ use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
 
 use super::path::identity;
-use super::receipt::{Found, Receipts};
 use crate::atomic::folder_of;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
@@ -25,14 +24,13 @@ pub(super) fn distinct(formats: &[Format]) -> Result<Vec<Format>> {
     Ok(Format::ALL.iter().copied().filter(|format| formats.contains(format)).collect())
 }
 
-/// A job for each input. With `receipts`, no file is replaced that has a name of our making and is not our own.
-pub(super) fn plan(
-    inputs: &[PathBuf],
-    formats: &[Format],
-    output: Option<&Path>,
-    receipts: Option<&Receipts>,
-) -> Result<Vec<FileTask>> {
-    let is_folder = |path: &Path| path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+/// Whether `-o` names a folder.
+pub(super) fn is_folder(output: &Path) -> bool {
+    output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// A job for each input.
+pub(super) fn plan(inputs: &[PathBuf], formats: &[Format], output: Option<&Path>) -> Result<Vec<FileTask>> {
     let (file, folder) = (output.filter(|path| !is_folder(path)), output.filter(|path| is_folder(path)));
     let is_several = inputs.len() > 1 || formats.len() > 1;
     if let Some(file) = file.filter(|_| is_several) {
@@ -70,25 +68,11 @@ pub(super) fn plan(
             outputs: formats.iter().map(|&format| (format, output(format))).collect(),
         }
     };
-    let mut tasks: Vec<_> = inputs.iter().map(task).collect();
+    let tasks: Vec<_> = inputs.iter().map(task).collect();
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
     }
-    check(&tasks)?;
-    let Some(receipts) = receipts.filter(|_| file.is_none()) else { return Ok(tasks) };
-    for FileTask { input, outputs } in &mut tasks {
-        for (format, output) in std::mem::take(outputs) {
-            match output.as_deref().map(|path| (receipts.look(input, path, format), path.display())) {
-                // A name that we made up may be that of someone's notes, or of the recording's reference.
-                Some((Found::Foreign | Found::Taken, path)) => {
-                    return refuse(format!("{path} exists; add --overwrite to replace it"));
-                }
-                Some((Found::Done, _)) => {}
-                _ => outputs.push((format, output)),
-            }
-        }
-    }
-    Ok(tasks)
+    check(&tasks).map(|()| tasks)
 }
 
 /// Each output must be writable, and be neither an input nor another output.
@@ -148,7 +132,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let inputs: Vec<_> = inputs.iter().map(|name| folder.path().join(name)).collect();
         let output = output.map(|name| folder.path().join(name));
-        let text = match plan(&inputs, format.as_slice(), output.as_deref(), None) {
+        let text = match plan(&inputs, format.as_slice(), output.as_deref()) {
             Ok(tasks) => {
                 let outputs =
                     tasks.iter().map(|task| task.outputs[0].1.as_deref().unwrap_or(Path::new("-")).display());

@@ -1,9 +1,14 @@
 //! `transcribe FILE|DIR...`
 
+mod backend;
+pub(super) mod connection;
 mod destination;
+mod local;
 mod path;
 mod receipt;
+mod remote;
 mod run;
+mod survey;
 mod tally;
 mod tree;
 mod watch;
@@ -13,11 +18,15 @@ use std::sync::Arc;
 
 use clap::Args;
 
+use self::backend::Backend;
 use self::destination::FileTask;
+use self::local::Local;
 use self::receipt::Receipts;
+use self::remote::Remote;
 use self::run::Run;
+use self::survey::Survey;
 use self::tree::Trees;
-use super::console::Console;
+use super::console::{Console, ConsoleArgs};
 use super::request::RequestArgs;
 use super::settings::EngineArgs;
 use crate::error::{ErrorKind, Result};
@@ -43,43 +52,91 @@ pub(super) struct Files {
     /// Keep watching the folders, and take each new recording once it has stopped growing
     #[arg(long)]
     watch: bool,
+    /// Have this `transcribe serve` do the work, with the key in $TRANSCRIBE_API_KEY
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    console: ConsoleArgs,
     #[command(flatten)]
     request: RequestArgs,
     #[command(flatten)]
     engine: EngineArgs,
 }
 
+/// What the arguments come to.
+enum Work<'a> {
+    List(Survey),
+    Folders(Trees<'a>),
+}
+
 impl Files {
     pub fn run(&self, console: &Arc<Console>) -> Result<()> {
+        self.console.apply(console);
         if let Some(command) = self.files.iter().find(|file| !file.exists() && super::is_command(file)) {
             let command = command.display();
             return Err(ErrorKind::Setting
                 .error(format_args!("put the command before its flags: transcribe {command} ...")));
         }
-        let (options, request) = (self.engine.options(&**console)?, self.request.request()?);
-        let store = Store::open(console.clone())?;
-        let (receipts, checkpoints) = (Receipts::new(store.receipts(), &request)?, store.checkpoints());
-        Journal::sweep(&checkpoints, None);
+        let (request, store) = (self.request.request()?, Store::open(console.clone())?);
+        let receipts = &Receipts::new(store.receipts(), &request)?;
+        if let Some(address) = &self.server {
+            if let Some(flag) = self.engine.first_given() {
+                return Err(ErrorKind::Setting.error(format_args!(
+                    "{flag} has no effect with --server: give it to `transcribe serve` instead"
+                )));
+            }
+            let backend = Remote::new(address, &request, console.clone(), store.receipts())?;
+            return self.finish(self.work(receipts)?, Run { console, receipts, backend });
+        }
+        let (options, work) = (self.engine.options(&**console)?, self.work(receipts)?);
+        Journal::sweep(&store.checkpoints(), None);
+        // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
+        // another model than the one meant.
+        let options = Options { fall_back: work.is_only_printed(), ..options };
+        let backend = Local::new(options, request, console.clone(), store.checkpoints());
+        self.finish(work, Run { console, receipts, backend })
+    }
+
+    fn work<'a>(&self, receipts: &'a Receipts) -> Result<Work<'a>> {
         let (formats, output) = (destination::distinct(&self.format)?, self.output.as_deref());
         if self.files.iter().any(|file| file.is_dir()) {
-            let trees = Trees::new(&self.files, formats, output, self.overwrite, &receipts)?;
-            let run = Run::new(options, request, console, &receipts, checkpoints);
-            return if self.watch { watch::forever(&trees, run) } else { run.tree(trees.survey()) };
+            return Trees::new(&self.files, formats, output, self.overwrite, receipts).map(Work::Folders);
         }
         if self.watch {
             return Err(ErrorKind::Setting.error("--watch needs a folder that exists"));
         }
-        let tasks = destination::plan(&self.files, &formats, output, (!self.overwrite).then_some(&receipts))?;
-        // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
-        // another model than the one meant.
-        let fall_back =
-            matches!(&tasks[..], [FileTask { outputs, .. }] if matches!(outputs[..], [(_, None)]));
-        Run::new(Options { fall_back, ..options }, request, console, &receipts, checkpoints).files(&tasks)
+        let tasks = destination::plan(&self.files, &formats, output)?;
+        // A file that is named by -o is always replaced.
+        if self.overwrite || output.is_some_and(|output| !destination::is_folder(output)) {
+            return Ok(Work::List(Survey { tasks, ..Survey::default() }));
+        }
+        Survey::of_list(tasks, receipts).map(Work::List)
+    }
+
+    fn finish(&self, work: Work, run: Run<impl Backend>) -> Result<()> {
+        let is_only_printed = work.is_only_printed();
+        let outcome = match work {
+            Work::Folders(trees) if self.watch => return watch::forever(&trees, run),
+            Work::Folders(trees) => run.tree(trees.survey()),
+            Work::List(survey) => run.files(survey),
+        };
+        if !is_only_printed {
+            run.receipts.sweep();
+        }
+        outcome
+    }
+}
+
+impl Work<'_> {
+    /// Whether it is one transcript for standard output.
+    fn is_only_printed(&self) -> bool {
+        let Self::List(Survey { tasks, .. }) = self else { return false };
+        matches!(&tasks[..], [FileTask { outputs, .. }] if matches!(outputs[..], [(_, None)]))
     }
 }
 
 /// Where another command's one result goes, checked as a transcript's would be. `None` is standard output.
 pub(super) fn one_output(input: &Path, format: Format, output: Option<&Path>) -> Result<Option<PathBuf>> {
-    let tasks = destination::plan(&[input.to_owned()], &[format], output, None)?;
+    let tasks = destination::plan(&[input.to_owned()], &[format], output)?;
     Ok(tasks.into_iter().flat_map(|task| task.outputs).find_map(|(_, path)| path))
 }

@@ -1,16 +1,22 @@
 //! A note in the cache of each transcript that was written, by which a later run tells its own work from someone's.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::path::identity;
+use crate::atomic;
 use crate::digest::digest;
 use crate::error::Result;
 use crate::transcriber::Request;
 use crate::transcript::Format;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// A receipt that no run has asked for in this long is removed.
+const LIFE: Duration = DAY.saturating_mul(90);
 
 /// A file's size and time of change.
 pub(super) type Stamp = (u64, Option<SystemTime>);
@@ -30,6 +36,9 @@ struct Receipt {
     /// The digest of what was asked for, unless that was the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     request: Option<String>,
+    /// The digest of the transcript of ours that was to be replaced, and is still there if the run was cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced: Option<String>,
 }
 
 /// What is at an output's path.
@@ -42,8 +51,32 @@ pub(super) enum Found {
     Stale,
     /// The transcript of another recording.
     Taken,
-    /// Someone's own file, or one that they have corrected.
+    /// Its transcript, which someone has changed.
+    Edited,
+    /// Someone's own file.
     Foreign,
+}
+
+impl Found {
+    /// If the file at `output` must be kept, the line that says why `input` gets no transcript there.
+    ///
+    /// It does not advise `--overwrite`, which would replace the file, and redo every other recording too.
+    pub fn why_kept(&self, input: &Path, output: &Path) -> Option<String> {
+        const CURE: &str = "move it away, or name another folder with -o";
+        let (input, output) = (input.display(), output.display());
+        match self {
+            Self::Nothing | Self::Done | Self::Stale => None,
+            Self::Edited => Some(format!(
+                "{output} is kept, since it has been edited; remove it to have {input} done again"
+            )),
+            Self::Taken => Some(format!(
+                "{output} is kept, since it is another recording's transcript; for that of {input}, {CURE}"
+            )),
+            Self::Foreign => Some(format!(
+                "{output} is kept, since transcribe has no note of writing it; for a transcript of {input}, {CURE}"
+            )),
+        }
+    }
 }
 
 /// The receipts, as a run with one request reads and writes them.
@@ -69,19 +102,28 @@ impl Receipts {
         self.folder.join(digest(identity(output).as_os_str().as_encoded_bytes()))
     }
 
-    /// `stamp` is the recording's from before it was read. A receipt that cannot be written only costs a refusal to
-    /// replace the transcript.
-    pub fn write(&self, input: &Path, stamp: Stamp, output: &Path, format: Format, text: &str) {
-        let (input, folder, format) = (name(input), folder(input), format.name().to_owned());
+    /// Call this before `text` is written to `output`, so that a run can be stopped at no moment that leaves a
+    /// transcript without its receipt. `stamp` is the recording's from before it was read.
+    pub fn write(
+        &self,
+        input: &Path,
+        stamp: Stamp,
+        output: &Path,
+        format: Format,
+        text: &str,
+    ) -> io::Result<()> {
+        let is_ours = matches!(self.look(input, output, format), Found::Done | Found::Stale);
         let receipt = serde_json::to_vec(&Receipt {
-            input,
-            folder,
+            input: name(input),
+            folder: folder(input),
             output: digest(text),
-            format,
+            format: format.name().to_owned(),
             stamp,
             request: self.request.clone(),
-        });
-        let _ = fs::create_dir_all(&self.folder).and_then(|()| fs::write(self.path(output), receipt?));
+            replaced: is_ours.then(|| fs::read(output).ok().map(digest)).flatten(),
+        })?;
+        fs::create_dir_all(&self.folder)?;
+        atomic::replace(&self.path(output), |file| file.write_all(&receipt))
     }
 
     pub fn look(&self, input: &Path, output: &Path, format: Format) -> Found {
@@ -89,25 +131,46 @@ impl Receipts {
         if !output.exists() || output.is_dir() {
             return Found::Nothing;
         }
-        let is_untouched =
-            |receipt: &Receipt| fs::read(output).is_ok_and(|text| digest(text) == receipt.output);
-        let is_unchanged = |receipt: &Receipt| Some(receipt.stamp) == stamp(input);
-        let is_as_asked =
-            |receipt: &Receipt| receipt.format == format.name() && receipt.request == self.request;
+        // A pipe or a device must not be read.
+        let Some(receipt) = output.is_file().then(|| self.read(output)).flatten() else {
+            return Found::Foreign;
+        };
+        let is_unchanged = Some(receipt.stamp) == stamp(input);
         // A name alone does not tell whose transcript it is, since a recorder gives the same names in each day's
         // folder. So the folder must match too, or, for a recording that has been moved, its size and time.
-        let is_its_own = |receipt: &Receipt| {
-            receipt.input == name(input) && (receipt.folder == folder(input) || is_unchanged(receipt))
-        };
-        match fs::read(self.path(output))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Receipt>(&bytes).ok())
-        {
-            Some(receipt) if !is_its_own(&receipt) => Found::Taken,
-            Some(receipt) if !is_untouched(&receipt) => Found::Foreign,
-            Some(receipt) if is_unchanged(&receipt) && is_as_asked(&receipt) => Found::Done,
-            Some(_) => Found::Stale,
-            None => Found::Foreign,
+        if receipt.input != name(input) || (receipt.folder != folder(input) && !is_unchanged) {
+            return Found::Taken;
+        }
+        let is_as_asked = receipt.format == format.name() && receipt.request == self.request;
+        match fs::read(output).map(digest) {
+            Ok(text) if text == receipt.output && is_unchanged && is_as_asked => Found::Done,
+            Ok(text) if text == receipt.output || Some(&text) == receipt.replaced.as_ref() => Found::Stale,
+            _ => Found::Edited,
         }
     }
+
+    /// Removes the receipts that have expired. Call it after looking, so that those of this run's files have not.
+    pub fn sweep(&self) {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let is_digest =
+                entry.file_name().len() == 32 && hex::decode(entry.file_name().as_encoded_bytes()).is_ok();
+            if is_digest && age(&entry.path()) > LIFE {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    /// Reading a receipt starts its life anew.
+    fn read(&self, output: &Path) -> Option<Receipt> {
+        let path = self.path(output);
+        if age(&path) > DAY {
+            let _ =
+                File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        serde_json::from_slice(&fs::read(path).ok()?).ok()
+    }
+}
+
+fn age(file: &Path) -> Duration {
+    stamp(file).and_then(|(_, modified)| modified?.elapsed().ok()).unwrap_or_default()
 }

@@ -1,113 +1,108 @@
-//! Transcribing one recording or many, with one model that is loaded when the first good file needs it.
+//! Taking one recording or many through a backend, writing their transcripts, and saying how it went.
 
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
-use std::time::Instant;
 
+use super::backend::Backend;
 use super::destination::{FileTask, check_writable};
 use super::receipt::{Receipts, Stamp, stamp};
+use super::survey::Survey;
 use super::tally::{Share, Tally};
-use super::tree::Survey;
+use crate::atomic;
 use crate::cli::console::Console;
 use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::lock::locked;
 use crate::report::Report;
-use crate::transcriber::{Options, Parts, Request, Transcriber};
 use crate::transcript::{Transcript, clock};
 
-pub(super) struct Run<'a> {
-    pub console: &'a Arc<Console>,
-    options: Options,
-    request: Request,
-    receipts: &'a Receipts,
-    checkpoints: PathBuf,
-    loaded: OnceLock<Transcriber>,
+/// How many of the files that are kept are named. A tree may hold thousands.
+const MOST_NAMED: usize = 20;
+
+pub(super) struct Run<'a, B> {
+    pub console: &'a Console,
+    pub receipts: &'a Receipts,
+    pub backend: B,
 }
 
-/// A recording that can be decoded.
-struct Opened<'a> {
+/// A recording that the backend has accepted.
+struct Opened<'a, Audio> {
     task: &'a FileTask,
     stamp: Option<Stamp>,
-    audio: Parts,
+    audio: Audio,
 }
 
 fn count(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-impl<'a> Run<'a> {
-    pub fn new(
-        options: Options,
-        request: Request,
-        console: &'a Arc<Console>,
-        receipts: &'a Receipts,
-        checkpoints: PathBuf,
-    ) -> Self {
-        Self { console, options, request, receipts, checkpoints, loaded: OnceLock::new() }
-    }
-
-    /// Gives the model's memory back until it is next needed.
-    pub fn unload(&mut self) {
-        self.loaded.take();
-    }
-
+impl<B: Backend> Run<'_, B> {
     /// Recordings that were named one by one.
-    pub fn files(&self, tasks: &[FileTask]) -> Result<()> {
+    pub fn files(&self, Survey { tasks, kept, faults, .. }: Survey) -> Result<()> {
         for task in tasks.iter().filter(|task| task.outputs.is_empty()) {
-            self.console
-                .line(&format!("{} is done already; add --overwrite to do it again", task.input.display()));
+            self.console.notice(&format!("{} is done already", task.input.display()));
         }
-        match tasks {
-            [task] if !task.outputs.is_empty() => {
+        self.name_kept(&kept);
+        faults.iter().for_each(|error| self.console.line(&format!("error: {error}")));
+        match &tasks[..] {
+            [task] if !task.outputs.is_empty() && faults.is_empty() => {
                 // A bad file is refused before the model is fetched or loaded.
                 let opened = self.open(task)?;
-                self.load()?;
-                self.console.progress(0.0, opened.audio.duration_hint());
-                self.transcribe(opened, &**self.console).map(|summary| self.console.line(&summary))
+                self.backend.start()?;
+                self.transcribe(opened, self.console).map(|summary| self.console.notice(&summary))
             }
-            _ => verdict(self.many(tasks)?.len(), tasks.len()),
+            _ => verdict(self.many(&tasks)?.len() + faults.len(), tasks.len() + faults.len()),
         }
     }
 
-    pub fn tree(&self, Survey { tasks, foreign, others, faults }: Survey) -> Result<()> {
+    pub fn tree(&self, Survey { tasks, kept, others, faults }: Survey) -> Result<()> {
         if tasks.is_empty() && faults.is_empty() {
             return Err(ErrorKind::Input
                 .error(format_args!("there are no recordings among {}", count(others, "file", "files"))));
         }
         let (total, done) =
             (tasks.len() + faults.len(), tasks.iter().filter(|task| task.outputs.is_empty()).count());
-        let failures: Vec<_> = faults.into_iter().chain(self.many(&tasks)?).collect();
-        self.console.line(&format!(
-            "{}: {} transcribed, {done} done already, {} failed; {} passed over",
+        let failures = self.many(&tasks)?;
+        let failed = faults.len() + failures.len();
+        self.console.notice(&format!(
+            "{}: {} transcribed, {done} done already, {failed} failed; {} passed over",
             count(total, "recording", "recordings"),
-            total - done - failures.len(),
-            failures.len(),
+            total - done - failed,
             count(others, "other file", "other files"),
         ));
-        if foreign > 0 {
-            let files = count(foreign, "existing file was", "existing files were");
-            self.console.line(&format!("{files} kept as transcripts though not written by transcribe, or edited since; --overwrite replaces them"));
-        }
-        failures.iter().for_each(|error| self.console.line(&format!("failed: {error}")));
-        verdict(failures.len(), total)
+        self.name_kept(&kept);
+        faults.iter().for_each(|error| self.console.line(&format!("failed: {error}")));
+        // These have been told once, and may have scrolled away.
+        failures.iter().for_each(|(_, error)| self.console.notice(&format!("failed: {error}")));
+        verdict(failed, total)
     }
 
-    /// Gives the failures of single recordings. Only the model's failure to load ends it early.
-    pub fn many(&self, tasks: &[FileTask]) -> Result<Vec<Error>> {
+    pub fn name_kept(&self, kept: &[String]) {
+        kept.iter().take(MOST_NAMED).for_each(|line| self.console.warning(line));
+        if kept.len() > MOST_NAMED {
+            self.console.warning(&format!(
+                "{} kept likewise",
+                count(kept.len() - MOST_NAMED, "more file is", "more files are")
+            ));
+        }
+    }
+
+    /// Gives the failures of single recordings. Only the backend's failure to start ends it early.
+    pub fn many<'t>(&self, tasks: &'t [FileTask]) -> Result<Vec<(&'t Path, Error)>> {
         let tasks: Vec<_> = tasks.iter().filter(|task| !task.outputs.is_empty()).collect();
         let (tally, next, failures) =
             (Tally::new(self.console, &tasks), AtomicUsize::new(0), Mutex::new(Vec::new()));
         let end = |index: usize, outcome: Result<String>| {
-            let label = tally.end(index);
+            let (label, input) = (tally.end(index), tasks[index].input.as_path());
             match outcome {
-                Ok(summary) => self.console.line(&format!("{label} {summary}")),
+                Ok(summary) => self.console.notice(&format!("{label} {summary}")),
                 Err(error) => {
-                    let error = naming(error, &tasks[index].input);
+                    let error = naming(error, input);
                     self.console.line(&format!("{label} error: {error}"));
-                    locked(&failures).push(error);
+                    locked(&failures).push((input, error));
                 }
             }
         };
@@ -119,19 +114,13 @@ impl<'a> Run<'a> {
             }
         };
         if let Some(first) = next_good() {
-            let transcriber = self.load()?;
-            let long = Mutex::new(());
-            let work = |(index, opened): (usize, Opened)| {
-                // A long recording fills its own batches, and holds the audio for them, so they go one at a time.
-                let is_short =
-                    opened.audio.duration_hint().is_some_and(|seconds| seconds <= transcriber.plan.slice);
-                let _alone = (!is_short).then(|| locked(&long));
+            let at_once = self.backend.start()?;
+            let work = |(index, opened): (usize, Opened<B::Audio>)| {
                 let share = Share { tally: &tally, index, task: opened.task };
                 end(index, self.transcribe(opened, &share));
             };
-            // With a thread for each place in a batch, short files share the model's batches.
             thread::scope(|scope| {
-                for _ in 0..transcriber.recognizer().limits().batch {
+                for _ in 1..at_once {
                     scope.spawn(|| std::iter::from_fn(next_good).for_each(work));
                 }
                 std::iter::once(first).chain(std::iter::from_fn(next_good)).for_each(work);
@@ -141,44 +130,58 @@ impl<'a> Run<'a> {
         Ok(std::mem::take(&mut locked(&failures)))
     }
 
-    fn open<'j>(&self, task: &'j FileTask) -> Result<Opened<'j>> {
+    fn open<'t>(&self, task: &'t FileTask) -> Result<Opened<'t, B::Audio>> {
         let stamp = stamp(&task.input);
-        Ok(Opened { task, stamp, audio: Parts::open(&task.input, &self.request, self.console.clone())? })
-    }
-
-    fn load(&self) -> Result<&Transcriber> {
-        if let Some(loaded) = self.loaded.get() {
-            return Ok(loaded);
-        }
-        let transcriber = Transcriber::load(&self.options, self.console.clone())?;
-        Ok(self.loaded.get_or_init(|| transcriber))
+        Ok(Opened { task, stamp, audio: self.backend.open(&task.input)? })
     }
 
     /// Writes the recording's transcripts, and gives a line about it.
-    fn transcribe(&self, opened: Opened, report: &dyn Report) -> Result<String> {
+    fn transcribe(&self, opened: Opened<B::Audio>, report: &dyn Report) -> Result<String> {
         let Opened { task, stamp, audio } = opened;
-        let (transcriber, started) = (self.load()?, Instant::now());
         for path in task.outputs.iter().filter_map(|(_, path)| path.as_ref()) {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(cannot_write(path))?;
             check_writable(path)?;
         }
-        let journal = transcriber.journal(&self.checkpoints, &stamp.map_or(0, |(size, _)| size).to_string());
-        let transcript =
-            transcriber.transcription(&self.request, report).resuming(&journal).run_parts(audio)?;
+        let mut line = String::new();
+        self.backend.transcribe(audio, stamp, report, |transcript, time| {
+            self.save(task, stamp, transcript, report)?;
+            for gap in &transcript.gaps {
+                report.warning(&format!(
+                    "speech from {} to {} gave no words",
+                    clock(gap.start),
+                    clock(gap.end)
+                ));
+            }
+            line = summary(task, transcript, time.as_secs_f64());
+            Ok(())
+        })?;
+        Ok(line)
+    }
+
+    fn save(
+        &self,
+        task: &FileTask,
+        stamp: Option<Stamp>,
+        transcript: &Transcript,
+        report: &dyn Report,
+    ) -> Result<()> {
         for (format, output) in &task.outputs {
             let text = transcript.render(*format);
             let Some(path) = output else {
                 print(&text)?;
                 continue;
             };
-            transcript.save(path, *format)?;
-            stamp.into_iter().for_each(|stamp| self.receipts.write(&task.input, stamp, path, *format, &text));
+            let noted =
+                stamp.map_or(Ok(()), |stamp| self.receipts.write(&task.input, stamp, path, *format, &text));
+            atomic::replace(path, |file| file.write_all(text.as_bytes())).map_err(cannot_write(path))?;
+            if let Err(cause) = noted {
+                let (path, cause) = (path.display(), cause.kind());
+                report.warning(&format!(
+                    "the cache cannot be written ({cause}), so a later run will not know {path} as done"
+                ));
+            }
         }
-        journal.remove();
-        for gap in &transcript.gaps {
-            report.warning(&format!("speech from {} to {} gave no words", clock(gap.start), clock(gap.end)));
-        }
-        Ok(summary(task, &transcript, started.elapsed().as_secs_f64()))
+        Ok(())
     }
 }
 

@@ -9,8 +9,9 @@ use walkdir::WalkDir;
 use super::destination::FileTask;
 use super::path::identity;
 use super::receipt::{Found, Receipts};
+use super::survey::Survey;
 use crate::audio;
-use crate::error::{Error, ErrorKind, Result, cannot_write};
+use crate::error::{ErrorKind, Result, cannot_write};
 use crate::transcript::Format;
 use crate::walk;
 
@@ -20,18 +21,6 @@ pub(super) struct Trees<'a> {
     formats: Vec<Format>,
     overwrite: bool,
     receipts: &'a Receipts,
-}
-
-/// One look through the folders.
-#[derive(Default)]
-pub(super) struct Survey {
-    /// A job with no outputs is done already.
-    pub tasks: Vec<FileTask>,
-    /// Transcripts' names that files have which we did not write, or which were edited since.
-    pub foreign: usize,
-    /// Files that are neither recordings nor their transcripts.
-    pub others: usize,
-    pub faults: Vec<Error>,
 }
 
 /// A recording, and its transcripts' path without the format's extension: the short form and the long.
@@ -85,6 +74,7 @@ impl<'a> Trees<'a> {
         Ok(Self { roots, formats, overwrite, receipts })
     }
 
+    /// One look through the folders.
     pub fn survey(&self) -> Survey {
         let mut survey = Survey::default();
         let entries = self.walk(&mut survey);
@@ -109,7 +99,7 @@ impl<'a> Trees<'a> {
                 found.iter().any(|(found, ..)| kinds.contains(found))
             };
             let is_shared = claims[&folded(short)] > 1 || has(&by_short, &[Found::Taken]);
-            let ours = [Found::Done, Found::Stale];
+            let ours = [Found::Done, Found::Stale, Found::Edited];
             let found = if has(&by_long, &ours) || (is_shared && !has(&by_short, &ours)) {
                 by_long
             } else {
@@ -133,8 +123,8 @@ impl<'a> Trees<'a> {
                 );
                 continue;
             }
-            survey.foreign +=
-                found.iter().filter(|(found, ..)| *found == Found::Foreign && !self.overwrite).count();
+            let kept = found.iter().filter(|_| !self.overwrite);
+            survey.kept.extend(kept.filter_map(|(found, _, path)| found.why_kept(input, path)));
             let wanted = found
                 .into_iter()
                 .filter(|(found, ..)| self.overwrite || matches!(found, Found::Nothing | Found::Stale));

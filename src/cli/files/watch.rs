@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::backend::Backend;
 use super::receipt::{Stamp, stamp};
 use super::run::Run;
 use super::tree::Trees;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::report::Report;
 
 /// A recording is taken once it has not changed for this long. If it grows after all, it is done again.
@@ -16,6 +17,8 @@ const QUIET: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_secs(1);
 /// The model is unloaded after this long without work.
 const IDLE: Duration = Duration::from_secs(300);
+/// How often expired receipts are removed.
+const SWEEP: Duration = Duration::from_secs(24 * 3600);
 
 /// A recording as it was last seen.
 struct Sighting {
@@ -24,10 +27,11 @@ struct Sighting {
     is_tried: bool,
 }
 
-pub(super) fn forever(trees: &Trees, mut run: Run) -> Result<()> {
+pub(super) fn forever(trees: &Trees, mut run: Run<impl Backend>) -> Result<()> {
     run.console.notice("watching for recordings; Ctrl-C stops");
     let (mut seen, mut said, mut worked) =
         (HashMap::<PathBuf, Sighting>::new(), HashSet::new(), Instant::now());
+    let mut swept = None::<Instant>;
     loop {
         let started = Instant::now();
         let survey = trees.survey();
@@ -35,6 +39,11 @@ pub(super) fn forever(trees: &Trees, mut run: Run) -> Result<()> {
         let pause = POLL.max(started.elapsed() * 9);
         for fault in survey.faults.iter().filter(|fault| said.insert(fault.to_string())) {
             run.console.line(&format!("error: {fault}"));
+        }
+        run.name_kept(&survey.kept.into_iter().filter(|line| said.insert(line.clone())).collect::<Vec<_>>());
+        if swept.is_none_or(|time| time.elapsed() > SWEEP) {
+            run.receipts.sweep();
+            swept = Some(Instant::now());
         }
         let (mut earlier, mut ready) = (std::mem::take(&mut seen), Vec::new());
         for task in survey.tasks.into_iter().filter(|task| !task.outputs.is_empty()) {
@@ -48,10 +57,14 @@ pub(super) fn forever(trees: &Trees, mut run: Run) -> Result<()> {
             }
         }
         if !ready.is_empty() {
-            run.many(&ready)?;
+            // A server that was out of reach may come back, so its recordings are seen anew.
+            for (input, _) in run.many(&ready)?.iter().filter(|(_, error)| error.kind() == ErrorKind::Network)
+            {
+                seen.remove(*input);
+            }
             worked = Instant::now();
         } else if worked.elapsed() > IDLE {
-            run.unload();
+            run.backend.rest();
         }
         thread::sleep(pause);
     }

@@ -26,7 +26,7 @@ enum Busy {
 /// ONNX Runtime on the device that was chosen. It prints as the device, its maker's name for it, and why.
 pub(crate) struct Chosen {
     pub runtime: Runtime,
-    /// A clause: "no NVIDIA driver is installed (libcuda.so.1 was not found)".
+    /// A clause: "no NVIDIA driver is installed".
     pub why: String,
 }
 

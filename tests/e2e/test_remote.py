@@ -1,0 +1,152 @@
+"""`--server`: a running server does the command line's work."""
+
+import json
+import shutil
+import signal
+import socket
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from harness import CLIP, JOBS, KEY, TINY, free_port, transcribe, two_speakers, until
+from mock_hub import serving
+
+MODEL = ("--model", TINY, "--slice", "10")
+SIGNED = {"TRANSCRIBE_API_KEY": KEY}
+
+
+@pytest.fixture(scope="module")
+def server(start_for_module):
+    return start_for_module.server(*MODEL, "--max-upload-mib", "20", key=KEY)
+
+
+def remote(url, *args, env=SIGNED, **options):
+    return transcribe(*args, "--server", url, env=env, **options)
+
+
+def jobs(server):
+    return server.http.get(f"{JOBS}/list").json()["jobs"]
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_text() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_a_folder_gives_a_local_runs_files_and_leaves_no_job(server, tmp_path):
+    tree, formats = tmp_path / "tree", ("-f", "txt,json,srt,vtt,tsv")
+    (tree / "sub").mkdir(parents=True)
+    for name in ["a.ogg", 'say "é".ogg', "sub/b.ogg"]:
+        shutil.copy(CLIP, tree / name)
+    (tree / "bad.mp3").write_text("not audio")
+    transcribe(tree, *formats, *MODEL, "-o", tmp_path / "here", check=False)
+    done = remote(f"{server.url}/", tree, *formats, "-o", tmp_path / "there", check=False)
+    assert done.returncode == 1 and "3 transcribed, 0 done already, 1 failed" in done.stderr, done.stderr
+    assert f"failed: {tree}/bad.mp3" in done.stderr and "single-track" not in done.stderr
+    assert contents(tmp_path / "there") == contents(tmp_path / "here") and not jobs(server)
+    again = remote(server.url, tree, *formats, "-o", tmp_path / "there", check=False)
+    assert "0 transcribed, 3 done already" in again.stderr
+
+
+def test_the_request_and_standard_input_are_handed_over_and_no_cache_is_needed(server, tmp_path):
+    audio, terms = two_speakers(tmp_path / "call.flac"), tmp_path / "terms.txt"
+    terms.write_text(transcribe(audio, *MODEL).stdout.split()[0].upper())
+    bare = SIGNED | {"TRANSCRIBE_CACHE": str(tmp_path / "cache")}
+    for flags in [
+        ("-f", "json", "--channels", "split", "--track", "all", "--language", "German"),
+        ("-f", "scriberr", "--terms", terms),
+        ("--channels", "2", "--track", "1"),
+    ]:
+        with audio.open("rb") as pipe:
+            piped = remote(server.url, "-", *flags, env=bare, stdin=pipe)
+        assert piped.stdout == transcribe(audio, *flags, *MODEL).stdout
+    assert not (tmp_path / "cache").exists()
+
+
+def test_mistakes_are_told_once_with_their_cure(server, tmp_path):
+    files = [shutil.copy(CLIP, tmp_path / f"{name}.ogg") for name in "ab"]
+    with (tmp_path / "large.wav").open("wb") as large:
+        large.truncate(30 << 20)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for url, args, env, words in [
+            (server.url, files, {}, "401 Unauthorized; set TRANSCRIBE_API_KEY"),
+            (server.url, files, {"TRANSCRIBE_API_KEY": "wrong"}, "TRANSCRIBE_API_KEY is not its key"),
+            (server.url, [large.name], SIGNED, "--max-upload-mib"),
+            (server.url, [*files, "--device", "cpu"], SIGNED, "--device has no effect with --server"),
+            (server.url, [tmp_path / "absent.mp3"], SIGNED, "absent.mp3 does not exist"),
+            ("localhost:8080", files, SIGNED, "must be an address"),
+            (f"http://127.0.0.1:{closed.getsockname()[1]}", files, SIGNED, "nothing is listening there"),
+        ]:
+            done = remote(url, *args, "-q", env=env, check=False)
+            [line] = done.stderr.splitlines()
+            assert done.returncode and words in line
+
+
+def test_the_job_outlasts_both_the_command_and_the_server(start, long_audio, tmp_path):
+    port, out = free_port(), tmp_path / "out.txt"
+
+    def serve():
+        process = start.process("serve", "--port", port, "--data-dir", tmp_path / "data", *MODEL)
+        process.said("ready for")
+        return process
+
+    first, command = serve(), (long_audio, "-o", out, "--server", f"http://127.0.0.1:{port}")
+    cache = {"TRANSCRIBE_CACHE": str(tmp_path / "cache")}
+    client = start.process(*command, env=cache)
+    until(lambda: any(ticket.read_text() for ticket in tmp_path.glob("cache/v1/receipts/*")), "a ticket")
+    client.stop(signal.SIGINT)
+
+    client = start.process(*command, env=cache)
+    client.said("resuming with the job")
+    first.stop()
+    client.said("waiting for it to come back")
+    serve()
+    assert client.process.wait(600) == 0 and out.read_text()
+    assert not list(tmp_path.glob("data/audio/*")), "a second job was made"
+
+
+class Scripted(BaseHTTPRequestHandler):
+    """Answers each upload with the next of its server's `replies`, and has one finished job."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer(*self.server.replies.pop(0))
+
+    def do_GET(self):
+        self.answer(200, self.server.transcript if "download" in self.path else {"models": {}})
+
+    def do_DELETE(self):
+        self.answer(200, {})
+
+    def answer(self, status, body, wait=None):
+        self.send_response(status)
+        if wait:
+            self.send_header("Retry-After", wait)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+JOB = {"id": "1", "status": "completed", "parameters": {}, "progress": 1, "notices": ["it was cut short"]}
+
+
+@pytest.mark.parametrize(
+    ("replies", "flags", "status", "words"),
+    [
+        ([(429, {}, 1), (503, {}, 1), (200, JOB)], [], 0, "is busy; trying again in 1 s"),
+        ([(200, JOB)], ["-q"], 0, "warning: it was cut short"),
+        ([(429, {"error": "Full"}, 86400)], [], 1, "429 Too Many Requests: Full; it is busy"),
+        ([(507, {"error": "No room"})], [], 1, "507 Insufficient Storage: No room; its disk is full"),
+        ([(413, "<html>")], [], 1, "a proxy in front of it"),
+        ([(200, {"text": "Hello."})], [], 1, "does not answer as a `transcribe serve` does"),
+        ([(200, JOB)], ["--channels", "split"], 1, "is too old for --channels"),
+    ],
+)
+def test_a_server_that_is_busy_full_or_strange(replies, flags, status, words):
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Scripted)) as mock:
+        lists = dict.fromkeys(["words", "segments", "cuts", "retries", "gaps"], ())
+        mock.transcript = {"text": "", "model": "mock", "device": "cpu", "duration": 1} | lists
+        mock.replies = list(replies)
+        done = remote(f"http://127.0.0.1:{mock.server_port}", CLIP, *flags, check=False)
+    assert done.returncode == status and words in done.stderr and not mock.replies, done.stderr
