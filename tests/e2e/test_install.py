@@ -1,12 +1,23 @@
-"""What is installed, and the ways of installing it."""
+"""What is installed, and the ways of installing it.
+
+Every build here shares the checkout's compiled dependencies. INSTALL_BUILD_FLAGS="--profile dev" makes them
+development builds.
+"""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from harness import CLIP, ROOT, TINY, WAV2VEC2, environment, transcribe
+
+TARGET = os.environ.get("CARGO_TARGET_DIR", ROOT / "target")
+BUILD_FLAGS = shlex.split(os.environ.get("INSTALL_BUILD_FLAGS", "--profile release"))
+MATURIN, PIPX, UV = "maturin==1.17.3", "pipx==1.21.8", "uv==0.14.0"
 
 
 def run(*command, **options):
@@ -47,22 +58,100 @@ def unpacked_packages(folder):
     return program
 
 
+def hears_the_clip(command, folder, settings=None):
+    """Runs an installed program in an empty folder and with empty caches, so it must fetch all it needs."""
+    (folder / "empty").mkdir()
+    caches = {"TRANSCRIBE_CACHE": str(folder / "cache"), "XDG_CACHE_HOME": str(folder / "other-caches")}
+    command = [*command, shutil.copy(CLIP, folder), "--model", WAV2VEC2]
+    heard = run(*command, cwd=folder / "empty", env=environment(caches | (settings or {}))).lower().split()
+    said = (ROOT / "assets/check.txt").read_text().lower().split()
+    shutil.rmtree(folder / "cache")
+    return len(set(heard) & set(said)) > len(set(said)) / 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["git", "package"])
 def test_an_installed_binary_works_far_from_its_source_with_empty_caches(way, tmp_path):
-    """The builds share the checkout's compiled dependencies."""
-    target = ("--target-dir", os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
     if way == "git":
         run("git", "clone", ROOT, tmp_path / "source")
         source = ["--git", (tmp_path / "source").as_uri(), "transcribe"]
     else:
         source = ["--path", unpacked_packages(tmp_path)]
-    run("cargo", "install", "--locked", "--root", tmp_path / "root", *target, *source, cwd=tmp_path)
+    flags = ("--locked", "--root", tmp_path / "root", "--target-dir", TARGET, *BUILD_FLAGS)
+    run("cargo", "install", *flags, *source, cwd=tmp_path)
     shutil.rmtree(tmp_path / "source")
+    assert hears_the_clip([tmp_path / "root/bin/transcribe"], tmp_path)
 
-    (tmp_path / "empty").mkdir()
-    caches = {"TRANSCRIBE_CACHE": str(tmp_path / "cache"), "XDG_CACHE_HOME": str(tmp_path / "other-caches")}
-    command = [tmp_path / "root/bin/transcribe", shutil.copy(CLIP, tmp_path), "--model", WAV2VEC2]
-    heard = run(*command, cwd=tmp_path / "empty", env=environment(caches)).lower().split()
-    said = (ROOT / "assets/check.txt").read_text().lower().split()
-    assert len(set(heard) & set(said)) > len(set(said)) / 2
+
+def python_environment(folder, *packages):
+    """Makes one, and gives the folder of its programs."""
+    run(sys.executable, "-m", "venv", folder)
+    if packages:
+        run(folder / "bin/pip", "install", "--no-compile", *packages)
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def maturin(tmp_path_factory):
+    return python_environment(tmp_path_factory.mktemp("maturin"), MATURIN) / "maturin"
+
+
+@pytest.fixture(scope="module")
+def wheel(maturin, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(maturin, "build", "--out", folder, "--target-dir", TARGET, *BUILD_FLAGS, cwd=ROOT)
+    (built,) = folder.iterdir()
+    return built
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """Settings for a machine with nothing on its path, so no compiler, and with no Python tool installed."""
+    names = [
+        "PATH",
+        "PIPX_HOME",
+        "PIPX_BIN_DIR",
+        "PIPX_MAN_DIR",
+        "UV_TOOL_DIR",
+        "UV_TOOL_BIN_DIR",
+        "UV_CACHE_DIR",
+    ]
+    folders = {name: str(tmp_path / name.lower()) for name in names}
+    return folders | {"UV_PYTHON": os.path.realpath(sys.executable), "UV_SYSTEM_CERTS": "1"}
+
+
+@pytest.mark.slow
+def test_the_wheel_works_under_pip(wheel, bare, tmp_path):
+    programs = python_environment(tmp_path / "environment")
+    run(programs / "pip", "install", wheel, env=environment(bare))
+    assert hears_the_clip([programs / "transcribe"], tmp_path, bare)
+
+
+@pytest.mark.slow
+def test_the_wheel_works_under_uvx(wheel, bare, tmp_path):
+    uvx = python_environment(tmp_path / "uv", UV) / "uvx"
+    assert hears_the_clip([uvx, "--from", wheel, "transcribe"], tmp_path, bare)
+
+
+@pytest.mark.slow
+def test_the_wheel_works_as_a_tool_of_uv(wheel, bare, tmp_path):
+    uv = python_environment(tmp_path / "uv", UV) / "uv"
+    run(uv, "tool", "install", wheel, env=environment(bare))
+    assert hears_the_clip([Path(bare["UV_TOOL_BIN_DIR"], "transcribe")], tmp_path, bare)
+
+
+@pytest.mark.slow
+def test_the_wheel_works_under_pipx(wheel, bare, tmp_path):
+    pipx = python_environment(tmp_path / "pipx", PIPX) / "pipx"
+    run(pipx, "install", wheel, env=environment(bare))
+    assert hears_the_clip([Path(bare["PIPX_BIN_DIR"], "transcribe")], tmp_path, bare)
+
+
+@pytest.mark.slow
+def test_pip_builds_the_source_distribution(maturin, tmp_path):
+    run(maturin, "sdist", "--out", tmp_path / "source", cwd=ROOT)
+    (archive,) = (tmp_path / "source").iterdir()
+    programs = python_environment(tmp_path / "environment")
+    build = {"CARGO_TARGET_DIR": str(TARGET), "MATURIN_PEP517_ARGS": shlex.join(BUILD_FLAGS)}
+    run(programs / "pip", "install", "--no-cache-dir", archive, env=environment(build))
+    assert hears_the_clip([programs / "transcribe"], tmp_path)
