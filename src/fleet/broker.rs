@@ -1,5 +1,6 @@
 //! The three stores on the broker, and what a server and a worker do with them.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
@@ -9,6 +10,7 @@ use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 
 use super::protocol::{self, ANSWERS, AUDIO, SILENCE, SUBJECT, SliceOutcome, TASKS, WorkQueue};
+use crate::lock::locked;
 use crate::recognizer::Window;
 
 /// What a vanished server left on the broker goes after this time.
@@ -25,6 +27,8 @@ pub(crate) struct Broker {
     pub(super) most_ahead: usize,
     pub(super) context: Context,
     stores: Mutex<Option<Stores>>,
+    /// Why each job whose last slice was not taken is held up.
+    refusals: std::sync::Mutex<BTreeMap<String, String>>,
 }
 
 #[derive(Clone)]
@@ -38,13 +42,36 @@ impl Broker {
     /// Fails if the stores cannot be found or made.
     pub(super) async fn open(client: async_nats::Client, most_ahead: usize) -> Result<Self, NatsError> {
         let (runtime, context) = (tokio::runtime::Handle::current(), async_nats::jetstream::new(client));
-        let broker = Self { runtime, most_ahead, context, stores: Mutex::default() };
+        let broker =
+            Self { runtime, most_ahead, context, stores: Mutex::default(), refusals: Default::default() };
         broker.stores().await?;
         Ok(broker)
     }
 
     pub fn is_connected(&self) -> bool {
         self.context.client().connection_state() == async_nats::connection::State::Connected
+    }
+
+    /// Why slices are not getting through, if they are not.
+    pub fn trouble(&self) -> Option<String> {
+        match self.is_connected() {
+            true => locked(&self.refusals).values().next().cloned(),
+            false => Some("waiting for NATS, which is out of reach".to_owned()),
+        }
+    }
+
+    /// Notes why the broker has refused `job` a slice, or with `None` that it no longer does.
+    pub(super) fn note_refusal(&self, job: &str, refusal: Option<&NatsError>) {
+        let mut refusals = locked(&self.refusals);
+        match refusal {
+            Some(cause) => {
+                let why = format!(
+                    "waiting for NATS, which does not take slices; is its disk full? It says: {cause}"
+                );
+                refusals.insert(job.to_owned(), why)
+            }
+            None => refusals.remove(job),
+        };
     }
 
     /// Has the stores looked up again, and made if they are gone, at their next use.

@@ -72,7 +72,11 @@ impl<'a> SliceSender<'a> {
 
     fn offer(&self, name: &str, window: Window) -> Result<Call<()>> {
         locked(&self.out).insert(name.to_owned());
-        self.call(self.broker.offer(name, window))
+        self.call(async {
+            let offered = self.broker.offer(name, window).await;
+            self.broker.note_refusal(self.job, offered.as_ref().err());
+            offered
+        })
     }
 
     /// Offers all of the windows before it waits for any, so that as many workers can take them.
@@ -158,6 +162,7 @@ impl Recognizer for SliceSender<'_> {
 /// A job that ends, however it does, leaves no audio or words on the broker. After a crash, the next run finds its answers.
 impl Drop for SliceSender<'_> {
     fn drop(&mut self) {
+        self.broker.note_refusal(self.job, None);
         let out = std::mem::take(&mut *locked(&self.out));
         self.broker.runtime.block_on(join_all(out.iter().map(|name| self.broker.withdraw(name))));
     }

@@ -5,12 +5,12 @@ use std::path::Path;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::job::{Job, Kind, Micros, Status, now};
+use super::salvage::salvage;
+use super::schema::{self, padded};
 use super::webhook::{Delivery, Webhook};
-use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::transcript::{Format, Transcript};
 
-/// Step `n` takes the schema from version `n` to `n + 1`. A released step is never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
 /// Characters of a job's log that are kept, from its end.
 const LOG: i64 = 65_536;
 
@@ -48,29 +48,13 @@ fn failed(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
 
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
-        let what = format!("cannot open {}", path.display());
-        let mut connection = Connection::open(path).context(ErrorKind::Storage, &what)?;
-        let version: u32 = connection
-            .pragma_query_value(None, "user_version", |row| row.get(0))
-            .context(ErrorKind::Storage, &what)?;
-        let Some(steps) = MIGRATIONS.get(version as usize..) else {
-            return Err(ErrorKind::Setting.error(format_args!(
-                "{what}: its schema is version {version}, from a newer release; this one knows {}",
-                MIGRATIONS.len()
-            )));
-        };
-        let mut migrate = || {
-            connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-                 PRAGMA secure_delete = ON;",
-            )?;
-            let transaction = connection.transaction()?;
-            steps.iter().try_for_each(|step| transaction.execute_batch(step))?;
-            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-            transaction.commit()
-        };
-        migrate().context(ErrorKind::Storage, &what)?;
-        Ok(Self(connection))
+        schema::open(path).map(Self)
+    }
+
+    /// Finishes, if it can, what a full disk kept [`Database::open`] from doing. Until then, an earlier release's log
+    /// holds deleted words.
+    pub fn leave_write_ahead_log(&self) {
+        let _ = schema::leave_write_ahead_log(&self.0);
     }
 
     /// Does all of `work` or none of it.
@@ -89,16 +73,40 @@ impl Database {
         statement.query_map(values, |row| row.get(0)).and_then(Iterator::collect).map_err(failed)
     }
 
+    /// A damaged record gives what can be salvaged of it.
     fn jobs(&self, condition: &str, values: impl Params) -> Result<Vec<Job>> {
-        let records: Vec<String> =
-            self.column(&format!("SELECT record FROM jobs WHERE {condition}"), values)?;
-        records.iter().map(|record| serde_json::from_str(record).map_err(failed)).collect()
+        let sql = format!("SELECT id, CAST(record AS BLOB) FROM jobs WHERE {condition}");
+        let mut statement = self.0.prepare(&sql).map_err(failed)?;
+        let rows = statement.query_map(values, |row| Ok((row.get(0)?, row.get(1)?))).map_err(failed)?;
+        rows.map(|row| {
+            let (id, record): (String, Vec<u8>) = row.map_err(failed)?;
+            let whole = serde_json::from_slice::<Job>(&record).ok().filter(|job| job.id == id);
+            Ok(whole.unwrap_or_else(|| salvage(id.clone(), &record, &self.columns_of(&id))))
+        })
+        .collect()
+    }
+
+    /// What a row's columns repeat of its record, as JSON.
+    fn columns_of(&self, id: &str) -> Vec<u8> {
+        let sql =
+            "SELECT CAST(json_object('kind', kind, 'status', status, 'title', title, 'file_name', file_name,
+                   'lane', lane, 'duration', duration, 'created_at', created_at, 'updated_at', updated_at,
+                   'deleted_at', deleted_at) AS BLOB) FROM jobs WHERE id = ?1";
+        self.0.query_row(sql, [id], |row| row.get(0)).unwrap_or_default()
     }
 
     pub fn put(&self, job: &mut Job) -> Result<()> {
         job.updated_at = now().max(job.updated_at);
+        let record = serde_json::to_string(job).map_err(failed)?;
+        // A tombstone holds nobody's text.
+        let record = if job.deleted_at.is_some() { record } else { padded(&record) };
         let sql = "INSERT INTO jobs (id, record) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2";
-        self.execute(sql, params![job.id, serde_json::to_string(job).map_err(failed)?])
+        self.execute(sql, params![job.id, record])
+    }
+
+    /// The job, or its tombstone.
+    pub fn row(&self, id: &str) -> Result<Option<Job>> {
+        Ok(self.jobs("id = ?1", [id])?.pop())
     }
 
     /// The job, unless it is deleted.
@@ -122,31 +130,52 @@ impl Database {
         self.jobs("kind IN ('quick', 'request')", [])
     }
 
+    /// The ids of the jobs that neither wait nor run, and last changed from one time until another.
+    pub fn at_rest(&self, from: Micros, until: Micros) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM jobs WHERE created_at < ?2 AND updated_at >= ?1 AND updated_at < ?2
+                   AND deleted_at IS NULL AND status NOT IN ('pending', 'processing')";
+        self.column(sql, [from, until])
+    }
+
+    /// The waiting jobs that count against the queue's capacity.
+    pub fn backlog(&self) -> Result<usize> {
+        let sql = "SELECT count(*) FROM jobs WHERE status = 'pending' AND deleted_at IS NULL
+                   AND NOT coalesce(CASE WHEN json_valid(record) THEN record ->> 'is_watched' END, FALSE)";
+        Ok(self.column::<i64>(sql, [])?[0] as usize)
+    }
+
     pub fn count(&self, status: Status) -> Result<usize> {
         let sql = "SELECT count(*) FROM jobs WHERE status = ?1 AND deleted_at IS NULL";
         Ok(self.column::<i64>(sql, [status.name()])?[0] as usize)
     }
 
-    /// One page of jobs, and how many there are on all pages.
-    pub fn list(&self, filter: &Filter) -> Result<(Vec<Job>, i64)> {
-        let condition = "(kind = 'kept' OR kind = 'quick' AND status IN ('pending', 'processing'))
+    /// The ids of one page of jobs, and how many there are on all pages.
+    pub fn list(&self, filter: &Filter) -> Result<(Vec<String>, i64)> {
+        let condition = "kind IS NOT 'request' AND (kind IS NOT 'quick' OR status IN ('pending', 'processing'))
             AND CASE WHEN ?2 IS NULL THEN deleted_at IS NULL ELSE updated_at > ?2 END
             AND (?1 = '' OR instr(lower(title), lower(?1)) OR instr(lower(file_name), lower(?1))
-                 OR instr(lower(id || '.' || (record ->> 'extension')), lower(?1)))";
+                 OR instr(lower(concat(id, '.', CASE WHEN json_valid(record) THEN record ->> 'extension' END)),
+                          lower(?1)))";
         let Filter { text, updated_after, sort: SortKey(key), skip, take, .. } = filter;
         let count = format!("SELECT count(*) FROM jobs WHERE {condition}");
         let total = self.column(&count, params![text, updated_after])?[0];
         let order = if filter.descending { "DESC" } else { "ASC" };
-        let page = format!("{condition} ORDER BY {key} {order}, rowid {order} LIMIT ?3 OFFSET ?4");
-        Ok((self.jobs(&page, params![text, updated_after, take, skip])?, total))
+        let page = format!(
+            "SELECT id FROM jobs WHERE {condition} ORDER BY {key} {order}, rowid {order} LIMIT ?3 OFFSET ?4"
+        );
+        Ok((self.column(&page, params![text, updated_after, take, skip])?, total))
     }
 
-    /// Forgets a job's words and log. A job that was listed leaves its row, for those who ask what has changed.
-    pub fn delete(&self, job: &mut Job) -> Result<()> {
+    /// Forgets a job, with its words, its log and its unsent webhooks. One that was listed leaves a tombstone, for
+    /// those who ask what has changed.
+    pub fn delete(&self, job: &Job) -> Result<()> {
         self.atomically(|| {
             self.execute("DELETE FROM jobs WHERE id = ?1", [&job.id])?;
-            job.deleted_at = Some(now());
-            if job.kind == Kind::Kept { self.put(job) } else { Ok(()) }
+            self.execute(
+                "DELETE FROM webhooks WHERE instr(body, ?1)",
+                [format!(r#""job_id":"{}""#, job.id)],
+            )?;
+            if job.kind == Kind::Kept { self.put(&mut job.tombstone()) } else { Ok(()) }
         })
     }
 
@@ -154,32 +183,45 @@ impl Database {
         Ok(self.column("SELECT json FROM transcripts WHERE job = ?1", [id])?.pop())
     }
 
+    /// The bytes that are stored of a job: its record's, and its transcript's if it has one.
+    pub fn sizes(&self, id: &str) -> Result<(u64, Option<u64>)> {
+        let size = |sql| Result::Ok(self.column::<i64>(sql, [id])?.pop().map(|bytes| bytes as u64));
+        let record = size("SELECT octet_length(record) FROM jobs WHERE id = ?1")?;
+        Ok((record.unwrap_or(0), size("SELECT octet_length(json) FROM transcripts WHERE job = ?1")?))
+    }
+
+    /// In bytes.
+    pub fn largest_transcript(&self) -> Result<u64> {
+        let sql = "SELECT coalesce(max(octet_length(json)), 0) FROM transcripts";
+        Ok(self.column::<i64>(sql, [])?[0] as u64)
+    }
+
     pub fn set_transcript(&self, id: &str, transcript: Option<&Transcript>) -> Result<()> {
         match transcript.map(|transcript| transcript.render(Format::Json)) {
-            Some(json) => self.execute("REPLACE INTO transcripts VALUES (?1, ?2)", [id, &json]),
+            Some(json) => self.execute("REPLACE INTO transcripts VALUES (?1, ?2)", [id, &padded(&json)]),
             None => self.execute("DELETE FROM transcripts WHERE job = ?1", [id]),
         }
     }
 
     pub fn log(&self, id: &str) -> Result<Option<String>> {
-        Ok(self.column("SELECT text FROM logs WHERE job = ?1", [id])?.pop())
+        Ok(self.column("SELECT ltrim(text) FROM logs WHERE job = ?1", [id])?.pop())
     }
 
     pub fn append_log(&self, id: &str, line: &str) -> Result<()> {
-        let sql =
-            "INSERT INTO logs VALUES (?1, ?2) ON CONFLICT (job) DO UPDATE SET text = substr(text || ?2, -?3)";
-        self.execute(sql, params![id, format!("{line}\n"), LOG])
+        let sql = "INSERT INTO logs VALUES (?1, ?4 || ?2)
+                   ON CONFLICT (job) DO UPDATE SET text = ?4 || substr(ltrim(text) || ?2, -?3)";
+        self.execute(sql, params![id, format!("{line}\n"), LOG, padded("")])
     }
 
     pub fn add_webhook(&self, Webhook { url, body }: &Webhook) -> Result<()> {
-        self.execute("INSERT INTO webhooks (url, body) VALUES (?1, ?2)", [url, body])
+        self.execute("INSERT INTO webhooks (url, body) VALUES (?1, ?2)", [url, &padded(body)])
     }
 
     /// Takes the webhook that is most overdue. It is not due again until it is put off, or until a restart.
     pub fn take_webhook(&self) -> Result<Option<Delivery>> {
         let sql = "UPDATE webhooks SET due_at = NULL
                    WHERE id = (SELECT id FROM webhooks WHERE due_at <= ?1 ORDER BY due_at, id LIMIT 1)
-                   RETURNING id, failures, url, body";
+                   RETURNING id, failures, url, ltrim(body)";
         let read = |row: &rusqlite::Row| {
             let webhook = Webhook { url: row.get(2)?, body: row.get(3)? };
             Ok(Delivery { id: row.get(0)?, failures: row.get(1)?, webhook })

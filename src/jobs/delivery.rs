@@ -15,7 +15,8 @@ impl Queue {
     /// Makes one try at a webhook that is due, or waits a little for one.
     pub(super) fn send_webhook(&self) -> Result<()> {
         let state = self.state();
-        let Some(Delivery { id, failures, webhook }) = state.database.take_webhook()? else {
+        let due = state.reserve.lend(|| state.database.take_webhook())?;
+        let Some(Delivery { id, failures, webhook }) = due else {
             drop(waited(&self.changed, state, Duration::from_millis(500)));
             return Ok(());
         };
@@ -26,6 +27,7 @@ impl Queue {
             tracing::warn!("a webhook failed: {why}; {next}");
             pause
         });
-        self.state().database.settle_webhook(id, pause.map(|seconds| now() + seconds * 1_000_000))
+        let (state, due_at) = (self.state(), pause.map(|seconds| now() + seconds * 1_000_000));
+        state.reserve.lend(|| state.database.settle_webhook(id, due_at))
     }
 }

@@ -2,11 +2,17 @@
 //! that after a crash only `incoming` needs sorting out.
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use super::disk::Disk;
 use super::job::Job;
+use super::reserve::Reserve;
 use crate::atomic::sync_folder;
 use crate::error::{ErrorKind, Result, cannot_write};
+
+/// The folders whose files can be made again from the recordings.
+const DERIVED: [&str; 2] = ["checkpoints", "playback"];
 
 pub(super) struct DataFolder {
     root: PathBuf,
@@ -52,6 +58,15 @@ impl DataFolder {
         self.root.join("jobs.sqlite")
     }
 
+    pub fn reserve(&self) -> Reserve {
+        Reserve::new(self.root.join("reserve"))
+    }
+
+    /// `margin` is in bytes, or `None` for the usual one.
+    pub fn disk(&self, margin: Option<u64>) -> Disk {
+        Disk::new(self.root.join("incoming"), margin)
+    }
+
     pub fn checkpoints(&self) -> PathBuf {
         self.root.join("checkpoints")
     }
@@ -88,6 +103,30 @@ impl DataFolder {
     pub fn keep(&self, incoming: &Incoming, job: &Job) -> Result<()> {
         let path = self.audio(job);
         fs::rename(&incoming.path, &path).map_err(cannot_write(&path))
+    }
+
+    /// Removes a job's audio, if it has any, and all that was made from it.
+    pub fn discard_audio(&self, job: &Job) -> Result<()> {
+        self.discard_derived(|id| id == job.id);
+        let path = self.audio(job);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(ErrorKind::Storage.because(format_args!("cannot remove {}", path.display()), cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes what was made from the recordings whose ids are `unwanted`. Each such file's name starts with the id.
+    pub fn discard_derived(&self, unwanted: impl Fn(&str) -> bool) {
+        let entries = DERIVED.iter().flat_map(|name| fs::read_dir(self.root.join(name))).flatten().flatten();
+        for entry in entries {
+            let name = entry.file_name();
+            let id = name.to_str().and_then(|name| name.get(..uuid::fmt::Hyphenated::LENGTH));
+            if id.is_some_and(|id| is_id(id) && unwanted(id)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
     }
 
     /// Takes a job's audio back to `incoming`, if it has any.

@@ -17,6 +17,8 @@ pub(crate) fn now() -> Micros {
 /// The longest recording of each lane, in seconds, but for the last. Each lane is a queue with runners of its own,
 /// so a job waits only for jobs of about its own length.
 const LANES: [f64; 4] = [30.0, 240.0, 1800.0, 14_400.0];
+/// A job moves at this many times its lane's longest, so that a length that was nearly right costs nothing.
+const LANE_SLACK: f64 = 1.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +49,7 @@ pub(crate) enum Kind {
 pub(crate) enum Blame {
     Recording,
     Killed,
+    FullDisk,
     Server,
 }
 
@@ -68,7 +71,14 @@ pub(crate) struct Job {
     pub parameters: serde_json::Value,
     /// Whether it was queued on upload for a client that may still send its own `start`, which is then not refused.
     pub started_unasked: bool,
+    /// Whether it may come from Scriberr's folder watcher, which never tries a file again. It is then queued however
+    /// many jobs wait, and takes no other's place.
+    #[serde(default)]
+    pub is_watched: bool,
     pub lane: usize,
+    /// How many words its followers have had from runs that were stopped. The next run does not repeat them.
+    #[serde(default)]
+    pub words_told: usize,
     /// Seconds: what the file claims, and after a run what it held.
     pub duration: Option<f64>,
     pub failure: Option<(Blame, String)>,
@@ -90,6 +100,15 @@ pub(crate) struct Job {
     /// The share that is transcribed.
     #[serde(skip)]
     pub progress: f64,
+    /// False once its audio has been removed.
+    #[serde(skip)]
+    pub has_audio: bool,
+    /// Whether any run has completed, though a later one may be under way or have failed.
+    #[serde(skip)]
+    pub has_transcript: bool,
+    /// What keeps it from going on.
+    #[serde(skip)]
+    pub hindrance: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -156,7 +175,9 @@ impl Job {
             request: Request::default(),
             parameters: serde_json::Value::Null,
             started_unasked: false,
+            is_watched: false,
             lane: 0,
+            words_told: 0,
             duration: None,
             failure: None,
             notices: Vec::new(),
@@ -169,7 +190,30 @@ impl Job {
             stalls: Stalls::default(),
             audio_path: PathBuf::new(),
             progress: 0.0,
+            has_audio: true,
+            has_transcript: false,
+            hindrance: None,
         }
+    }
+
+    pub(super) fn failed(self, blame: Blame, why: String) -> Self {
+        Self { status: Status::Failed, failure: Some((blame, why)), ..self }
+    }
+
+    pub(super) fn cancelled(self) -> Self {
+        self.failed(Blame::Killed, "Job was cancelled by user".to_owned())
+    }
+
+    /// All that stays of a deleted job.
+    pub(super) fn tombstone(&self) -> Self {
+        let Self { created_at, updated_at, queued_at, .. } = *self;
+        let blank = Self::new(self.kind, self.status, "");
+        Self { id: self.id.clone(), created_at, updated_at, queued_at, deleted_at: Some(now()), ..blank }
+    }
+
+    /// The lane to move to, if `heard` seconds of it are well beyond what its own is for.
+    pub(super) fn outgrown_lane(&self, heard: f64) -> Option<usize> {
+        (Self::lane_for(heard / LANE_SLACK) > self.lane).then(|| Self::lane_for(heard))
     }
 
     pub(super) fn lane_for(seconds: f64) -> usize {
@@ -177,6 +221,8 @@ impl Job {
     }
 
     pub fn has_expired(&self) -> bool {
-        self.kind == Kind::Quick && !self.status.is_queued() && now() > self.created_at + Self::QUICK_LIFE
+        // An awaited job is left only if its removal has failed.
+        let since = if self.kind == Kind::Awaited { self.updated_at } else { self.created_at };
+        self.kind != Kind::Kept && !self.status.is_queued() && now() > since + Self::QUICK_LIFE
     }
 }

@@ -7,6 +7,7 @@ use super::event::Event;
 use super::job::Job;
 use super::queue::Queue;
 use crate::report::Report;
+use crate::transcript::Word;
 
 /// Different notices that one run keeps.
 const NOTICES: usize = 20;
@@ -22,6 +23,20 @@ impl JobReport {
     pub fn named(&self, message: &impl ToString) -> String {
         let name = if self.job.file_name.is_empty() { "the upload" } else { &self.job.file_name };
         message.to_string().replace(&*self.job.audio_path.to_string_lossy(), name)
+    }
+
+    /// Gives followers these words, which come after `before` others, unless an earlier run has.
+    pub fn tell_words(&self, words: &[Word], before: usize) {
+        let numbered = (before..).zip(words).filter(|&(index, _)| index >= self.job.words_told);
+        let text: String =
+            numbered.flat_map(|(index, word)| [if index == 0 { "" } else { " " }, &word.word]).collect();
+        if text.is_empty() {
+            return;
+        }
+        if let Some(run) = self.queue.state().running.get_mut(&self.job.id) {
+            run.words_told = before + words.len();
+        }
+        self.queue.followers.tell(&self.job.id, &Event::Text(text));
     }
 
     pub fn log(&self, line: &str) {
@@ -43,7 +58,7 @@ impl Report for JobReport {
         let Ok(Some(mut job)) = state.database.job(&self.job.id) else { return };
         if !job.notices.contains(&line) && job.notices.len() < NOTICES {
             job.notices.push(line.clone());
-            let _ = state.database.put(&mut job);
+            let _ = state.store(&mut job);
             drop(state);
             self.log(&line);
         }
@@ -58,6 +73,11 @@ impl Report for JobReport {
             total.filter(|&total| total > 0.0).map_or(0.0, |total| (done / total * 1000.0).floor() / 1000.0);
         if let Some(run) = self.queue.state().running.get_mut(&self.job.id) {
             run.progress = share;
+            // Its file understated its length, and shorter jobs are waiting behind it.
+            if let Some(lane) = self.job.outgrown_lane(done) {
+                run.moves_to = Some(lane);
+                run.interrupt.raise();
+            }
         }
         self.queue.followers.tell(&self.job.id, &Event::Progress(share));
     }

@@ -2,20 +2,28 @@
 
 mod database;
 mod delivery;
+mod disk;
 mod event;
 mod folder;
 mod job;
 mod job_report;
 mod queue;
 mod recovery;
+mod removal;
+mod reserve;
 mod runner;
+mod salvage;
+mod schema;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 mod webhook;
 
 pub(crate) use self::database::{Filter, SortKey};
+pub(crate) use self::disk::is_disk_full;
 pub(crate) use self::event::Event;
 pub(crate) use self::folder::Incoming;
 pub(crate) use self::job::{Blame, Job, Kind, Micros, Status, now};
 pub(crate) use self::queue::{Queue, QueueSettings, Refusal};
+pub(crate) use self::removal::Retention;
 pub(crate) use self::webhook::Webhook;

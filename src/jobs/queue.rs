@@ -3,27 +3,31 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::database::{Database, Filter};
+use super::disk::{Disk, is_disk_full};
 use super::event::{Event, Followers};
 use super::folder::{DataFolder, Incoming};
-use super::job::{Job, Kind, Stalls, Status, now};
-use super::recovery;
+use super::job::{Job, Stalls, Status, now};
+use super::removal::Retention;
+use super::reserve::Reserve;
 use super::webhook::{Webhook, WebhookSender};
 use crate::audio::Source;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::fleet::Broker;
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
-use crate::recognizer::Journal;
 use crate::transcriber::{LazyTranscriber, Request};
 use crate::transcript::Transcript;
 
 /// Bytes a second that a recording of unknown length is taken to have, to choose its lane.
 const USUAL_RATE: f64 = 8000.0;
+/// The pause after the database has failed, as when the disk is full.
+pub(super) const PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) struct QueueSettings {
     pub folder: PathBuf,
@@ -31,6 +35,9 @@ pub(crate) struct QueueSettings {
     pub capacity: usize,
     /// Jobs that run at once in each lane.
     pub runners: usize,
+    /// Bytes of the disk that uploads must leave free, if not the usual number.
+    pub disk_margin: Option<u64>,
+    pub retention: Retention,
     pub private_webhooks: bool,
     /// What to send, if anything, when a job has ended.
     pub webhook: fn(&Job, Option<&Transcript>) -> Option<Webhook>,
@@ -39,8 +46,9 @@ pub(crate) struct QueueSettings {
 pub(crate) struct Queue {
     pub settings: QueueSettings,
     pub transcriber: Arc<LazyTranscriber>,
-    /// If there is one, workers run the slices.
-    pub broker: Option<Arc<Broker>>,
+    /// If it is set before [`Queue::work`], workers run the slices.
+    pub broker: OnceLock<Arc<Broker>>,
+    pub disk: Disk,
     pub webhook_sender: WebhookSender,
     /// Milliseconds of audio in the jobs that this process has completed.
     pub transcribed: AtomicU64,
@@ -55,15 +63,30 @@ pub(crate) struct Queue {
 
 pub(super) struct State {
     pub database: Database,
+    pub reserve: Reserve,
     pub running: HashMap<String, RunningJob>,
+    /// Whether the jobs that a crash interrupted are queued again.
+    pub is_mended: bool,
+}
+
+impl State {
+    /// Stores a change to a job, even on a full disk.
+    pub fn store(&self, job: &mut Job) -> Result<()> {
+        self.reserve.lend(|| self.database.put(job))
+    }
 }
 
 #[derive(Default)]
 pub(super) struct RunningJob {
     pub interrupt: Interrupt,
-    /// Whether the interrupt is the user's kill. Else it is a shutdown or a new request, and the job runs again.
+    /// Whether the interrupt is the user's kill. Else the job runs again.
     pub killed: bool,
     pub progress: f64,
+    /// The lane that it is stopped to move to.
+    pub moves_to: Option<usize>,
+    pub words_told: usize,
+    /// Why its outcome is not stored yet.
+    pub unsaved: Option<String>,
 }
 
 /// Why a job was not changed.
@@ -72,7 +95,8 @@ pub(crate) enum Refusal {
     NotFound,
     /// Its status does not allow it.
     Status(&'static str),
-    Full,
+    QueueFull,
+    DiskFull,
     Failed(Error),
 }
 
@@ -82,36 +106,33 @@ impl From<Error> for Refusal {
     }
 }
 
-type Change<T> = std::result::Result<T, Refusal>;
+pub(super) type Change<T> = std::result::Result<T, Refusal>;
 
 impl Queue {
     /// Opens the data folder and mends what a crash left. Nothing runs before [`Queue::work`].
-    pub fn open(
-        settings: QueueSettings,
-        transcriber: Arc<LazyTranscriber>,
-        broker: Option<Arc<Broker>>,
-    ) -> Result<Arc<Self>> {
+    pub fn open(settings: QueueSettings, transcriber: Arc<LazyTranscriber>) -> Result<Arc<Self>> {
         let folder = DataFolder::open(&settings.folder)?;
         if folder.has_lost_its_database() {
             let path = folder.database();
             tracing::warn!("{} is missing or empty: the recordings beside it have no jobs", path.display());
         }
         let database = Database::open(&folder.database())?;
-        recovery::mend(&folder, &database)?;
+        let state = State { database, reserve: folder.reserve(), running: HashMap::new(), is_mended: false };
         let queue = Self {
             webhook_sender: WebhookSender::new(settings.private_webhooks),
+            disk: folder.disk(settings.disk_margin),
             settings,
             transcriber,
-            broker,
+            broker: OnceLock::new(),
             transcribed: AtomicU64::new(0),
             folder,
             followers: Followers::default(),
             changed: Condvar::new(),
             draining: AtomicBool::new(false),
-            state: Mutex::new(State { database, running: HashMap::new() }),
+            state: Mutex::new(state),
             measuring: Mutex::default(),
         };
-        queue.sweep(|job| job.kind == Kind::Awaited)?;
+        queue.recover()?;
         Ok(Arc::new(queue))
     }
 
@@ -120,12 +141,17 @@ impl Queue {
     }
 
     pub fn is_full(&self) -> Result<bool> {
-        self.has_no_room(&self.state())
+        self.is_at_capacity(&self.state())
+    }
+
+    /// Refuses unless `bytes` more would leave the disk's margin free.
+    pub fn make_room(&self, bytes: u64) -> Change<()> {
+        if self.disk.has_room(bytes) { Ok(()) } else { Err(Refusal::DiskFull) }
     }
 
     /// Makes a job of a whole upload. Both are on disk when this returns.
     pub fn add(&self, incoming: Incoming, mut job: Job) -> Change<Job> {
-        self.folder.make_durable(&incoming)?;
+        self.folder.make_durable(&incoming).map_err(|error| self.refusal_for(error))?;
         let measuring = locked(&self.measuring);
         let length = Source::open(&incoming.path)
             .and_then(|audio| audio.with_extension(&job.extension).duration_hint());
@@ -136,13 +162,13 @@ impl Queue {
         job.duration = length.ok().flatten().filter(|seconds| seconds.is_finite());
         job.id = incoming.id.clone();
         let state = self.state();
-        if job.status == Status::Pending && self.has_no_room(&state)? {
-            return Err(Refusal::Full);
+        if job.status == Status::Pending && !job.is_watched && self.is_at_capacity(&state)? {
+            return Err(Refusal::QueueFull);
         }
-        state.database.put(&mut job)?;
+        state.database.put(&mut job).map_err(|error| self.refusal_for(error))?;
         if let Err(error) = self.folder.keep(&incoming, &job) {
-            state.database.delete(&mut job)?;
-            return Err(error.into());
+            state.reserve.lend(|| state.database.delete(&job)).map_err(|error| self.refusal_for(error))?;
+            return Err(self.refusal_for(error));
         }
         self.changed.notify_all();
         Ok(self.with_live_fields(&state, job))
@@ -152,13 +178,19 @@ impl Queue {
         self.find(&self.state(), id)
     }
 
-    pub fn list(&self, filter: &Filter) -> Result<(Vec<Job>, i64)> {
-        let state = self.state();
-        let (jobs, total) = state.database.list(filter)?;
-        Ok((jobs.into_iter().map(|job| self.with_live_fields(&state, job)).collect(), total))
+    /// The ids of one page of jobs, and how many there are on all pages.
+    pub fn list(&self, filter: &Filter) -> Result<(Vec<String>, i64)> {
+        self.state().database.list(filter)
     }
 
-    /// Queues a job that is neither queued nor running, or that was started unasked.
+    /// A job from a list. It may have been deleted since.
+    pub fn listed(&self, id: &str) -> Result<Option<Job>> {
+        let state = self.state();
+        Ok(state.database.row(id)?.map(|job| self.with_live_fields(&state, job)))
+    }
+
+    /// Queues a job that is neither queued nor running, or that was started unasked. Any transcript that it has stays
+    /// until another is finished.
     ///
     /// A run works to the request that it began with. So if one is under way and `request` is another, it begins anew.
     pub fn start(&self, id: &str, request: Request, parameters: serde_json::Value) -> Change<Job> {
@@ -168,19 +200,21 @@ impl Queue {
         let mut job = Job { request, parameters, ..earlier };
         let is_first_asked = std::mem::take(&mut job.started_unasked);
         if !job.status.is_queued() {
-            if self.has_no_room(&state)? {
-                return Err(Refusal::Full);
+            if !job.has_audio {
+                return Err(Refusal::Status("Cannot start transcription: its audio has been removed"));
+            }
+            if self.is_at_capacity(&state)? {
+                return Err(Refusal::QueueFull);
             }
             job =
                 Job { status: Status::Pending, failure: None, notices: Vec::new(), queued_at: now(), ..job };
-            job.stalls = Stalls::default();
+            (job.stalls, job.words_told, job.is_watched) = (Stalls::default(), 0, false);
         } else if !is_first_asked {
             return Err(Refusal::Status(
                 "Cannot start transcription: job is currently processing or pending",
             ));
         }
-        let database = &state.database;
-        database.atomically(|| database.set_transcript(id, None).and_then(|()| database.put(&mut job)))?;
+        state.store(&mut job).map_err(|error| self.refusal_for(error))?;
         if let Some(run) = state.running.get(id).filter(|_| is_other_request) {
             run.interrupt.raise();
         }
@@ -198,29 +232,22 @@ impl Queue {
         Ok(())
     }
 
+    /// Stops a job that is running or waiting, which then fails.
+    pub fn cancel(&self, id: &str) -> Change<()> {
+        let state = self.state();
+        let job = self.find(&state, id)?;
+        if job.status.is_queued() && !state.running.contains_key(id) {
+            return self.finish(&state, job.cancelled(), None).map_err(|error| self.refusal_for(error));
+        }
+        drop(state);
+        self.kill(id)
+    }
+
     pub fn rename(&self, id: &str, title: String) -> Change<Job> {
         let state = self.state();
         let mut job = Job { title: Some(title), ..self.find(&state, id)? };
-        state.database.put(&mut job)?;
+        state.store(&mut job).map_err(|error| self.refusal_for(error))?;
         Ok(job)
-    }
-
-    /// Removes a job that is not running, with its audio and words.
-    pub fn delete(&self, id: &str) -> Change<()> {
-        let state = self.state();
-        match self.find(&state, id)? {
-            job if job.status == Status::Processing => {
-                Err(Refusal::Status("Cannot delete job that is currently processing"))
-            }
-            job => Ok(self.remove(&state, job)?),
-        }
-    }
-
-    /// Removes a job whose client has gone, running or not.
-    pub fn abandon(&self, id: &str) -> Result<()> {
-        let state = self.state();
-        state.running.get(id).iter().for_each(|run| run.interrupt.raise());
-        state.database.job(id)?.map_or(Ok(()), |job| self.remove(&state, job))
     }
 
     pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
@@ -232,6 +259,29 @@ impl Queue {
             Some(_) => stored,
             None => stored.up_to_date().into_owned(),
         }))
+    }
+
+    /// The bytes that are stored of a job and its transcript.
+    pub fn stored_size(&self, id: &str) -> Result<u64> {
+        self.state().database.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
+    }
+
+    /// Why a job that was sent now would not be stored or finished, if the disk or the database says so.
+    pub fn storage_trouble(&self) -> Option<&'static str> {
+        if !self.disk.has_room(0) {
+            return Some("The disk is full");
+        }
+        if self.disk.try_writing().is_err() {
+            return Some("The data folder cannot be written");
+        }
+        let state = self.state();
+        let is_stuck = !state.is_mended || state.running.values().any(|run| run.unsaved.is_some());
+        (is_stuck || state.database.count(Status::Pending).is_err()).then_some("The job database fails")
+    }
+
+    /// Runs `write`, which replaces a small file in the data folder, even on a full disk.
+    pub fn even_when_full(&self, write: impl FnMut() -> Result<()>) -> Result<()> {
+        self.state().reserve.lend(write)
     }
 
     pub fn log(&self, id: &str) -> Result<Option<String>> {
@@ -268,35 +318,35 @@ impl Queue {
         self.followers.dismiss();
     }
 
-    /// Removes the short-lived jobs that `is_over`.
-    pub(super) fn sweep(&self, is_over: fn(&Job) -> bool) -> Result<()> {
-        let state = self.state();
-        state.database.short_lived()?.into_iter().filter(is_over).try_for_each(|job| self.remove(&state, job))
-    }
-
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         locked(&self.state)
     }
 
-    /// The job with what is not stored in its row: where its audio is, and how far it has come.
+    /// The job with what is not stored in its row: what else it has, and how far it has come.
     pub(super) fn with_live_fields(&self, state: &State, job: Job) -> Job {
         let at_rest = f64::from(job.status == Status::Completed);
         let run = state.running.get(&job.id).filter(|_| job.status == Status::Processing);
-        Job { audio_path: self.folder.audio(&job), progress: run.map_or(at_rest, |run| run.progress), ..job }
+        let audio_path = self.folder.audio(&job);
+        Job {
+            has_audio: audio_path.exists(),
+            audio_path,
+            has_transcript: state.database.sizes(&job.id).is_ok_and(|(_, transcript)| transcript.is_some()),
+            progress: run.map_or(at_rest, |run| run.progress),
+            hindrance: run.and_then(|run| run.unsaved.clone().or_else(|| self.broker.get()?.trouble())),
+            ..job
+        }
     }
 
-    fn find(&self, state: &State, id: &str) -> Change<Job> {
+    pub(super) fn find(&self, state: &State, id: &str) -> Change<Job> {
         Ok(self.with_live_fields(state, state.database.job(id)?.ok_or(Refusal::NotFound)?))
     }
 
-    fn has_no_room(&self, state: &State) -> Result<bool> {
-        Ok(state.database.count(Status::Pending)? >= self.settings.capacity)
+    /// The refusal for a failure to write.
+    pub(super) fn refusal_for(&self, error: Error) -> Refusal {
+        if self.disk.has_room(0) && !is_disk_full(&error) { error.into() } else { Refusal::DiskFull }
     }
 
-    fn remove(&self, state: &State, mut job: Job) -> Result<()> {
-        let audio = self.folder.withdraw(&job);
-        state.database.delete(&mut job).inspect_err(|_| drop(self.folder.keep(&audio, &job)))?;
-        Journal::sweep(&self.folder.checkpoints(), Some(&job.id));
-        Ok(())
+    fn is_at_capacity(&self, state: &State) -> Result<bool> {
+        Ok(state.database.backlog()? >= self.settings.capacity)
     }
 }

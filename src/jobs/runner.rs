@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
+use super::disk::is_disk_full;
 use super::event::Event;
-use super::job::{Blame, Execution, Job, Stalls, Status, now};
+use super::job::{Blame, Execution, Job, Kind, Stalls, Status, now};
 use super::job_report::JobReport;
-use super::queue::{Queue, RunningJob, State};
+use super::queue::{PAUSE, Queue, RunningJob, State};
 use crate::budget;
 use crate::error::{ErrorKind, Result};
 use crate::fleet::SliceSender;
@@ -21,14 +22,14 @@ use crate::transcript::{Transcript, Word, clock};
 
 /// Webhooks that are sent at once.
 const WEBHOOK_THREADS: usize = 4;
-/// The pause after the database has failed, as when the disk is full.
-const PAUSE: Duration = Duration::from_secs(5);
-const SWEEP: Duration = Duration::from_secs(600);
+/// How long an idle runner waits before it looks for a job unasked.
+const IDLE: Duration = Duration::from_secs(600);
 
 /// How a run ended.
 enum Ending<'a> {
     Completed(&'a Transcript),
     Failed(Blame, String),
+    Cancelled,
     /// The job is to run again.
     Stopped,
 }
@@ -43,8 +44,10 @@ impl<'a> Ending<'a> {
         report: &JobReport,
     ) -> Self {
         match outcome {
+            // A transcript that waits for room on the disk can be given up.
+            _ if run.killed && run.unsaved.is_some() => Self::Cancelled,
             Ok(transcript) if !is_superseded => Self::Completed(transcript),
-            _ if run.killed => Self::Failed(Blame::Killed, "Job was cancelled by user".to_owned()),
+            _ if run.killed => Self::Cancelled,
             Err(error) if !run.interrupt.is_raised() => {
                 let blame = if error.kind() == ErrorKind::Input { Blame::Recording } else { Blame::Server };
                 Self::Failed(blame, report.named(error))
@@ -55,13 +58,12 @@ impl<'a> Ending<'a> {
 }
 
 impl Queue {
-    /// Starts the threads that run jobs, send webhooks and remove expired jobs, for the life of the process.
+    /// Starts the threads that run jobs and send webhooks, for the life of the process.
     pub fn work(self: &Arc<Self>) {
         for lane in (0..Job::LANES).flat_map(|lane| vec![lane; self.settings.runners]) {
             self.repeat(move |queue| queue.claim(lane).map(|(job, interrupt)| queue.run(job, &interrupt)));
         }
         (0..WEBHOOK_THREADS).for_each(|_| self.repeat(|queue| queue.send_webhook()));
-        self.repeat(|queue| queue.sweep(Job::has_expired).map(|()| thread::sleep(SWEEP)));
     }
 
     fn repeat(self: &Arc<Self>, task: impl Fn(&Arc<Self>) -> Result<()> + Send + 'static) {
@@ -81,16 +83,17 @@ impl Queue {
         let mut state = self.state();
         let job = loop {
             match state.database.next(lane, self.is_draining())? {
-                Some(job) => break job,
-                None => state = waited(&self.changed, state, SWEEP),
+                Some(job) if job.status == Status::Pending => break job,
+                // Its record is damaged.
+                Some(job) => self.finish(&state, self.with_live_fields(&state, job), None)?,
+                None => state = waited(&self.changed, state, IDLE),
             }
         };
         let mut job = Job { status: Status::Processing, started_at: Some(now()), notices: Vec::new(), ..job };
-        state.database.put(&mut job)?;
-        let interrupt = Interrupt::default();
-        state
-            .running
-            .insert(job.id.clone(), RunningJob { interrupt: interrupt.clone(), ..RunningJob::default() });
+        state.store(&mut job)?;
+        let run = RunningJob { words_told: job.words_told, ..RunningJob::default() };
+        let interrupt = run.interrupt.clone();
+        state.running.insert(job.id.clone(), run);
         self.followers.tell(&job.id, &Event::Started);
         Ok((self.with_live_fields(&state, job), interrupt))
     }
@@ -105,7 +108,13 @@ impl Queue {
         });
         // The result is kept until the disk takes it.
         while let Err(error) = self.conclude(&report, &outcome) {
-            tracing::error!("{error}");
+            let why = format!("the result is waiting to be stored: {error}");
+            let mut state = self.state();
+            let run = state.running.get_mut(&report.job.id);
+            if run.is_some_and(|run| run.unsaved.replace(why.clone()).is_none()) {
+                tracing::error!("{why}");
+            }
+            drop(state);
             thread::sleep(PAUSE);
         }
         drop(outcome);
@@ -121,14 +130,11 @@ impl Queue {
         let audio = Parts::open(&report.job.audio_path, &report.job.request, report.clone())?;
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), id);
-        let workers = self.broker.as_ref().map(|broker| SliceSender::new(broker, id, transcriber));
-        let mut space = "";
+        let workers = self.broker.get().map(|broker| SliceSender::new(broker, id, transcriber));
+        let mut heard = 0;
         let mut show = |words: &[Word]| {
-            let text: String =
-                words.iter().flat_map(|word| [std::mem::replace(&mut space, " "), &word.word]).collect();
-            if !text.is_empty() {
-                self.followers.tell(id, &Event::Text(text));
-            }
+            report.tell_words(words, heard);
+            heard += words.len();
         };
         transcriber
             .transcription(&report.job.request, &**report)
@@ -161,36 +167,63 @@ impl Queue {
         outcome: &Result<Transcript>,
     ) -> Result<()> {
         let log = |line: &str| report.log_to(&state.database, line);
-        match Ending::of(outcome, &state.running[&job.id], job.request != report.job.request, report) {
+        let run = &state.running[&job.id];
+        match Ending::of(outcome, run, job.request != report.job.request, report) {
             Ending::Completed(transcript @ Transcript { duration, words, gaps, .. }) => {
-                log(&format!("completed: {}, {} words, {} gaps", clock(*duration), words.len(), gaps.len()));
-                self.finish(state, completed(job, transcript), Some(transcript))
+                match self.finish(state, completed(job.clone(), transcript), Some(transcript)) {
+                    // Its client would wait for as long as the disk is full.
+                    Err(error) if job.kind == Kind::Awaited => {
+                        let blame = if is_disk_full(&error) { Blame::FullDisk } else { Blame::Server };
+                        self.finish(state, job.failed(blame, error.to_string()), None)
+                    }
+                    finished => finished.inspect(|()| {
+                        log(&format!(
+                            "completed: {}, {} words, {} gaps",
+                            clock(*duration),
+                            words.len(),
+                            gaps.len()
+                        ));
+                    }),
+                }
             }
             Ending::Failed(blame, why) => {
                 log(&format!("failed: {why}"));
-                self.finish(state, Job { status: Status::Failed, failure: Some((blame, why)), ..job }, None)
+                self.finish(state, job.failed(blame, why), None)
+            }
+            Ending::Cancelled => {
+                log("failed: Job was cancelled by user");
+                self.finish(state, job.cancelled(), None)
             }
             Ending::Stopped => {
-                log("stopped");
-                state.database.put(&mut Job { status: Status::Pending, ..job })
+                log(if run.moves_to.is_some() { "moved to a lane for longer recordings" } else { "stopped" });
+                let (lane, words_told) = (run.moves_to.unwrap_or(job.lane), run.words_told);
+                state.store(&mut Job { status: Status::Pending, lane, words_told, ..job })
             }
         }
     }
 
     /// Stores a job that has ended, with its transcript and its webhook, and only then tells of it.
-    fn finish(
+    pub(super) fn finish(
         &self,
-        State { database, .. }: &State,
+        State { database, reserve, .. }: &State,
         mut job: Job,
         transcript: Option<&Transcript>,
     ) -> Result<()> {
-        database.atomically(|| {
-            database.put(&mut job)?;
-            database.set_transcript(&job.id, transcript)?;
-            (self.settings.webhook)(&job, transcript).map_or(Ok(()), |webhook| database.add_webhook(&webhook))
-        })?;
+        let webhook = (self.settings.webhook)(&job, transcript);
+        let stays = transcript.is_some() && job.kind != Kind::Awaited;
+        let mut store = || {
+            database.atomically(|| {
+                database.put(&mut job)?;
+                transcript.map_or(Ok(()), |transcript| database.set_transcript(&job.id, Some(transcript)))?;
+                webhook.as_ref().map_or(Ok(()), |webhook| database.add_webhook(webhook))
+            })
+        };
+        // A transcript that stays would keep the reserve's room for good.
+        if stays { store() } else { reserve.lend(store) }?;
         // A job that failed keeps its checkpoint, for when it is started again.
         if let Some(transcript) = transcript {
+            let stored = database.sizes(&job.id).ok().and_then(|(_, transcript)| transcript).unwrap_or(0);
+            reserve.cover(stored + webhook.map_or(0, |webhook| webhook.body.len() as u64));
             self.transcribed.fetch_add((transcript.duration * 1000.0) as u64, Ordering::Relaxed);
             Journal::sweep(&self.folder.checkpoints(), Some(&job.id));
         }

@@ -1,23 +1,28 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::budget::Ledger;
 use crate::error::Result;
+use crate::jobs::database::Database;
 use crate::jobs::job::Stalls;
 use crate::jobs::{Event, Job, Kind, Queue, QueueSettings, Status, now};
 use crate::transcriber::tests::on_demand;
 use crate::transcriber::{Request, RunBy};
+use crate::transcript::Transcript;
 
 fn open(folder: &Path) -> Result<Arc<Queue>> {
     let settings = QueueSettings {
         folder: folder.to_owned(),
         capacity: 9,
         runners: 1,
+        disk_margin: None,
+        retention: Default::default(),
         private_webhooks: false,
         webhook: |_, _| None,
     };
-    Queue::open(settings, on_demand(vec![Ledger::fixed(u64::MAX)], RunBy::ThisProcess), None)
+    Queue::open(settings, on_demand(vec![Ledger::fixed(u64::MAX)], RunBy::ThisProcess))
 }
 
 fn add(queue: &Queue, job: Job) -> Job {
@@ -93,7 +98,7 @@ fn only_a_quick_job_that_has_ended_expires() {
             add(&queue, Job { created_at: now() - Job::QUICK_LIFE - 1, ..job(kind, status) })
         });
     let young = add(&queue, job(Kind::Quick, Status::Failed));
-    queue.sweep(Job::has_expired).unwrap();
+    queue.expire(0).unwrap();
     assert_eq!(jobs.map(|job| job.audio_path.exists()), [false, true, true]);
     assert!(queue.job(&young.id).is_ok());
 }
@@ -115,4 +120,42 @@ fn a_files_name_never_shapes_its_path() {
     {
         assert_eq!(Job::new(Kind::Kept, Status::Pending, name).extension, extension);
     }
+}
+
+/// Rows that grow, shrink and go make SQLite move their neighbours, which is when it leaves copies behind.
+#[test]
+fn no_copy_of_a_deleted_jobs_text_stays_in_a_busy_database() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("jobs.sqlite");
+    let database = Database::open(&path).unwrap();
+    let mut noise = blake3::Hasher::new().finalize_xof();
+    let mut below = |limit: usize| {
+        let mut bytes = [0; 2];
+        noise.fill(&mut bytes);
+        usize::from(u16::from_le_bytes(bytes)) % limit
+    };
+    let mut live = Vec::new();
+    for number in 0..600 {
+        let mark = |length: usize| format!("<{number}>").repeat(1 + length / 5);
+        let mut job =
+            Job { id: number.to_string(), title: Some(mark(below(99))), ..job(Kind::Kept, Status::Failed) };
+        let transcript = Transcript { text: mark(below(3000)), ..Transcript::default() };
+        let line = mark(below(400));
+        let stored = database.atomically(|| {
+            database.put(&mut job)?;
+            database.set_transcript(&job.id, Some(&transcript))?;
+            database.append_log(&job.id, &line)?;
+            live.push(job);
+            let changed = below(live.len());
+            live[changed].notices = vec!["-".repeat(below(2000))];
+            database.put(&mut live[changed])
+        });
+        stored.unwrap();
+        if below(2) == 0 {
+            database.delete(&live.swap_remove(below(live.len()))).unwrap();
+        }
+    }
+    let file = String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned();
+    let found = file.split('<').filter_map(|rest| rest.split_once('>')?.0.parse::<usize>().ok());
+    assert_eq!(BTreeSet::from_iter(found), live.iter().map(|job| job.id.parse().unwrap()).collect());
 }

@@ -1,5 +1,8 @@
 //! Who may use the server: holders of the key, or with no key this machine's own programs and our own page.
 
+use std::sync::Arc;
+
+use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -9,6 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tower_http::cors::{AllowCredentials, AllowHeaders, AllowOrigin, CorsLayer};
 
 use super::failure::{Failure, Reply};
+use super::visitor::Visitor;
 use super::{App, Secret, ServerSettings};
 use crate::http::is_loopback;
 use crate::jobs::now;
@@ -42,13 +46,38 @@ fn basic_password(headers: &HeaderMap) -> Option<String> {
 }
 
 /// The layer of every route that is not public.
-pub(super) async fn require(State(app): State<App>, mut request: Request, next: Next) -> Reply<Response> {
-    let credential = credential(&app.settings, request.headers())?;
+pub(super) async fn require(
+    State(app): State<App>,
+    Extension(visitor): Extension<Arc<Visitor>>,
+    mut request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let credential = admit(&app, &visitor, request.headers()).await?;
     request.extensions_mut().insert(credential);
     Ok(next.run(request).await)
 }
 
-pub(super) fn credential(settings: &ServerSettings, headers: &HeaderMap) -> Reply<Credential> {
+/// Checks a request's right to the server, and gives its connection a place.
+pub(super) async fn admit(app: &App, visitor: &Visitor, headers: &HeaderMap) -> Reply<Credential> {
+    let is_offered = headers.contains_key("x-api-key")
+        || headers.contains_key(header::AUTHORIZATION)
+        || cookie(headers).is_some();
+    let credential = match is_offered && app.settings.key.is_some() {
+        true => app.guesses.judge(visitor, || credential(app, headers)).await?,
+        false => credential(app, headers)?,
+    };
+    visitor.take_place().map(|()| credential)
+}
+
+/// The token in our cookie.
+pub(super) fn cookie(headers: &HeaderMap) -> Option<&str> {
+    let cookies =
+        headers.get_all(header::COOKIE).iter().flat_map(|all| all.to_str().unwrap_or("").split(';'));
+    cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).next()
+}
+
+fn credential(app: &App, headers: &HeaderMap) -> Reply<Credential> {
+    let settings = &app.settings;
     let Some(key) = &settings.key else {
         check_host(headers)?;
         check_site(settings, headers)?;
@@ -58,11 +87,8 @@ pub(super) fn credential(settings: &ServerSettings, headers: &HeaderMap) -> Repl
             None => Credential::Other,
         });
     };
-    let is_signed = |token: &str| key.has_signed(token, now() / 1_000_000);
-    let cookies =
-        headers.get_all(header::COOKIE).iter().flat_map(|all| all.to_str().unwrap_or("").split(';'));
-    let cookie = cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).next();
-    let refusal = match (bearer(headers), cookie) {
+    let is_signed = |token: &str| key.has_signed(token, now() / 1_000_000) && !app.signed_out.holds(token);
+    let refusal = match (bearer(headers), cookie(headers)) {
         _ if text(headers, "x-api-key").is_some_and(|offered| key.is(offered)) => {
             return Ok(Credential::Other);
         }

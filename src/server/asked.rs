@@ -8,6 +8,9 @@ use crate::error::Error;
 use crate::speech::terms::Terms;
 use crate::transcriber::Request;
 
+pub(super) const NO_TRANSLATION: &str =
+    "translation was asked for, but the words are in the language that is spoken";
+
 /// The fields as they were sent.
 pub(super) struct Asked<'a> {
     /// Lists of terms.

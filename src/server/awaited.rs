@@ -1,10 +1,11 @@
 //! A job that lasts only while its client waits for the reply.
 
+use axum::response::Response;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::App;
 use super::failure::{Failure, Reply};
-use crate::jobs::{Blame, Event, Incoming, Job};
+use super::{App, replies};
+use crate::jobs::{Blame, Event, Incoming, Job, Refusal};
 use crate::transcript::Transcript;
 
 /// A job that is removed when this is dropped: after the reply, or when its client has gone.
@@ -20,8 +21,8 @@ pub(super) enum Step {
     /// Some of the recording has been heard.
     Progress,
     Text(String),
-    /// With the job's notices.
-    Done(Box<Transcript>, Vec<String>),
+    /// With the job's notices. [`Awaited::reply`] now has the transcript.
+    Done(Vec<String>),
 }
 
 impl Awaited {
@@ -33,13 +34,10 @@ impl Awaited {
         app.queue(move |queue| queue.add(incoming, job).map(|_| awaited)).await
     }
 
-    /// Waits for the transcript.
-    pub async fn end(mut self) -> Reply<Box<Transcript>> {
-        loop {
-            if let Step::Done(transcript, _) = self.next().await? {
-                return Ok(transcript);
-            }
-        }
+    /// Waits until the job is done.
+    pub async fn end(mut self) -> Reply<Self> {
+        while !matches!(self.next().await?, Step::Done(_)) {}
+        Ok(self)
     }
 
     pub async fn next(&mut self) -> Reply<Step> {
@@ -55,17 +53,27 @@ impl Awaited {
                 Event::Progress(_) => return Ok(Step::Progress),
                 Event::Started => continue,
             };
-            let Job { id, failure, notices, .. } = *job;
+            let Job { failure, notices, .. } = *job;
             let notices = notices.into_iter().chain(self.notice.take()).collect();
             return match failure {
                 // A 500 would have the client upload it twice more.
                 Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
+                Some((Blame::FullDisk, _)) => Err(Refusal::DiskFull.into()),
                 Some((_, why)) => Err(Failure::internal(why)),
-                None => (self.app.queue(move |queue| queue.transcript(&id)).await?)
-                    .map(|transcript| Step::Done(Box::new(transcript), notices))
-                    .ok_or_else(|| Failure::internal("The transcript was deleted")),
+                None => Ok(Step::Done(notices)),
             };
         }
+    }
+
+    /// What `make` makes of the transcript, once the job is done.
+    pub async fn reply(
+        &self,
+        make: impl FnOnce(&Transcript) -> Reply<Response> + Send + 'static,
+    ) -> Reply<Response> {
+        replies::about(&self.app, &self.id, |queue, id| {
+            make(&queue.transcript(id)?.ok_or_else(|| Failure::internal("The transcript was deleted"))?)
+        })
+        .await
     }
 }
 

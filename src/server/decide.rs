@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use tokio::sync::Semaphore;
 
 use super::failure::{Failure, Reply};
 use super::upload::declared_length;
+use super::visitor::Visitor;
 use super::{App, Secret, access};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::Interrupt;
@@ -64,14 +65,8 @@ async fn answer(
     request: Request,
     score: fn(&Service, &[u8]) -> Result<String>,
 ) -> Reply<Response> {
-    let headers = request.headers();
-    match app.decisions.as_ref().and_then(|decisions| decisions.token.as_ref()) {
-        Some(token) if access::bearer(headers).is_some_and(|offered| token.is(offered)) => {}
-        Some(_) => {
-            return Err(Failure::new(StatusCode::UNAUTHORIZED, "send SEMIF_API_TOKEN as a bearer token"));
-        }
-        None => drop(access::credential(&app.settings, headers)?),
-    }
+    let visitor = request.extensions().get::<Arc<Visitor>>().expect("each connection has one").clone();
+    admit(app, &visitor, request.headers()).await?;
     let decisions =
         app.decisions.as_ref().ok_or_else(|| Failure::not_found("the server has no --semif-model"))?;
     if app.queue.is_draining() {
@@ -91,6 +86,17 @@ async fn answer(
     });
     let reply = scored.await.map_err(Failure::internal)?.map_err(failure)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], reply).into_response())
+}
+
+/// With a token of their own, decisions take that and no other.
+async fn admit(app: &App, visitor: &Visitor, headers: &HeaderMap) -> Reply<()> {
+    let Some(token) = app.decisions.as_ref().and_then(|decisions| decisions.token.as_ref()) else {
+        return access::admit(app, visitor, headers).await.map(drop);
+    };
+    let refusal = || Failure::new(StatusCode::UNAUTHORIZED, "send SEMIF_API_TOKEN as a bearer token");
+    let offered = access::bearer(headers).ok_or_else(refusal)?;
+    app.guesses.judge(visitor, || if token.is(offered) { Ok(()) } else { Err(refusal()) }).await?;
+    visitor.take_place()
 }
 
 /// Stops the work when the request is dropped, as it is when its client has gone.

@@ -91,11 +91,14 @@ impl Failure {
         if matches!(self.status.as_u16(), 429 | 503) {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("5"));
         }
+        if self.status == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
+        }
         response
     }
 }
 
-pub(super) fn is_decision(path: &str) -> bool {
+fn is_decision(path: &str) -> bool {
     path == "/decide" || path.starts_with("/decide/")
 }
 
@@ -117,7 +120,13 @@ impl From<Refusal> for Failure {
         match refusal {
             Refusal::NotFound => Self::not_found("Job not found"),
             Refusal::Status(why) => Self::bad(why),
-            Refusal::Full => Self::new(StatusCode::TOO_MANY_REQUESTS, "The queue is full; try again later"),
+            Refusal::QueueFull => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "The queue is full; try again later")
+            }
+            Refusal::DiskFull => Self::new(
+                StatusCode::INSUFFICIENT_STORAGE,
+                "The server's disk has no room for this; delete some recordings, or free some space",
+            ),
             Refusal::Failed(error) => error.into(),
         }
     }

@@ -4,19 +4,26 @@ mod access;
 mod asked;
 mod awaited;
 mod bazarr;
+mod deadline;
 mod decide;
 mod failure;
+mod file_name;
+mod guesses;
 mod listen;
 mod login;
 mod metrics;
 mod openai;
 mod operation;
 mod page;
+mod paths;
 mod prompt;
+mod replies;
 mod routes;
 mod scriberr;
+mod signed_out;
 mod token;
 mod upload;
+mod visitor;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -31,7 +38,7 @@ use self::failure::Failure;
 pub(crate) use self::scriberr::webhook;
 pub(crate) use self::token::Secret;
 use crate::error::{Context, ErrorKind, Result};
-use crate::fleet::worker;
+use crate::fleet::{BrokerAddress, worker};
 use crate::jobs::Queue;
 
 pub(crate) struct ServerSettings {
@@ -46,6 +53,8 @@ pub(crate) struct ServerSettings {
     /// How long running jobs may go on after the signal to stop.
     pub drain: Duration,
     pub speech: Speech,
+    /// The broker whose workers run the slices, and the most of one job that are out at a time.
+    pub broker: Option<(BrokerAddress, usize)>,
 }
 
 /// When the speech model is fetched and checked.
@@ -64,6 +73,9 @@ struct Shared {
     queue: Arc<Queue>,
     decisions: Option<Decisions>,
     metrics: metrics::Metrics,
+    replies: replies::Replies,
+    guesses: guesses::Guesses,
+    signed_out: signed_out::SignedOut,
     has_started: AtomicBool,
 }
 
@@ -100,8 +112,11 @@ pub(crate) async fn run(
     [stop, hurry]: [CancellationToken; 2],
 ) -> Result<()> {
     let address = listener.local_addr().context(ErrorKind::Setting, "cannot listen")?;
-    let (metrics, has_started) = Default::default();
-    let app = Arc::new(Shared { settings, queue, decisions, metrics, has_started });
+    let (metrics, replies, guesses, has_started) = Default::default();
+    let signed_out = signed_out::SignedOut::read(&queue.settings.folder);
+    let app =
+        Arc::new(Shared { settings, queue, decisions, metrics, replies, guesses, signed_out, has_started });
+    app.queue.keep_up();
     let closing = CancellationToken::new();
     let connections = tokio::spawn(listen::serve(listener, app.clone(), closing.clone()));
     tracing::info!("listening on http://{address}");
@@ -122,12 +137,20 @@ pub(crate) async fn run(
     closing.cancel();
     let left = app.settings.drain.saturating_sub(since.elapsed()).max(Duration::from_secs(2));
     let _ = hurry.run_until_cancelled(tokio::time::timeout(left, connections)).await;
+    let closed = app.queue(|queue| {
+        queue.close();
+        Result::Ok(())
+    });
+    let _ = closed.await;
     tracing::info!("stopped");
     Ok(())
 }
 
-/// Gets the speech model ready and sets the queue going. It returns only to fail.
+/// Waits for any broker, gets the speech model ready and sets the queue going. It returns only to fail.
 async fn start(app: &App, closing: CancellationToken) -> Result<()> {
+    if let Some((address, most_ahead)) = &app.settings.broker {
+        let _ = app.queue.broker.set(address.connect(*most_ahead).await?);
+    }
     let (speech, queue) = (app.settings.speech, app.queue.clone());
     let prepare = tokio::task::spawn_blocking(move || {
         if matches!(speech, Speech::AtStart | Speech::AsWorker) {
@@ -139,7 +162,7 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
         Result::Ok(())
     });
     prepare.await.context(ErrorKind::Runtime, "the model did not start")??;
-    if let (Speech::AsWorker, Some(broker)) = (speech, &app.queue.broker) {
+    if let (Speech::AsWorker, Some(broker)) = (speech, app.queue.broker.get()) {
         tokio::spawn(worker::run(app.queue.transcriber.clone(), broker.clone(), closing));
     }
     app.has_started.store(true, Ordering::SeqCst);

@@ -14,7 +14,6 @@ use super::failure::{ErrorBody, Failure, Reply};
 use super::{App, Speech};
 use crate::budget::Statement;
 use crate::device::Device;
-use crate::jobs::Status;
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/health", tag = "operation", security(()), responses(
@@ -30,13 +29,21 @@ pub(super) async fn health() -> Json<Value> {
     (status = 503, description = "Why not", body = ErrorBody),
 ))]
 pub(super) async fn ready(State(app): State<App>) -> Reply<Json<Value>> {
+    let broker = app.queue.broker.get();
     let why_not = match speech_state(&app) {
         _ if app.queue.is_draining() => "The server is shutting down",
+        _ if app.settings.broker.is_some() && !broker.is_some_and(|broker| broker.is_connected()) => {
+            "NATS is out of reach"
+        }
+        _ if broker.is_some_and(|broker| broker.trouble().is_some()) => "NATS does not take slices",
         SpeechState::Starting => "The speech model is being fetched or checked",
         SpeechState::Aside => "The speech model has stepped aside",
-        _ if app.queue.broker.as_ref().is_some_and(|broker| !broker.is_connected()) => "NATS is out of reach",
-        _ if app.queue(|queue| queue.count(Status::Pending)).await.is_err() => "The job database fails",
-        _ => return Ok(Json(json!({"status": "ready"}))),
+        // Decisions store nothing.
+        SpeechState::Off => return Ok(Json(json!({"status": "ready"}))),
+        _ => match app.queue(|queue| Reply::Ok(queue.storage_trouble())).await? {
+            Some(trouble) => trouble,
+            None => return Ok(Json(json!({"status": "ready"}))),
+        },
     };
     Err(Failure::unavailable(why_not))
 }
@@ -60,7 +67,7 @@ fn speech_state(app: &App) -> SpeechState {
         _ if app.settings.speech == Speech::Off => SpeechState::Off,
         _ if !app.has_started.load(Ordering::SeqCst) => SpeechState::Starting,
         Some(slot) if slot.is_loaded() => SpeechState::Ready,
-        _ if app.queue.broker.is_some() => SpeechState::Remote,
+        _ if app.settings.broker.is_some() => SpeechState::Remote,
         Some(_) => SpeechState::Unloaded,
         None => SpeechState::Aside,
     }

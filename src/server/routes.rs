@@ -6,20 +6,21 @@ use std::time::Instant;
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_request_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use futures_util::FutureExt;
 use tower::ServiceExt;
-use tower_http::timeout::RequestBodyTimeoutLayer;
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, openapi};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::failure::{Failure, Reply, is_decision};
-use super::{App, access, bazarr, decide, login, metrics, openai, operation, page, scriberr};
+use super::failure::{Failure, Reply};
+use super::{
+    App, access, bazarr, deadline, decide, login, metrics, openai, operation, page, paths, scriberr,
+};
 
 /// The most bytes of a body that is not an upload or a decision.
 const SMALL_BODY: usize = 64 * 1024;
@@ -52,12 +53,12 @@ pub(super) fn all(app: App) -> Router {
         .fallback(elsewhere)
         .method_not_allowed_fallback(elsewhere)
         .layer(DefaultBodyLimit::max(SMALL_BODY))
-        .layer(RequestBodyTimeoutLayer::new(app.settings.patience))
+        .layer(map_request_with_state(app.clone(), deadline::impose))
         .layer(from_fn(envelop))
         .layer(access::cors(&app))
         .layer(from_fn_with_state(app.clone(), finish))
         .with_state(app);
-    Router::new().fallback_service(router.map_request(one_slash))
+    Router::new().fallback_service(router.map_request(paths::mend))
 }
 
 fn description() -> openapi::OpenApi {
@@ -69,26 +70,14 @@ fn description() -> openapi::OpenApi {
     description
 }
 
-/// Scriberr's folder watcher asks for `//api/...` when its setting ends in a slash.
-fn one_slash(mut request: Request) -> Request {
-    let doubled = request.uri().path_and_query().map(|all| all.as_str()).filter(|all| all.starts_with("//"));
-    if let Some(Ok(uri)) = doubled.map(|all| format!("/{}", all.trim_start_matches('/')).parse()) {
-        *request.uri_mut() = uri;
-    }
-    request
-}
-
-/// The page's files, and the page itself for any other path that a person may have typed.
+/// The page's files.
 async fn elsewhere(method: Method, uri: Uri) -> Reply<Response> {
-    let path = uri.path();
-    let is_api = path == "/api" || path.starts_with("/api/") || path.starts_with("/v1/") || is_decision(path);
-    let file = |wanted: &str| page::FILES.iter().find(|(path, ..)| *path == wanted);
-    match file(path).or_else(|| file("/")).filter(|_| !is_api && matches!(method, Method::GET | Method::HEAD))
-    {
+    let file = page::FILES.iter().find(|(path, ..)| *path == uri.path());
+    match file.filter(|_| matches!(method, Method::GET | Method::HEAD)) {
         Some(&(_, kind, text)) => {
             Ok(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache")], text).into_response())
         }
-        None => Err(Failure::not_found("API endpoint not found")),
+        None => Err(paths::unrouted(&method, uri.path())),
     }
 }
 

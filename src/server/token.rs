@@ -38,13 +38,21 @@ impl Secret {
 
     /// `now` is in seconds since 1970.
     pub(super) fn token(&self, username: &str, now: i64) -> String {
-        let claims = json!({"user_id": 1, "username": username, "iat": now, "exp": now + TOKEN_LIFE});
+        // Each is unlike any other, so that signing out ends only that one.
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        let claims =
+            json!({"user_id": 1, "username": username, "iat": now, "exp": now + TOKEN_LIFE, "jti": id});
         let signed = format!("{}.{}", BASE64.encode(HEADER), BASE64.encode(claims.to_string()));
         format!("{signed}.{}", BASE64.encode(hmac::sign(&self.signer(), signed.as_bytes())))
     }
 
-    /// The token's header is never read, so it cannot choose the algorithm.
     pub(super) fn has_signed(&self, token: &str, now: i64) -> bool {
+        self.expiry(token, now).is_some()
+    }
+
+    /// When a token will expire, if this key signed it and that is after `now`. Its header is never read, so it cannot
+    /// choose the algorithm. Only one spelling of it passes, since Base64 is read strictly.
+    pub(super) fn expiry(&self, token: &str, now: i64) -> Option<i64> {
         let expiry = || {
             let (signed, signature) = token.rsplit_once('.')?;
             hmac::verify(&self.signer(), signed.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
@@ -52,7 +60,7 @@ impl Secret {
                 serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()?;
             claims["exp"].as_i64()
         };
-        expiry().is_some_and(|expiry| now < expiry)
+        expiry().filter(|&expiry| now < expiry)
     }
 
     fn signer(&self) -> hmac::Key {

@@ -11,21 +11,27 @@ use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
 
 use super::failure::{Failure, Reply};
-use super::{App, Speech};
+use super::{App, Speech, file_name};
 use crate::audio::telephone_extension;
 use crate::budget::MIB;
-use crate::jobs::{Incoming, Job, Kind, Refusal, Status};
+use crate::jobs::{Incoming, Job, Kind, Refusal, Status, is_disk_full};
 
 /// The most bytes of a form beside its recording. The parser holds whatever it has not yet made sense of, so this is
 /// also the most that it is given without yielding any of the recording.
 const FORM: u64 = MIB;
-/// Characters that are kept of a file's name.
-const LONGEST_NAME: usize = 255;
+/// What other servers call OpenAI's `file`.
+const ALIASES: [&str; 5] = ["audio", "audio_file", "file[]", "files", "File"];
+/// The most bytes that are taken for a path.
+const LONGEST_PATH: u64 = 1024;
+/// Bytes of a recording that are written between two looks at the room on the disk.
+const STRIDE: u64 = 256 * 1024;
 
 pub(super) struct Upload {
     pub incoming: Incoming,
-    /// As the client named the recording, without any folders. `None` if the form had none.
+    /// As the client named the recording, without any folders, or empty. `None` if the form had no recording.
     pub file_name: Option<String>,
+    /// Why the body is no form, if it is none.
+    fault: Option<String>,
     /// As the client labelled the recording, or empty.
     media_type: String,
     fields: Vec<(String, String)>,
@@ -43,7 +49,7 @@ pub(super) async fn admit(app: &App, queues: bool) -> Reply<()> {
     } else if app.queue.is_draining() {
         Err(Failure::unavailable("The server is shutting down"))
     } else if queues && app.queue(|queue| queue.is_full()).await? {
-        Err(Refusal::Full.into())
+        Err(Refusal::QueueFull.into())
     } else {
         Ok(())
     }
@@ -68,19 +74,26 @@ impl Upload {
         if declared_length(request.headers()).is_some_and(|length| length > limit.saturating_add(FORM)) {
             return Err(too_large(limit));
         }
+        check_room(app, declared_length(request.headers()).unwrap_or(0)).await?;
         let mut upload = Self {
             incoming: app.queue.incoming(),
             file_name: None,
+            fault: None,
             media_type: String::new(),
             fields: Vec::new(),
         };
         let unexplained = Arc::new(AtomicU64::new(0));
         let mut request = request.map(|body| metered(body, unexplained.clone()));
         DefaultBodyLimit::disable().apply(&mut request);
-        let Ok(mut form) = Multipart::from_request(request, &()).await else { return Ok(upload) };
+        let fault = why_no_form(request.headers());
+        let Ok(mut form) = Multipart::from_request(request, &()).await else {
+            return Ok(Self { fault: Some(fault), ..upload });
+        };
         let broken = |cause: MultipartError| match unexplained.load(Ordering::Relaxed) > FORM {
             true => {
-                Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "The form holds over 1 MiB beside its recording")
+                let why =
+                    format!("The form holds over 1 MiB beside its recording, which belongs in `{file}`");
+                Failure::new(StatusCode::PAYLOAD_TOO_LARGE, why)
             }
             false => {
                 Failure::bad(format_args!("The upload is incomplete or malformed: {}", cause.body_text()))
@@ -88,45 +101,69 @@ impl Upload {
         };
         while let Some(field) = form.next_field().await.map_err(broken)? {
             let name = field.name().unwrap_or("").to_owned();
-            match field.file_name().filter(|_| name == file && upload.file_name.is_none()) {
-                Some(path) => {
-                    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-                    upload.file_name = Some(name.chars().take(LONGEST_NAME).collect());
-                    upload.media_type = field.content_type().unwrap_or_default().to_owned();
-                    upload.store(header, field, limit, &unexplained, broken).await?;
-                }
-                None => upload.fields.push((name, field.text().await.map_err(broken)?)),
+            let file_name = file_name::of(&field);
+            let is_alias = file == "file" && file_name.is_some() && ALIASES.contains(&&*name);
+            // With no file's name it is a recording too, unless a proper one follows.
+            let is_first = upload.file_name.as_ref().is_none_or(|own| own.is_empty() && file_name.is_some());
+            if (name == file || is_alias) && is_first {
+                upload.file_name = Some(file_name.unwrap_or_default());
+                upload.media_type = field.content_type().unwrap_or_default().to_owned();
+                upload.store(app, header, field, &unexplained, broken).await?;
+            } else {
+                upload.fields.push((name, field.text().await.map_err(broken)?));
             }
+        }
+        // A few words in its place are its path, or its address.
+        if upload.file_name.as_deref() == Some("") && upload.is_a_line_of_text() {
+            upload.file_name = None;
+            upload.fault =
+                Some(format!("`{file}` must hold the recording itself; with curl, put @ before its path"));
         }
         Ok(upload)
     }
 
     async fn store(
         &self,
+        app: &App,
         header: &[u8],
         mut field: Field<'_>,
-        limit: u64,
         unexplained: &AtomicU64,
         broken: impl Fn(MultipartError) -> Failure,
     ) -> Reply<()> {
-        let unsaved = |cause| Failure {
-            message: "Failed to save file".into(),
-            ..Failure::internal(format_args!("cannot save an upload: {cause}"))
+        let limit = app.settings.largest_upload;
+        let unsaved = |cause: std::io::Error| match is_disk_full(&cause) {
+            true => Refusal::DiskFull.into(),
+            false => Failure {
+                message: "Failed to save file".into(),
+                ..Failure::internal(format_args!("cannot save an upload: {cause}"))
+            },
         };
         // Made here and now: on another thread it might appear after a dropped request had cleared it away.
         let mut file =
-            tokio::fs::File::from_std(std::fs::File::create_new(&self.incoming.path).map_err(unsaved)?);
+            tokio::fs::File::from_std(std::fs::File::create(&self.incoming.path).map_err(unsaved)?);
         file.write_all(header).await.map_err(unsaved)?;
-        let mut size = 0;
+        let (mut size, mut looked_at) = (0, 0);
         while let Some(chunk) = field.chunk().await.map_err(&broken)? {
             unexplained.fetch_sub(chunk.len() as u64, Ordering::Relaxed);
             size += chunk.len() as u64;
             if size > limit {
                 return Err(too_large(limit));
             }
+            // The length may be unstated, and others write to the disk too.
+            if size > looked_at + STRIDE {
+                looked_at = size;
+                check_room(app, chunk.len() as u64).await?;
+            }
             file.write_all(&chunk).await.map_err(unsaved)?;
         }
         file.flush().await.map_err(unsaved)
+    }
+
+    fn is_a_line_of_text(&self) -> bool {
+        let is_short =
+            self.incoming.path.metadata().is_ok_and(|file| (1..LONGEST_PATH).contains(&file.len()));
+        is_short
+            && std::fs::read_to_string(&self.incoming.path).is_ok_and(|text| !text.contains(char::is_control))
     }
 
     /// The values of a field, which may be repeated.
@@ -137,6 +174,15 @@ impl Upload {
     /// A field's first value, unless that is empty.
     pub fn field(&self, name: &str) -> Option<&str> {
         self.all(name).next().filter(|value| !value.is_empty())
+    }
+
+    /// Why there is no recording in the field `file`.
+    pub fn absence(&self, file: &str) -> String {
+        let others: Vec<_> = self.fields.iter().take(8).map(|(name, _)| format!("`{name:.40}`")).collect();
+        self.fault.clone().unwrap_or_else(|| match &others[..] {
+            [] => format!("The form has no `{file}`"),
+            _ => format!("The form has no `{file}`, only {}", others.join(", ")),
+        })
     }
 
     /// A job for the recording, not yet stored. `None` if there is no recording.
@@ -151,6 +197,20 @@ impl Upload {
     /// Stores the recording and its job.
     pub async fn keep(self, app: &App, job: Job) -> Reply<Job> {
         app.queue(|queue| queue.add(self.incoming, job)).await
+    }
+}
+
+async fn check_room(app: &App, bytes: u64) -> Reply<()> {
+    app.queue(move |queue| queue.make_room(bytes)).await
+}
+
+/// What to say if a body with these headers cannot be read as a form.
+fn why_no_form(headers: &HeaderMap) -> String {
+    match headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()) {
+        Some(kind) if kind.to_ascii_lowercase().starts_with("multipart/form-data") => {
+            "The Content-Type names no boundary: leave that header for the client to set".to_owned()
+        }
+        kind => format!("The body must be multipart/form-data, not {:.80}", kind.unwrap_or("without a type")),
     }
 }
 

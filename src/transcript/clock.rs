@@ -15,7 +15,7 @@ pub(super) fn millis(seconds: f64) -> u64 {
 }
 
 /// For serde: seconds to three decimals, so that 0.24 is not written 0.24000000000000002.
-pub(super) fn rounded<S: serde::Serializer>(seconds: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn rounded<S: serde::Serializer>(seconds: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(millis(*seconds) as f64 / 1000.0)
 }
 

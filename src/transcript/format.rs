@@ -142,29 +142,55 @@ fn cell(text: &str) -> String {
     text
 }
 
-fn scriberr(transcript: &Transcript) -> serde_json::Value {
-    // Scriberr fails on an offset that is not an integer.
-    let offset = |seconds: f64| (seconds / SCRIBERR_FRAME).round() as u64;
-    let entry = |key: &str, text: &str, start: f64, end: f64, speaker: &Option<String>| {
-        let mut entry = serde_json::json!({
-            key: text,
-            "start_offset": offset(start),
-            "end_offset": offset(end),
-            "start": millis(start) as f64 / 1000.0,
-            "end": millis(end) as f64 / 1000.0,
-        });
-        speaker.iter().for_each(|speaker| entry["speaker"] = speaker.as_str().into());
-        entry
-    };
-    let words = transcript.words.iter().map(|it| entry("word", &it.word, it.start, it.end, &it.speaker));
-    let segments =
-        transcript.segments.iter().map(|it| entry("segment", &it.text, it.start, it.end, &it.speaker));
-    serde_json::json!({
-        "transcription": transcript.text,
-        // Scriberr's type for it is a string, so one that is unknown is empty and not null.
-        "language": transcript.language.as_deref().unwrap_or_default(),
-        "word_timestamps": words.collect::<Vec<_>>(),
-        "segment_timestamps": segments.collect::<Vec<_>>(),
-        "model": transcript.model,
-    })
+/// The keys of this and of its entries are written in alphabetical order.
+#[derive(Serialize)]
+struct ScriberrFile<'a> {
+    /// Scriberr's type for it is a string, so one that is unknown is empty and not null.
+    language: &'a str,
+    model: &'a str,
+    segment_timestamps: Vec<ScriberrEntry<'a>>,
+    transcription: &'a str,
+    word_timestamps: Vec<ScriberrEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct ScriberrEntry<'a> {
+    end: f64,
+    end_offset: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    segment: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    speaker: Option<&'a str>,
+    start: f64,
+    start_offset: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    word: Option<&'a str>,
+}
+
+impl<'a> ScriberrEntry<'a> {
+    fn timed(start: f64, end: f64, speaker: &'a Option<String>) -> Self {
+        // Scriberr fails on an offset that is not an integer.
+        let [start_offset, end_offset] =
+            [start, end].map(|seconds| (seconds / SCRIBERR_FRAME).round() as u64);
+        let [start, end] = [start, end].map(|seconds| millis(seconds) as f64 / 1000.0);
+        Self { start, end, start_offset, end_offset, speaker: speaker.as_deref(), segment: None, word: None }
+    }
+}
+
+fn scriberr(transcript: &Transcript) -> ScriberrFile<'_> {
+    let words = transcript.words.iter().map(|it| ScriberrEntry {
+        word: Some(&it.word),
+        ..ScriberrEntry::timed(it.start, it.end, &it.speaker)
+    });
+    let segments = transcript.segments.iter().map(|it| ScriberrEntry {
+        segment: Some(&it.text),
+        ..ScriberrEntry::timed(it.start, it.end, &it.speaker)
+    });
+    ScriberrFile {
+        language: transcript.language.as_deref().unwrap_or_default(),
+        model: &transcript.model,
+        segment_timestamps: segments.collect(),
+        transcription: &transcript.text,
+        word_timestamps: words.collect(),
+    }
 }

@@ -18,6 +18,8 @@ mod tests;
 mod word;
 
 pub(crate) use clock::clock;
+#[cfg(feature = "program")]
+pub(crate) use clock::rounded;
 pub use format::Format;
 pub(crate) use punctuation::{breaks_between, ends_sentence};
 pub use segment::Segment;

@@ -137,11 +137,12 @@ class Server(Process):
         super().__init__(log, "serve", "--port", "0", "--data-dir", data, *args, env=env, binary=binary)
         self.data, self.key = data, key
 
-    def connect(self):
+    def connect(self, wait=True):
         self.url = self.said(r"listening on (http://\S+)")[1]
         headers = {"X-API-Key": self.key} if self.key else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
-        self.said("ready for")
+        if wait:
+            self.said("ready for")
         return self
 
     def upload(self, audio=CLIP, route="submit", **fields):

@@ -59,9 +59,9 @@ def test_an_unknown_path_or_method_is_not_found(api):
         assert refusal(api.http.request(method, path)) == (404, "API endpoint not found"), path
 
 
-def test_any_other_path_gets_the_page(api):
+def test_any_other_path_gets_scriberrs_page_and_our_404(api):
     reply = stranger(api).get("/audio/1")
-    assert (reply.status_code, reply.headers["content-type"][:9]) == (200, "text/html")
+    assert reply.status_code == (404 if api.ours else 200)
 
 
 def test_options_needs_no_key(api):

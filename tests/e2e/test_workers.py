@@ -17,6 +17,7 @@ from harness import (
     ROOT,
     TINY,
     WAV2VEC2,
+    Server,
     environment,
     looped,
     transcribe,
@@ -24,6 +25,7 @@ from harness import (
     until,
 )
 from receiver import Receiver
+from small_disk import SmallDisk
 
 SLICED = ("--model", TINY, "--slice", "10")
 
@@ -59,6 +61,34 @@ def test_a_job_waits_for_a_worker_and_a_killed_one_leaves_the_broker(start, brok
     assert server.wait(killed)["status"] == "failed"
     late = worker(start, broker.url, "--model", TINY)
     assert server.transcript(waiting)["words"] and killed["id"] not in late.log()
+
+
+def test_a_server_that_starts_before_its_broker_answers_and_takes_jobs(start, tmp_path):
+    broker = Broker(tmp_path)
+    server = Server(start.log(), tmp_path / "data", *SLICED, "--nats", broker.url, "--work")
+    start.started.append(server)
+    server.said("waiting for NATS")
+    server.connect(wait=False)
+    assert server.http.get("/health").status_code == 200
+    assert server.http.get("/ready").json() == {"error": "NATS is out of reach"}
+    job = server.upload()
+    with broker:
+        assert server.transcript(job)["words"] and server.http.get("/ready").status_code == 200
+
+
+def test_a_broker_with_a_full_disk_is_named_and_the_job_goes_on_once_it_has_room(start, tmp_path):
+    with SmallDisk(tmp_path) as disk, Broker(disk.path) as broker:
+        server = start.server(*SLICED, "--nats", broker.url, "--work")
+        disk.fill()
+        job = server.upload()
+        until(lambda: "is its disk full?" in str(server.job(job)["notices"]), "the notice", 60)
+        assert server.http.get("/ready").json() == {"error": "NATS does not take slices"}
+        disk.free()
+        # Once a write has failed, NATS turns JetStream off until it is restarted.
+        broker.stop()
+        broker.start()
+        assert server.transcript(job)["words"] == undisturbed(CLIP, *SLICED)["words"]
+        assert "NATS" not in str(server.job(job)["notices"]) and server.http.get("/ready").status_code == 200
 
 
 def mute_model(folder):

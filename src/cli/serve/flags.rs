@@ -11,11 +11,52 @@ use crate::cli::decide::limit;
 use crate::device::Allowance;
 use crate::error::Result;
 use crate::fleet::BrokerAddress;
+use crate::jobs::Retention;
 use crate::transcriber::Options;
 use crate::transcriber::placement::Tenancy;
 
 pub(super) fn positive(most: i64) -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=most)
+}
+
+/// An empty variable, as a compose file leaves one, is unset.
+#[derive(Clone, Copy)]
+struct Days(Option<Duration>);
+
+fn days(text: &str) -> std::result::Result<Days, &'static str> {
+    if text.is_empty() {
+        return Ok(Days(None));
+    }
+    let days = text.parse::<f64>().ok().filter(|&days| days > 0.0);
+    let life = days.and_then(|days| Duration::try_from_secs_f64(days * 86_400.0).ok());
+    life.map(|life| Days(Some(life)))
+        .ok_or("give a number of days above 0, or leave it out to keep everything")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Storage")]
+pub(super) struct StorageArgs {
+    /// Delete each job, with its audio and transcript, this long after its last change [default: never]
+    #[arg(long, env = "TRANSCRIBE_KEEP_DAYS", value_name = "DAYS", value_parser = days)]
+    keep_days: Option<Days>,
+    /// Delete only its audio after this long [default: never]
+    #[arg(long, env = "TRANSCRIBE_KEEP_AUDIO_DAYS", value_name = "DAYS", value_parser = days)]
+    keep_audio_days: Option<Days>,
+    /// Refuse uploads that would leave less of the disk free [default: 128, or a tenth of a small disk]
+    #[arg(long, value_name = "MIB")]
+    keep_free_disk: Option<u32>,
+}
+
+impl StorageArgs {
+    pub fn retention(&self) -> Retention {
+        let [jobs, audio] = [self.keep_days, self.keep_audio_days].map(|days| days.and_then(|days| days.0));
+        Retention { jobs, audio }
+    }
+
+    /// In bytes.
+    pub fn margin(&self) -> Option<u64> {
+        self.keep_free_disk.map(|mib| u64::from(mib) * MIB)
+    }
 }
 
 #[derive(Args)]

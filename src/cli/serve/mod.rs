@@ -13,7 +13,7 @@ use clap::Args;
 use tokio::net::TcpListener;
 
 use self::daemon::Log;
-use self::flags::{DecisionArgs, NatsArgs, TenancyArgs, positive};
+use self::flags::{DecisionArgs, NatsArgs, StorageArgs, TenancyArgs, positive};
 pub(super) use self::step_aside::StepAside;
 use super::EngineArgs;
 use super::decide::{SemifArgs, path};
@@ -53,7 +53,7 @@ pub(super) struct Serve {
     /// The most jobs that may wait
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = positive(1 << 30))]
     max_queue: u32,
-    /// The most connections at a time
+    /// The most connections at a time, beside those that only ask for the page or /health
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = positive(1 << 20))]
     max_connections: u32,
     /// How long a connection may be silent before or during a request
@@ -82,6 +82,8 @@ pub(super) struct Serve {
     nats_slices: u32,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    storage: StorageArgs,
     #[command(flatten)]
     tenancy: TenancyArgs,
     #[command(flatten)]
@@ -141,24 +143,24 @@ impl Serve {
             patience: Duration::from_secs(self.connection_timeout.into()),
             drain: Duration::from_secs(self.drain.into()),
             speech,
+            broker: nats.map(|address| (address, self.nats_slices as usize)),
         };
         let (capacity, private_webhooks) = (self.max_queue as usize, self.private_webhooks);
-        let jobs =
-            jobs::QueueSettings { folder, capacity, runners, private_webhooks, webhook: server::webhook };
+        let jobs = jobs::QueueSettings {
+            folder,
+            capacity,
+            runners,
+            disk_margin: self.storage.margin(),
+            retention: self.storage.retention(),
+            private_webhooks,
+            webhook: server::webhook,
+        };
         daemon::run(async |[stop, hurry]| {
             let listener = TcpListener::bind(address).await;
             let listener =
                 listener.context(ErrorKind::Network, format_args!("cannot listen on {address}"))?;
-            let broker = match nats {
-                Some(nats) => match stop.run_until_cancelled(nats.connect(self.nats_slices as usize)).await {
-                    Some(broker) => Some(broker?),
-                    None => return Ok(()),
-                },
-                None => None,
-            };
             tracing::info!("jobs are kept in {}", jobs.folder.display());
-            server::run(listener, settings, Queue::open(jobs, transcriber, broker)?, decisions, [stop, hurry])
-                .await
+            server::run(listener, settings, Queue::open(jobs, transcriber)?, decisions, [stop, hurry]).await
         })
     }
 

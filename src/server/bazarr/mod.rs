@@ -10,7 +10,7 @@ mod shapes;
 
 use axum::Json;
 use axum::extract::{Query, Request, State};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -63,10 +63,12 @@ async fn transcribe(app: &App, request: Request) -> Reply<Response> {
     if let Some(lacking) = promised.filter(|language| is_multilingual && !language.is_in_model()) {
         return Err(Failure::bad(format_args!("The model does not know {}", lacking.name())));
     }
-    let transcript = Awaited::add(app, form.incoming, Job { request, ..job }, None).await?.end().await?;
-    promised.map_or(Ok(()), |promised| check_language(&transcript, promised, is_multilingual))?;
-    let reply = tokio::task::spawn_blocking(move || shapes::reply(&transcript, format, has_words));
-    reply.await.map_err(Failure::internal)
+    let job = Awaited::add(app, form.incoming, Job { request, ..job }, None).await?.end().await?;
+    job.reply(move |transcript| {
+        promised.map_or(Ok(()), |promised| check_language(transcript, promised, is_multilingual))?;
+        Ok(shapes::reply(transcript, format, has_words))
+    })
+    .await
 }
 
 /// Refuses words that are not in the `promised` language. A model of one language writes that one whatever it hears, so
@@ -91,17 +93,18 @@ fn check_language(transcript: &Transcript, promised: Language, is_multilingual: 
         (status = "default", description = "Why the recording was not heard", body = ErrorBody),
     ),
 )]
-async fn detect_language(State(app): State<App>, request: Request) -> Reply<Json<Value>> {
-    detect(&app, request).await.map(Json).inspect_err(log_refusal)
+async fn detect_language(State(app): State<App>, request: Request) -> Reply<Response> {
+    detect(&app, request).await.inspect_err(log_refusal)
 }
 
-async fn detect(app: &App, request: Request) -> Reply<Value> {
+async fn detect(app: &App, request: Request) -> Reply<Response> {
+    let language = |transcript: &Transcript| Ok(Json(shapes::language(transcript)).into_response());
     let (form, job) = receive(app, request).await?;
     let Some(excerpts) = excerpts::of(app, form.incoming, &job).await? else {
-        return Ok(shapes::language(&Transcript::default()));
+        return language(&Transcript::default());
     };
     let job = Job { extension: "wav".into(), ..job };
-    Ok(shapes::language(&*Awaited::add(app, excerpts, job, None).await?.end().await?))
+    Awaited::add(app, excerpts, job, None).await?.end().await?.reply(language).await
 }
 
 /// The stored upload, and a job for it that is not yet queued.
@@ -111,7 +114,7 @@ async fn receive(app: &App, request: Request) -> Reply<(Upload, Job)> {
     let header = if is_raw { excerpts::WAV.into_header_for_infinite_file() } else { Vec::new() };
     let form = Upload::receive_behind(&header, app, request, FILE, true).await?;
     let job = form.job(Kind::Awaited, Status::Pending);
-    let job = job.ok_or_else(|| Failure::bad(format_args!("The form has no `{FILE}`")))?;
+    let job = job.ok_or_else(|| Failure::bad(form.absence(FILE)))?;
     Ok((form, if is_raw { Job { extension: "wav".into(), ..job } } else { job }))
 }
 

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::Json;
+use axum::body::to_bytes;
 use axum::extract::{Path, Request, State};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -17,7 +18,7 @@ use utoipa_axum::routes;
 
 use self::shapes::{Wanted, last_event};
 use super::App;
-use super::asked::{Asked, language_notice};
+use super::asked::{Asked, NO_TRANSLATION, language_notice};
 use super::awaited::{Awaited, Step};
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
@@ -58,25 +59,35 @@ struct TranscriptionForm {
 
 /// The events of a streamed reply, from the `first` step on.
 fn streamed(awaited: Awaited, first: Step) -> Response {
-    let steps = stream::unfold((Some(awaited), Some(first)), async |(job, first)| {
+    let frames = stream::unfold((Some(awaited), Some(first)), async |(job, first)| {
         let mut job = job?;
         let step = match first {
             Some(step) => Ok(step),
             None => job.next().await,
         };
         let goes_on = matches!(step, Ok(Step::Text(_) | Step::Progress));
-        Some((step, (goes_on.then_some(job), None)))
-    });
-    let frames = steps.filter_map(async |step| {
         let frame = match step {
-            Ok(Step::Progress) => return None,
-            Ok(Step::Text(delta)) => json!({"type": "transcript.text.delta", "delta": delta}),
-            Ok(Step::Done(transcript, notices)) => last_event(&transcript, &notices),
-            Err(failure) => failure.openai(),
+            Ok(Step::Progress) => None,
+            Ok(Step::Text(delta)) => {
+                Some(Ok(json!({"type": "transcript.text.delta", "delta": delta}).to_string()))
+            }
+            Ok(Step::Done(notices)) => Some(last_frame(&job, notices).await),
+            Err(failure) => Some(Err(failure)),
         };
-        Some(Ok::<_, Infallible>(sse::Event::default().data(frame.to_string())))
+        Some((frame, (goes_on.then_some(job), None)))
+    });
+    let frames = frames.filter_map(async |frame| {
+        let frame = frame?.unwrap_or_else(|failure| failure.openai().to_string());
+        Some(Ok::<_, Infallible>(sse::Event::default().data(frame)))
     });
     Sse::new(frames).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
+}
+
+async fn last_frame(job: &Awaited, notices: Vec<String>) -> Reply<String> {
+    let event =
+        job.reply(move |transcript| Ok(Json(last_event(transcript, &notices)).into_response())).await?;
+    let bytes = to_bytes(event.into_body(), usize::MAX).await.map_err(Failure::internal)?;
+    String::from_utf8(bytes.into()).map_err(Failure::internal)
 }
 
 /// Transcribe a recording and wait for the result
@@ -90,11 +101,13 @@ fn streamed(awaited: Awaited, first: Step) -> Response {
 async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Response> {
     let form = Upload::receive(&app, request, "file", true).await?;
     let job = form.job(Kind::Awaited, Status::Pending);
-    let job = job.ok_or_else(|| Failure::bad("The form has no `file`").about("file"))?;
+    let job = job.ok_or_else(|| Failure::bad(form.absence("file")).about("file"))?;
     let job = Job { request: asked(&form).request()?, ..job };
     let has_speakers = job.request.has_speakers();
     let wanted = Wanted::from_form(&form, has_speakers)?;
-    let notice = language_notice(asked(&form).language);
+    // Servers that run Whisper take one or the other.
+    let translates = form.field("task") == Some("translate") || form.field("translate") == Some("true");
+    let notice = translates.then(|| NO_TRANSLATION.to_owned()).or(language_notice(asked(&form).language));
     let mut awaited = Awaited::add(&app, form.incoming, job, notice).await?;
     loop {
         match awaited.next().await? {
@@ -103,10 +116,8 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
             Step::Progress if !(wanted.stream && has_speakers) => {}
             first if wanted.stream => return Ok(streamed(awaited, first)),
             Step::Text(_) | Step::Progress => {}
-            Step::Done(transcript, notices) => {
-                return tokio::task::spawn_blocking(move || wanted.reply(&transcript, &notices))
-                    .await
-                    .map_err(Failure::internal);
+            Step::Done(notices) => {
+                return awaited.reply(move |transcript| Ok(wanted.reply(transcript, &notices))).await;
             }
         }
     }

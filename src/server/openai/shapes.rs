@@ -1,6 +1,6 @@
 //! The form of reply that a request asks for, and a transcript in that form.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use axum::Json;
@@ -8,6 +8,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use flate2::write::ZlibEncoder;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::server::failure::{Failure, Reply};
@@ -89,12 +91,12 @@ impl Wanted {
             .into_response(),
             Shape::Text => plain(format!("{}\n", transcript.text)),
             Shape::File(Format::Scriberr) => {
-                let mut reply: Value =
-                    serde_json::from_str(&transcript.render(Format::Scriberr)).expect("that format is JSON");
+                let file = transcript.render(Format::Scriberr);
+                let bulk: BTreeMap<&str, &RawValue> =
+                    serde_json::from_str(&file).expect("that format is JSON");
                 // What `transcribe scriberr` would know had it done the work itself.
-                reply["num_chunks"] = json!(transcript.cuts.len() + 1);
-                (reply["gaps"], reply["notices"]) = (json!(transcript.gaps), json!(notices));
-                Json(reply).into_response()
+                let rest = json!({"num_chunks": transcript.cuts.len() + 1, "gaps": transcript.gaps, "notices": notices});
+                Json(Joined { bulk, rest }).into_response()
             }
             Shape::File(format) => plain(transcript.render(format)),
             Shape::Diarized => Json(json!({
@@ -102,17 +104,27 @@ impl Wanted {
                 "segments": turns(transcript), "usage": usage, "gaps": transcript.gaps, "notices": notices,
             }))
             .into_response(),
-            Shape::Verbose => Json(json!({
-                "task": "transcribe",
-                // Clients require a string, so one that is unknown is empty and not null.
-                "language": transcript.known_language().map(|it| it.name().to_lowercase()).unwrap_or_default(),
-                "duration": transcript.duration, "text": transcript.text,
-                "segments": segments(transcript), "words": transcript.words,
-                "usage": usage, "model": transcript.model, "gaps": transcript.gaps, "notices": notices,
-            }))
-            .into_response(),
+            Shape::Verbose => {
+                let rest = json!({
+                    "task": "transcribe",
+                    // Clients require a string, so one that is unknown is empty and not null.
+                    "language": transcript.known_language().map(|it| it.name().to_lowercase()).unwrap_or_default(),
+                    "duration": transcript.duration, "text": transcript.text, "segments": segments(transcript),
+                    "usage": usage, "model": transcript.model, "gaps": transcript.gaps, "notices": notices,
+                });
+                Json(Joined { bulk: BTreeMap::from([("words", &transcript.words)]), rest }).into_response()
+            }
         }
     }
+}
+
+/// The keys of two objects as one. The `bulk` is kept out of a `Value`, which would take many times its size.
+#[derive(Serialize)]
+struct Joined<T> {
+    #[serde(flatten)]
+    bulk: T,
+    #[serde(flatten)]
+    rest: Value,
 }
 
 /// The event that ends a streamed reply.

@@ -1,8 +1,11 @@
 //! Looking at one job, and starting, stopping, naming and deleting it.
 
+use std::collections::HashMap;
+
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -11,7 +14,7 @@ use super::parameters;
 use super::shapes::{JobView, time};
 use crate::jobs::{Kind, Refusal};
 use crate::server::failure::{ErrorBody, Failure, Reply};
-use crate::server::{App, upload};
+use crate::server::{App, replies, upload};
 
 const LONGEST_TITLE: usize = 255;
 
@@ -20,8 +23,9 @@ const LONGEST_TITLE: usize = 255;
     (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none", body = ErrorBody),
 ))]
-pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<JobView>> {
-    app.queue(move |queue| JobView::whole(queue, queue.job(&id)?)).await.map(Json)
+pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply<Response> {
+    replies::about(&app, &id, |queue, id| Ok(Json(JobView::whole(queue, queue.job(id)?)).into_response()))
+        .await
 }
 
 /// The same as the job itself
@@ -29,7 +33,7 @@ pub(super) async fn job(State(app): State<App>, Path(id): Path<String>) -> Reply
     (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none", body = ErrorBody),
 ))]
-pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Json<JobView>> {
+pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Response> {
     job(app, id).await
 }
 
@@ -38,10 +42,10 @@ pub(super) async fn status(app: State<App>, id: Path<String>) -> Reply<Json<JobV
     (status = 200, description = "The job", body = JobView),
     (status = 404, description = "There is none, or it has expired", body = ErrorBody),
 ))]
-pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<JobView>> {
-    app.queue(move |queue| match queue.job(&id) {
+pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) -> Reply<Response> {
+    replies::about(&app, &id, |queue, id| match queue.job(id) {
         Ok(job) if job.has_expired() => Err(Failure::not_found("job expired")),
-        Ok(job) if job.kind == Kind::Quick => Ok(Json(JobView::whole(queue, job)?)),
+        Ok(job) if job.kind == Kind::Quick => Ok(Json(JobView::whole(queue, job)).into_response()),
         Ok(_) | Err(Refusal::NotFound) => Err(Failure::not_found("job not found")),
         Err(refusal) => Err(refusal.into()),
     })
@@ -73,12 +77,20 @@ pub(super) async fn start(
 }
 
 /// Stop a running job
-#[utoipa::path(post, path = "/{id}/kill", tag = "scriberr", params(("id" = String, Path)), responses(
-    (status = 200, description = "`message`", body = Object),
-    (status = "default", description = "A refusal", body = ErrorBody),
-))]
-pub(super) async fn kill(State(app): State<App>, Path(id): Path<String>) -> Reply<Json<Value>> {
-    app.queue(move |queue| queue.kill(&id)).await?;
+#[utoipa::path(post, path = "/{id}/kill", tag = "scriberr",
+    params(("id" = String, Path), ("waiting" = Option<bool>, Query, description = "true stops a waiting job too, which Scriberr refuses to do")),
+    responses(
+        (status = 200, description = "`message`", body = Object),
+        (status = "default", description = "A refusal", body = ErrorBody),
+    ),
+)]
+pub(super) async fn kill(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Query(query): Query<HashMap<String, String>>,
+) -> Reply<Json<Value>> {
+    let even_waiting = query.get("waiting").is_some_and(|value| value == "true");
+    app.queue(move |queue| if even_waiting { queue.cancel(&id) } else { queue.kill(&id) }).await?;
     Ok(Json(json!({"message": "Job cancellation requested"})))
 }
 

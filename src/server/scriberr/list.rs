@@ -3,19 +3,20 @@
 use std::collections::HashMap;
 use std::io;
 
-use axum::body::Body;
+use axum::Json;
+use axum::body::{Body, Bytes};
 use axum::extract::{Query, State};
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::shapes::JobView;
-use crate::jobs::{Filter, Micros, SortKey};
-use crate::server::App;
+use crate::jobs::{Filter, Micros, Queue, Refusal, SortKey};
 use crate::server::failure::{ErrorBody, Failure, Reply};
+use crate::server::{App, replies};
 
 /// Jobs, newest first
 #[utoipa::path(get, path = "/list", tag = "scriberr",
@@ -54,26 +55,43 @@ pub(super) async fn list(
         take: limit,
     };
     let with_transcripts = given("transcripts") != Some("false");
-    let (jobs, total) = app.queue(move |queue| queue.list(&filter)).await?;
+    let (ids, total) = app.queue(move |queue| queue.list(&filter)).await?;
     let pagination =
         json!({"page": page, "limit": limit, "total": total, "pages": (total as u64).div_ceil(limit as u64)});
 
     // A page has no limit and may hold days of words, so it is sent a job at a time.
-    let entries = stream::iter(jobs.into_iter().enumerate()).then(move |(index, job)| {
-        let app = app.clone();
-        async move {
-            let job = match with_transcripts {
-                true => app
-                    .queue(|queue| JobView::whole(queue, job))
-                    .await
-                    .map_err(|it| io::Error::other(it.message))?,
-                false => JobView::new(job, None),
-            };
-            io::Result::Ok(format!("{}{}", if index == 0 { "" } else { "," }, serde_json::to_string(&job)?))
-        }
-    });
+    let bodies = stream::iter(ids).then(move |id| entry(app.clone(), id, with_transcripts));
+    let mut separator = "";
+    let entries = (bodies.try_filter_map(async |body| Ok(body)))
+        .map_ok(move |body| {
+            let comma = stream::iter([Ok(Bytes::from(std::mem::replace(&mut separator, ",")))]);
+            comma.chain(body.into_data_stream().map_err(io::Error::other))
+        })
+        .try_flatten();
     let [head, tail] = ["{\"jobs\":[".to_owned(), format!("],\"pagination\":{pagination}}}")]
-        .map(|text| stream::iter([Ok(text)]));
+        .map(|text| stream::iter([io::Result::Ok(Bytes::from(text))]));
     Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(head.chain(entries).chain(tail)))
         .into_response())
+}
+
+/// One job's JSON, unless it has gone since it was listed.
+async fn entry(app: App, id: String, with_transcript: bool) -> io::Result<Option<Body>> {
+    let job = move |queue: &Queue, id: &str| queue.listed(id)?.ok_or(Refusal::NotFound);
+    let reply = match with_transcript {
+        true => {
+            replies::about(&app, &id, move |queue, id| {
+                Ok(Json(JobView::whole(queue, job(queue, id)?)).into_response())
+            })
+            .await
+        }
+        false => app
+            .queue(move |queue| job(queue, &id))
+            .await
+            .map(|job| Json(JobView::new(job, None)).into_response()),
+    };
+    match reply {
+        Ok(reply) => Ok(Some(reply.into_body())),
+        Err(failure) if failure.status == StatusCode::NOT_FOUND => Ok(None),
+        Err(failure) => Err(io::Error::other(failure.message)),
+    }
 }

@@ -9,50 +9,72 @@ use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tower_http::services::ServeFile;
 
-use super::shapes::{result, time, transcript_of};
+use super::shapes::{ResultView, result, time, transcript_of};
 use crate::jobs::{Job, Refusal};
-use crate::server::App;
 use crate::server::failure::{ErrorBody, Failure, Reply};
+use crate::server::{App, replies};
 use crate::transcript::Format;
 
 /// The bytes that are percent-encoded in a download's name.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+/// The most bytes in a file's name, on the usual file systems.
+const LONGEST_NAME: usize = 255;
+
+fn wants_earlier(query: &HashMap<String, String>) -> bool {
+    query.get("earlier").is_some_and(|value| value == "true")
+}
 
 fn not_ready(job: &Job) -> String {
     format!("Transcript not ready, current status: {}", job.status.name())
 }
 
 /// The transcript, with real confidences and its gaps
-#[utoipa::path(get, path = "/{id}/transcript", tag = "scriberr", params(("id" = String, Path)), responses(
-    (status = 200, description = "`available`, and `transcript` or `message`", body = Object),
-    (status = 404, description = "There is no such job", body = ErrorBody),
-))]
-pub(super) async fn transcript(State(app): State<App>, Path(id): Path<String>) -> Reply<Response> {
-    app.queue(move |queue| {
-        let job = queue.job(&id)?;
-        let mut reply = json!({
-            "job_id": job.id, "title": job.title, "status": job.status, "available": false, "transcript": null,
+#[utoipa::path(get, path = "/{id}/transcript", tag = "scriberr",
+    params(("id" = String, Path), ("earlier" = Option<bool>, Query, description = "true gives the last finished transcript while the job is run again")),
+    responses(
+        (status = 200, description = "`available`, and `transcript` or `message`", body = Object),
+        (status = 404, description = "There is no such job", body = ErrorBody),
+    ),
+)]
+pub(super) async fn transcript(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Query(query): Query<HashMap<String, String>>,
+) -> Reply<Response> {
+    #[derive(Serialize)]
+    struct View<'a> {
+        #[serde(flatten)]
+        about: Value,
+        transcript: Option<ResultView<'a>>,
+    }
+    replies::about(&app, &id, move |queue, id| {
+        let job = queue.job(id)?;
+        let transcript = transcript_of(queue, &job, wants_earlier(&query))?;
+        let mut about = json!({
+            "job_id": job.id, "title": job.title, "status": job.status, "available": transcript.is_some(),
             "created_at": time(job.created_at), "updated_at": time(job.updated_at),
         });
-        match transcript_of(queue, &job)? {
-            Some(transcript) => (reply["available"], reply["transcript"]) = (true.into(), result(&job, &transcript)),
-            None => reply["message"] = not_ready(&job).into(),
+        if transcript.is_none() {
+            about["message"] = not_ready(&job).into();
         }
-        Reply::Ok(Json(reply).into_response())
+        let transcript = transcript.as_ref().map(|transcript| result(&job, transcript));
+        Ok(Json(View { about, transcript }).into_response())
     })
     .await
 }
 
 /// The transcript as a file
 #[utoipa::path(get, path = "/{id}/download", tag = "scriberr",
-    params(("id" = String, Path), ("format" = Option<String>, Query, description = "txt (the default), srt, vtt, tsv, json or scriberr")),
+    params(("id" = String, Path), ("format" = Option<String>, Query, description = "txt (the default), srt, vtt, tsv, json or scriberr"),
+        ("earlier" = Option<bool>, Query, description = "As for `/transcript`")),
     responses(
         (status = 200, description = "What the command line writes", body = String),
-        (status = "default", description = "A refusal; 409 if the job has not completed", body = ErrorBody),
+        (status = "default", description = "A refusal; 409 if there is no transcript to give", body = ErrorBody),
     ),
 )]
 pub(super) async fn download(
@@ -68,10 +90,10 @@ pub(super) async fn download(
         Format::Tsv => "text/tab-separated-values; charset=utf-8",
         Format::Txt => "text/plain; charset=utf-8",
     };
-    app.queue(move |queue| {
-        let job = queue.job(&id)?;
-        let transcript =
-            transcript_of(queue, &job)?.ok_or_else(|| Failure::new(StatusCode::CONFLICT, not_ready(&job)))?;
+    replies::about(&app, &id, move |queue, id| {
+        let job = queue.job(id)?;
+        let transcript = transcript_of(queue, &job, wants_earlier(&query))?
+            .ok_or_else(|| Failure::new(StatusCode::CONFLICT, not_ready(&job)))?;
         let headers = [
             (header::CONTENT_TYPE, kind.to_owned()),
             (header::CONTENT_DISPOSITION, attachment(&job, format)),
@@ -86,8 +108,10 @@ fn attachment(job: &Job, format: Format) -> String {
     let name = job.title.as_deref().unwrap_or(&job.file_name);
     let stem = name.strip_suffix(&format!(".{}", job.extension)).unwrap_or(name);
     let safe = |c: char| if c.is_control() || "/\\:*?\"<>|".contains(c) { '_' } else { c };
-    let stem: String = stem.trim_matches([' ', '.']).chars().map(safe).take(60).collect();
-    let name = format!("{}.{}", if stem.is_empty() { "transcript" } else { &stem }, format.extension());
+    let stem: String = stem.trim_matches([' ', '.']).chars().map(safe).collect();
+    let ending = if format == Format::Scriberr { "scriberr.json" } else { format.extension() };
+    let stem = &stem[..stem.floor_char_boundary(LONGEST_NAME - 1 - ending.len())];
+    let name = format!("{}.{ending}", if stem.is_empty() { "transcript" } else { stem });
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-. ".contains(c), "_");
     let encoded = utf8_percent_encode(&name, ESCAPED);
     format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{encoded}")

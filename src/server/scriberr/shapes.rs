@@ -1,15 +1,16 @@
 //! Our jobs and transcripts, as Scriberr's objects. What we add comes last in each.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use utoipa::ToSchema;
 
-use super::parameters::callback_url;
-use crate::jobs::{self, Blame, Micros, Queue, Refusal, Status, Webhook, now};
-use crate::server::asked::language_notice;
-use crate::transcript::Transcript;
+use super::parameters::{self, callback_url};
+use crate::error::Result;
+use crate::jobs::{self, Blame, Micros, Queue, Webhook, now};
+use crate::server::asked::{NO_TRANSLATION, language_notice};
+use crate::transcript::{Cut, Gap, Retry, Segment, Transcript, Word, rounded};
 
 const NO_SPEAKERS: &str = "diarization was asked for, but speakers are not labelled";
 
@@ -46,8 +47,12 @@ pub(super) struct JobView {
     /// Seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     duration: Option<f64>,
-    /// What may have affected the result.
+    /// What may have affected the result, or holds the job up.
     notices: Vec<String>,
+    /// False once its audio has been removed.
+    has_audio: bool,
+    /// Whether a run has completed, though a later one may be under way or have failed.
+    has_transcript: bool,
 }
 
 pub(super) fn time(micros: Micros) -> String {
@@ -61,10 +66,13 @@ impl JobView {
         let passed_over = language_notice(job.parameters["language"].as_str()).into_iter();
         let passed_over =
             passed_over.chain((diarization && !job.request.has_speakers()).then(|| NO_SPEAKERS.to_owned()));
+        let passed_over = passed_over
+            .chain((job.parameters["task"] == "translate").then(|| NO_TRANSLATION.to_owned()))
+            .chain(job.hindrance.clone());
         Self {
             status: job.status.name(),
             audio_path: job.audio_path.to_string_lossy().into_owned(),
-            transcript: transcript.map(|transcript| result(&job, transcript).to_string()),
+            transcript: transcript.map(|transcript| text_of(&result(&job, transcript))),
             error_message: job.failure.map(|(blame, why)| match blame {
                 Blame::Killed => why,
                 _ => format!("single-track processing failed: transcription failed: {why}"),
@@ -79,17 +87,23 @@ impl JobView {
             notices: job.notices.into_iter().chain(passed_over).collect(),
             id: job.id,
             title: job.title,
-            parameters: job.parameters,
+            // A deleted job has none left.
+            parameters: if job.parameters.is_null() { parameters::defaults() } else { job.parameters },
             file_name: job.file_name,
             progress: job.progress,
             duration: job.duration,
+            has_audio: job.has_audio,
+            has_transcript: job.has_transcript,
         }
     }
 
-    /// With its transcript, if it has one.
-    pub fn whole(queue: &Queue, job: jobs::Job) -> Result<Self, Refusal> {
-        let transcript = transcript_of(queue, &job)?;
-        Ok(Self::new(job, transcript.as_ref()))
+    /// With its transcript, if it has one. One that cannot be read fails no more than itself.
+    pub fn whole(queue: &Queue, mut job: jobs::Job) -> Self {
+        let transcript = transcript_of(queue, &job, false).unwrap_or_else(|error| {
+            job.notices.push(error.to_string());
+            None
+        });
+        Self::new(job, transcript.as_ref())
     }
 
     pub fn error(&self) -> &str {
@@ -97,41 +111,87 @@ impl JobView {
     }
 }
 
-pub(super) fn transcript_of(queue: &Queue, job: &jobs::Job) -> Result<Option<Transcript>, Refusal> {
-    Ok(if job.status == Status::Completed { queue.transcript(&job.id)? } else { None })
+/// While a job is run again, its transcript is given only to those who ask for the `earlier` one: scripts take its
+/// coming for the end of the run.
+pub(super) fn transcript_of(queue: &Queue, job: &jobs::Job, earlier: bool) -> Result<Option<Transcript>> {
+    if job.status.is_queued() && !earlier { Ok(None) } else { queue.transcript(&job.id) }
 }
 
-/// Scriberr's `TranscriptResult`.
-pub(super) fn result(job: &jobs::Job, transcript: &Transcript) -> Value {
-    let Transcript { words, segments, duration, gaps, retries, cuts, .. } = transcript;
-    let rounded = |value: f64, scale: f64| (value * scale).round() / scale;
-    let scored = words.iter().map(|word| {
-        let (start, end) = (rounded(word.start, 1e3), rounded(word.end, 1e3));
-        let score = rounded(word.confidence.into(), 1e4);
-        without_nulls(
-            json!({"start": start, "end": end, "word": word.word, "score": score, "speaker": word.speaker}),
-        )
-    });
+fn text_of(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key is a string")
+}
+
+/// Scriberr's `TranscriptResult`. It borrows the words, which as a `Value` would take many times their size.
+#[derive(Serialize)]
+pub(super) struct ResultView<'a> {
+    text: &'a str,
+    language: &'a str,
+    #[serde(serialize_with = "segments")]
+    segments: &'a [Segment],
+    #[serde(serialize_with = "scored", skip_serializing_if = "<[_]>::is_empty")]
+    word_segments: &'a [Word],
+    confidence: f64,
+    processing_time: i64,
+    model_used: &'a str,
+    metadata: Value,
+    #[serde(serialize_with = "rounded")]
+    duration: f64,
+    gaps: &'a [Gap],
+    retries: &'a [Retry],
+    cuts: &'a [Cut],
+}
+
+pub(super) fn result<'a>(job: &jobs::Job, transcript: &'a Transcript) -> ResultView<'a> {
+    let Transcript { text, words, segments, duration, gaps, retries, cuts, .. } = transcript;
     let confidence =
         words.iter().map(|word| f64::from(word.confidence)).sum::<f64>() / words.len().max(1) as f64;
     let name = transcript.model.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or_default();
-    let mut result = json!({
-        "text": transcript.text,
-        "language": transcript.language.as_deref().unwrap_or_default(),
-        "segments": segments.iter().map(|segment| without_nulls(json!(segment))).collect::<Vec<_>>(),
-        "confidence": rounded(confidence, 1e4),
-        "processing_time": job.execution.as_ref().map_or(0, |run| (run.completed_at - run.started_at) * 1000),
-        "model_used": name.trim_end_matches(".nemo"),
-        "metadata": {
+    ResultView {
+        text,
+        language: transcript.language.as_deref().unwrap_or_default(),
+        segments,
+        word_segments: words,
+        confidence: score(confidence),
+        processing_time: job.execution.as_ref().map_or(0, |run| (run.completed_at - run.started_at) * 1000),
+        model_used: name.trim_end_matches(".nemo"),
+        metadata: json!({
             "model_id": "parakeet", "model_family": "nvidia_parakeet", "model_version": "0.6.3", "adapter_type": "base",
             "model": transcript.model, "device": transcript.device, "precision": transcript.precision,
-        },
-        "duration": rounded(*duration, 1e3), "gaps": gaps, "retries": retries, "cuts": cuts,
-    });
-    if !words.is_empty() {
-        result["word_segments"] = scored.collect();
+        }),
+        duration: *duration,
+        gaps,
+        retries,
+        cuts,
     }
-    result
+}
+
+fn score(confidence: f64) -> f64 {
+    (confidence * 1e4).round() / 1e4
+}
+
+fn segments<S: Serializer>(segments: &[Segment], to: S) -> std::result::Result<S::Ok, S::Error> {
+    to.collect_seq(segments.iter().map(|segment| without_nulls(json!(segment))))
+}
+
+fn scored<S: Serializer>(words: &[Word], to: S) -> std::result::Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Scored<'a> {
+        #[serde(serialize_with = "rounded")]
+        start: f64,
+        #[serde(serialize_with = "rounded")]
+        end: f64,
+        word: &'a str,
+        score: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        speaker: Option<&'a str>,
+    }
+    to.collect_seq(words.iter().map(|Word { word, start, end, confidence, speaker }| Scored {
+        start: *start,
+        end: *end,
+        word,
+        score: score((*confidence).into()),
+        speaker: speaker.as_deref(),
+    }))
 }
 
 /// Scriberr leaves out a language or a speaker that it does not know.

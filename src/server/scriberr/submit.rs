@@ -12,6 +12,8 @@ use crate::server::failure::{ErrorBody, Failure, Reply};
 use crate::server::upload::Upload;
 
 const NO_AUDIO: &str = "Audio file is required";
+/// Characters. A script may send more than a renaming takes, such as a whole path.
+const LONGEST_TITLE: usize = 1024;
 
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes the form, which is read as a stream")]
@@ -99,17 +101,16 @@ async fn store(
     missing: &str,
 ) -> Reply<Json<shapes::JobView>> {
     let status = if by == Credential::Other { Status::Uploaded } else { Status::Pending };
-    let form = Upload::receive(app, request, field, status == Status::Pending).await?;
+    let form = Upload::receive(app, request, field, false).await?;
     let job = form.job(Kind::Kept, status).ok_or_else(|| Failure::bad(missing))?;
-    keep(
-        app,
-        form,
-        Job { parameters: parameters::defaults(), started_unasked: by == Credential::BearerToken, ..job },
-    )
-    .await
+    let (is_watched, started_unasked) = (status == Status::Pending, by == Credential::BearerToken);
+    keep(app, form, Job { parameters: parameters::defaults(), is_watched, started_unasked, ..job }).await
 }
 
 async fn keep(app: &App, form: Upload, job: Job) -> Reply<Json<shapes::JobView>> {
+    if form.field("title").is_some_and(|title| title.chars().count() > LONGEST_TITLE) {
+        return Err(Failure::bad(format_args!("The title must have at most {LONGEST_TITLE} characters")));
+    }
     let job = Job { title: form.field("title").map(str::to_owned), ..job };
     Ok(Json(shapes::JobView::new(form.keep(app, job).await?, None)))
 }

@@ -1,0 +1,100 @@
+//! Removing jobs and their audio: when they are deleted, abandoned or too old. Nothing of them stays in any file.
+
+use std::time::Duration;
+
+use super::job::{Job, Kind, Micros, now};
+use super::queue::{Change, Queue, Refusal, State};
+use crate::error::Result;
+
+/// How long a job that is neither waiting nor running is kept after its last change. `None` is for ever.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Retention {
+    pub jobs: Option<Duration>,
+    pub audio: Option<Duration>,
+}
+
+/// The time before which what is kept for `life` has expired.
+fn cutoff(life: Duration) -> Micros {
+    now().saturating_sub(life.as_micros().try_into().unwrap_or(Micros::MAX))
+}
+
+impl Queue {
+    /// Removes a job that is not running, with its audio and words.
+    pub fn delete(&self, id: &str) -> Change<()> {
+        let state = self.state();
+        let job = self.find(&state, id)?;
+        if state.running.contains_key(id) {
+            return Err(Refusal::Status("Cannot delete job that is currently processing"));
+        }
+        self.remove(&state, &job).map_err(|error| self.refusal_for(error))
+    }
+
+    /// Removes a job whose client has gone, running or not.
+    pub fn abandon(&self, id: &str) -> Result<()> {
+        let state = self.state();
+        state.running.get(id).iter().for_each(|run| run.interrupt.raise());
+        state.database.job(id)?.map_or(Ok(()), |job| self.remove(&state, &job))
+    }
+
+    /// Removes the jobs that last only while their clients wait.
+    pub(super) fn abandon_all(&self, state: &State) -> Result<()> {
+        let jobs = state.database.short_lived()?;
+        jobs.iter().filter(|job| job.kind == Kind::Awaited).try_for_each(|job| self.remove(state, job))
+    }
+
+    /// Removes the jobs and the audio that have expired. Audio that had expired by `seen` is not looked for again;
+    /// this gives the next call's `seen`.
+    pub(super) fn expire(&self, seen: Micros) -> Result<Micros> {
+        {
+            let state = self.state();
+            let jobs = state.database.short_lived()?;
+            jobs.iter().filter(|job| job.has_expired()).try_for_each(|job| self.remove(&state, job))?;
+        }
+        let Retention { jobs, audio } = self.settings.retention;
+        if let Some(life) = jobs {
+            self.for_each_at_rest(0, cutoff(life), |state, job| {
+                self.remove(state, job).inspect(|()| tracing::info!(id = job.id, "an old job was deleted"))
+            })?;
+        }
+        let Some(until) = audio.map(cutoff) else { return Ok(seen) };
+        self.for_each_at_rest(seen, until, |_, job| self.folder.discard_audio(job))?;
+        Ok(until)
+    }
+
+    /// Visits the jobs that last changed between two times. The queue is free between them.
+    fn for_each_at_rest(
+        &self,
+        from: Micros,
+        until: Micros,
+        visit: impl Fn(&State, &Job) -> Result<()>,
+    ) -> Result<()> {
+        let ids = self.state().database.at_rest(from, until)?;
+        ids.iter().try_for_each(|id| {
+            let state = self.state();
+            let job = state.database.job(id)?.filter(|job| job.updated_at < until && !job.status.is_queued());
+            job.map_or(Ok(()), |job| visit(&state, &job))
+        })
+    }
+
+    fn remove(&self, State { database, reserve, .. }: &State, job: &Job) -> Result<()> {
+        self.folder.discard_derived(|id| id == job.id);
+        let withdrawn = self.folder.withdraw(job);
+        reserve
+            .lend(|| database.delete(job))
+            .or_else(|error| {
+                if self.disk.has_room(0) {
+                    return Err(error);
+                }
+                // Not even the reserve was enough, or there was none. The audio makes room.
+                let _ = std::fs::remove_file(&withdrawn.path);
+                self.folder.discard_audio(job).and_then(|()| database.delete(job))
+            })
+            .inspect_err(|_| drop(self.folder.keep(&withdrawn, job)))?;
+        drop(withdrawn);
+        // On a full disk it may not even have been renamed.
+        let discarded = self.folder.discard_audio(job);
+        database.leave_write_ahead_log();
+        reserve.refill();
+        discarded
+    }
+}

@@ -1,0 +1,84 @@
+//! The database's file: how it is opened, how text lies in it, and how an earlier release's is upgraded.
+//!
+//! It has a rollback journal and no write-ahead log. So reading needs no room on the disk, no second file keeps
+//! deleted words, and between two writes the one file is the whole database.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use crate::error::{Context, ErrorKind, Result};
+
+const VERSION: u32 = 2;
+/// Bytes in a page of the file.
+const PAGE: usize = 4096;
+/// How long a write waits for a reader in another process, such as a backup.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// `text` behind a page of spaces, which is how all that a user said or typed is stored.
+///
+/// The start of a row lies in a page of a B-tree, and when SQLite rebalances the tree it leaves copies there that
+/// `secure_delete` never clears. The rest lies in overflow pages, which never move and are zeroed when freed.
+pub(super) fn padded(text: &str) -> String {
+    [&" ".repeat(PAGE), text].concat()
+}
+
+pub(super) fn open(path: &Path) -> Result<Connection> {
+    let what = format!("cannot open {}", path.display());
+    let connect = || {
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(PATIENCE)?;
+        // Version 1 has a write-ahead log. Only this mode reads one without making a file, for which there may be
+        // no room.
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        Ok::<_, rusqlite::Error>((connection, version))
+    };
+    let (connection, version) = connect().context(ErrorKind::Storage, &what)?;
+    if version > VERSION {
+        return Err(ErrorKind::Setting.error(format_args!(
+            "{what}: its schema is version {version}, from a newer release; this one knows {VERSION}"
+        )));
+    }
+    let settings = "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;";
+    connection.execute_batch(settings).context(ErrorKind::Storage, &what)?;
+    let current = leave_write_ahead_log(&connection).and_then(|()| match version {
+        0 => create(&connection),
+        1 => upgrade(&connection),
+        _ => Ok(()),
+    });
+    match current {
+        // Version 1 can be served as it is, and its owner may need the server in order to make room.
+        Err(cause) if version > 0 => {
+            tracing::warn!("the upgrade of {} is left to the next start: {cause}", path.display());
+        }
+        current => current.context(ErrorKind::Storage, &what)?,
+    }
+    // Only now, or the upgrade would copy the whole database into memory.
+    connection.execute_batch("PRAGMA temp_store = MEMORY").context(ErrorKind::Storage, &what)?;
+    Ok(connection)
+}
+
+/// Moves any write-ahead log into the database, and lets other processes read.
+pub(super) fn leave_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    // The lock goes only at the next read.
+    connection
+        .execute_batch("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; PRAGMA user_version;")
+}
+
+fn create(connection: &Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "page_size", PAGE as u32)?;
+    let transaction = connection.unchecked_transaction()?;
+    transaction.execute_batch(include_str!("schema/1.sql"))?;
+    transaction.pragma_update(None, "user_version", VERSION)?;
+    transaction.commit()
+}
+
+fn upgrade(connection: &Connection) -> rusqlite::Result<()> {
+    tracing::info!("upgrading the job database");
+    connection.execute_batch(include_str!("schema/2.sql"))?;
+    // This drops the copies that the unpadded rows have left.
+    connection.execute_batch("VACUUM")?;
+    connection.pragma_update(None, "user_version", VERSION)
+}

@@ -1,0 +1,108 @@
+//! Replies that hold a job's words, inside the memory budget however many clients read at once.
+//!
+//! Long ones are made one at a time, and each is then moved to a file with no name and streamed from there. So a slow
+//! reader holds only a buffer, and keeps nobody waiting.
+
+use std::io::{self, Seek, Write};
+use std::sync::{Arc, OnceLock};
+
+use axum::body::{Body, Bytes, to_bytes};
+use axum::http::header;
+use axum::response::Response;
+use futures_util::{FutureExt, stream};
+use tokio::sync::Semaphore;
+use tokio_util::io::ReaderStream;
+
+use super::App;
+use super::failure::{Failure, Reply};
+use crate::budget::{MIB, Need, Permit, Tenant, trim_heap};
+use crate::device::Device;
+use crate::jobs::Queue;
+
+/// Bytes that are sent at a time. A reply that is no longer stays in memory.
+const CHUNK: usize = 32 * 1024;
+/// The stored bytes of a job whose reply does not wait behind long ones: about ten minutes of speech.
+const SHORT: u64 = 256 * 1024;
+const SHORT_AT_ONCE: usize = 4;
+/// The most memory that making a reply takes, for each stored byte.
+const COST: u64 = 4;
+/// What the server's own part of the budget has for a reply. One that takes more leases it.
+const UNLEASED: u64 = 16 * MIB;
+
+pub(super) struct Replies {
+    short: Arc<Semaphore>,
+    long: Arc<Semaphore>,
+    /// Opened at its first use, which most servers never come to. `None` if the budget is not the host's.
+    tenant: OnceLock<Option<Tenant>>,
+}
+
+impl Default for Replies {
+    fn default() -> Self {
+        let [short, long] = [SHORT_AT_ONCE, 1].map(|turns| Arc::new(Semaphore::new(turns)));
+        Self { short, long, tenant: OnceLock::new() }
+    }
+}
+
+impl Replies {
+    fn lease(&self, queue: &Queue, bytes: u64) -> Reply<Option<Permit>> {
+        if bytes <= UNLEASED {
+            return Ok(None);
+        }
+        let tenant = self.tenant.get_or_init(|| {
+            let host = queue.transcriber.placement.in_use().find(|slot| slot.runtime.device == Device::Cpu);
+            host.map(|slot| slot.ledger.tenant("replies", u64::MAX))
+        });
+        let admit = |tenant: &Tenant| tenant.admit("this transcript", Need::exactly(0, bytes - UNLEASED));
+        tenant.as_ref().map(admit).transpose().map_err(Failure::unavailable)
+    }
+}
+
+/// The reply that `make` gives about the job `id`. Its body must not be a stream.
+pub(super) async fn about(
+    app: &App,
+    id: &str,
+    make: impl FnOnce(&Queue, &str) -> Reply<Response> + Send + 'static,
+) -> Reply<Response> {
+    let id = id.to_owned();
+    let (stored, id) = app.queue(|queue| queue.stored_size(&id).map(|stored| (stored, id))).await?;
+    let turns = if stored <= SHORT { &app.replies.short } else { &app.replies.long };
+    let turn = turns.clone().acquire_owned().await.map_err(Failure::internal)?;
+    let shared = app.clone();
+    app.queue(move |queue| {
+        let lease = shared.replies.lease(queue, COST * stored)?;
+        let (mut head, body) = make(queue, &id)?.into_parts();
+        let whole = to_bytes(body, usize::MAX).now_or_never().and_then(Result::ok);
+        let whole = whole.ok_or_else(|| Failure::internal("A reply was not whole"))?;
+        head.headers.insert(header::CONTENT_LENGTH, whole.len().into());
+        let body = if whole.len() <= CHUNK {
+            Body::from(whole)
+        } else if let Ok(file) = spool(queue, &whole) {
+            drop(whole);
+            trim_heap();
+            Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK))
+        } else {
+            holding(whole, (turn, lease))
+        };
+        Reply::Ok(Response::from_parts(head, body))
+    })
+    .await
+}
+
+fn spool(queue: &Queue, bytes: &[u8]) -> io::Result<std::fs::File> {
+    if !queue.disk.has_room(bytes.len() as u64) {
+        return Err(io::ErrorKind::StorageFull.into());
+    }
+    let mut file = queue.disk.scratch()?;
+    file.write_all(bytes)?;
+    file.rewind().map(|()| file)
+}
+
+/// A body that is sent from memory, and keeps `claim` on that memory until it has been.
+fn holding(whole: Bytes, claim: impl Send + 'static) -> Body {
+    let chunks = (0..whole.len()).step_by(CHUNK).map(move |start| {
+        let _held = &claim;
+        // A copy, since a slice that waits to be sent would keep the whole alive.
+        io::Result::Ok(Bytes::copy_from_slice(&whole[start..whole.len().min(start + CHUNK)]))
+    });
+    Body::from_stream(stream::iter(chunks))
+}
