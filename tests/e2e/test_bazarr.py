@@ -81,7 +81,7 @@ def test_every_output_has_the_same_words(server, wav):
 def test_what_cannot_be_done_is_refused_after_the_upload_and_logged(server, samples, query, reason):
     assert reason in refusal(post(server, "/asr", samples, SUBTITLES | query))
     server.said(f"refused .*{reason}")
-    assert not os.listdir(server.data / "incoming")
+    until(lambda: not os.listdir(server.data / "incoming"), "the upload's removal")
 
 
 @pytest.mark.parametrize("route", ["/asr", "/detect-language"])
