@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BINARY, CLIP, TINY, environment, skip_loudly, transcribe
+from harness import BINARY, CLIP, ROOT, TINY, environment, skip_loudly, transcribe
 from mock_hub import NAME, Hub, Proxy, hold, serving
 
 PROXIES = [
@@ -47,8 +47,8 @@ def run(expected, hub, tmp_path):
         "HF_ENDPOINT": hub.url,
     }
 
-    def run(*args, precision="f32", check=True, binary=BINARY, **variables):
-        args = (*(args or [CLIP]), "--model", NAME, "--precision", precision)
+    def run(*args, model=NAME, precision="f32", check=True, binary=BINARY, **variables):
+        args = (*(args or [CLIP]), "--model", model, "--precision", precision)
         return transcribe(*args, env=machine | variables, check=check, binary=binary)
 
     return run
@@ -76,6 +76,23 @@ def test_damaged_weights_that_keep_their_size_and_time_are_made_again(run, expec
         assert f"{file.name} has changed" in run("doctor", check=False).stdout
         done = run()
         assert "repairing" in done.stderr and done.stdout == expected and file.read_bytes() == sound
+
+
+def test_the_default_model_fails_its_self_check_at_any_revision(run):
+    done = run(model="NVIDIA/parakeet-tdt-0.6b-v3@main", check=False)
+    assert done.returncode == 1 and "error: self-check failed" in done.stderr
+
+
+def test_exports_whose_graphs_are_equal_share_no_checkpoint(run, tmp_path):
+    one, other = (shutil.copytree(ROOT / "tests/fixtures/onnx", tmp_path / name) for name in "ab")
+    (other / "vocab.txt").write_text((one / "vocab.txt").read_text().replace("a", "A"))
+
+    def said(export, *flags):
+        return run(CLIP, "--slice", "8", *flags, model=export / "encoder-model.onnx", check=False).stderr
+
+    # A transcript that cannot be written leaves its checkpoint.
+    assert "No space" in said(one, "-o", "/dev/full")
+    assert "resuming" not in said(other) and "resuming" in said(one)
 
 
 @pytest.fixture

@@ -61,6 +61,14 @@ def test_the_request_and_standard_input_are_handed_over_and_no_cache_is_needed(s
     assert not (tmp_path / "cache").exists()
 
 
+def test_a_watched_folder_is_handed_over(server, start, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    start.process(inbox, "--watch", "--server", server.url, env=SIGNED).said("watching")
+    shutil.copy(CLIP, inbox / "new.ogg")
+    until(lambda: (inbox / "new.txt").exists() and not jobs(server), "the transcript")
+    assert (inbox / "new.txt").read_text() == transcribe(CLIP, *MODEL).stdout
+
+
 def test_mistakes_are_told_once_with_their_cure(server, tmp_path):
     files = [shutil.copy(CLIP, tmp_path / f"{name}.ogg") for name in "ab"]
     with (tmp_path / "large.wav").open("wb") as large:
