@@ -41,6 +41,9 @@ use crate::error::{Context, ErrorKind, Result};
 use crate::fleet::{BrokerAddress, worker};
 use crate::jobs::Queue;
 
+/// How long a stop waits for a write to the database that is under way.
+const CLOSING: Duration = Duration::from_secs(5);
+
 pub(crate) struct ServerSettings {
     pub key: Option<Secret>,
     /// Other sites whose pages may use the server.
@@ -141,7 +144,7 @@ pub(crate) async fn run(
         queue.close();
         Result::Ok(())
     });
-    let _ = closed.await;
+    let _ = tokio::time::timeout(CLOSING, closed).await;
     tracing::info!("stopped");
     Ok(())
 }

@@ -89,9 +89,6 @@ pub(super) async fn about(
 }
 
 fn spool(queue: &Queue, bytes: &[u8]) -> io::Result<std::fs::File> {
-    if !queue.disk.has_room(bytes.len() as u64) {
-        return Err(io::ErrorKind::StorageFull.into());
-    }
     let mut file = queue.disk.scratch()?;
     file.write_all(bytes)?;
     file.rewind().map(|()| file)

@@ -76,21 +76,22 @@ pub(super) async fn list(
 
 /// One job's JSON, unless it has gone since it was listed.
 async fn entry(app: App, id: String, with_transcript: bool) -> io::Result<Option<Body>> {
-    let job = move |queue: &Queue, id: &str| queue.listed(id)?.ok_or(Refusal::NotFound);
-    let reply = match with_transcript {
-        true => {
-            replies::about(&app, &id, move |queue, id| {
-                Ok(Json(JobView::whole(queue, job(queue, id)?)).into_response())
-            })
-            .await
+    let find = |queue: &Queue, id: &str| queue.listed(id)?.ok_or(Refusal::NotFound);
+    let mut notice = None;
+    if with_transcript {
+        let whole =
+            move |queue: &Queue, id: &str| Ok(Json(JobView::whole(queue, find(queue, id)?)).into_response());
+        match replies::about(&app, &id, whole).await {
+            Ok(reply) => return Ok(Some(reply.into_body())),
+            // One that does not fit in memory must not end the list.
+            Err(failure) => notice = Some(failure.message),
         }
-        false => app
-            .queue(move |queue| job(queue, &id))
-            .await
-            .map(|job| Json(JobView::new(job, None)).into_response()),
-    };
-    match reply {
-        Ok(reply) => Ok(Some(reply.into_body())),
+    }
+    match app.queue(move |queue| find(queue, &id)).await {
+        Ok(mut job) => {
+            job.notices.extend(notice);
+            Ok(Some(Json(JobView::new(job, None)).into_response().into_body()))
+        }
         Err(failure) if failure.status == StatusCode::NOT_FOUND => Ok(None),
         Err(failure) => Err(io::Error::other(failure.message)),
     }
