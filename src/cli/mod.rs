@@ -2,6 +2,7 @@
 
 mod bench;
 mod console;
+mod data;
 mod decide;
 mod doctor;
 mod eval;
@@ -48,6 +49,10 @@ enum Command {
     Worker(serve::WorkerArgs),
     /// Ask a running server to finish its slice and free the device
     StepAside(serve::StepAside),
+    /// Copy a server's jobs and audio to another folder, even while it runs
+    Backup(data::Backup),
+    /// Bring Scriberr's jobs, transcripts and audio into a server's data folder
+    ImportScriberr(data::ImportScriberr),
     /// Fetch and convert everything that a run needs, so that it works offline
     Pull(pull::Pull),
     /// Report the library, the device and the cache, and how to fix what is wrong
@@ -90,6 +95,8 @@ pub fn main() -> ExitCode {
         Some(Command::Serve(serve)) => serve.run(),
         Some(Command::Worker(worker)) => worker.run(),
         Some(Command::StepAside(aside)) => aside.run(&console),
+        Some(Command::Backup(backup)) => backup.run(&console),
+        Some(Command::ImportScriberr(import)) => import.run(&console),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "transcribe", &mut script);

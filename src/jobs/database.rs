@@ -97,6 +97,11 @@ impl Database {
 
     pub fn put(&self, job: &mut Job) -> Result<()> {
         job.updated_at = now().max(job.updated_at);
+        self.put_as_it_is(job)
+    }
+
+    /// Leaves the time of its last change as it is.
+    pub fn put_as_it_is(&self, job: &Job) -> Result<()> {
         let record = serde_json::to_string(job).map_err(failed)?;
         // A tombstone holds nobody's text.
         let record = if job.deleted_at.is_some() { record } else { padded(&record) };

@@ -19,6 +19,28 @@ pub(super) struct DataFolder {
     _lock: File,
 }
 
+/// Where things are in a data folder, which may be another process's.
+#[derive(Clone, Copy)]
+pub(super) struct Layout<'a>(pub &'a Path);
+
+impl Layout<'_> {
+    pub fn database(self) -> PathBuf {
+        self.0.join("jobs.sqlite")
+    }
+
+    pub fn recordings(self) -> PathBuf {
+        self.0.join("audio")
+    }
+
+    pub fn audio(self, id: &str, extension: &str) -> PathBuf {
+        self.recordings().join(id).with_extension(extension)
+    }
+
+    pub fn incoming(self, id: &str) -> PathBuf {
+        self.0.join("incoming").join(id)
+    }
+}
+
 /// A place for an upload, which is removed unless it becomes a job.
 pub(crate) struct Incoming {
     pub id: String,
@@ -31,7 +53,7 @@ impl Drop for Incoming {
     }
 }
 
-fn is_id(name: &str) -> bool {
+pub(super) fn is_id(name: &str) -> bool {
     name.parse::<uuid::fmt::Hyphenated>().is_ok()
 }
 
@@ -54,8 +76,12 @@ impl DataFolder {
         Ok(Self { root, _lock: lock })
     }
 
+    pub fn layout(&self) -> Layout<'_> {
+        Layout(&self.root)
+    }
+
     pub fn database(&self) -> PathBuf {
-        self.root.join("jobs.sqlite")
+        self.layout().database()
     }
 
     pub fn reserve(&self) -> Reserve {
@@ -72,11 +98,11 @@ impl DataFolder {
     }
 
     pub fn audio(&self, job: &Job) -> PathBuf {
-        self.root.join("audio").join(&job.id).with_extension(&job.extension)
+        self.layout().audio(&job.id, &job.extension)
     }
 
     pub fn incoming(&self, id: String) -> Incoming {
-        Incoming { path: self.root.join("incoming").join(&id), id }
+        Incoming { path: self.layout().incoming(&id), id }
     }
 
     /// Whether recordings are there but the database, which alone says whose they are, is not.

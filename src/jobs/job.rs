@@ -94,6 +94,9 @@ pub(crate) struct Job {
     pub execution: Option<Execution>,
     #[serde(default)]
     pub stalls: Stalls,
+    /// Its `updated_at` as it came from Scriberr, until it is started here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Micros>,
     /// Where its audio is, which follows the data folder.
     #[serde(skip)]
     pub audio_path: PathBuf,
@@ -188,6 +191,7 @@ impl Job {
             started_at: None,
             execution: None,
             stalls: Stalls::default(),
+            imported: None,
             audio_path: PathBuf::new(),
             progress: 0.0,
             has_audio: true,

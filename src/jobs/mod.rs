@@ -1,10 +1,13 @@
 //! The server's durable queue of recordings: its database, its data folder, its runners and its webhooks.
 
+mod backup;
+mod copy;
 mod database;
 mod delivery;
 mod disk;
 mod event;
 mod folder;
+mod import;
 mod job;
 mod job_report;
 mod queue;
@@ -14,15 +17,18 @@ mod reserve;
 mod runner;
 mod salvage;
 mod schema;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 mod upkeep;
 mod webhook;
 
+pub(crate) use self::backup::{BackedUp, backup};
 pub(crate) use self::database::{Filter, SortKey};
 pub(crate) use self::disk::is_disk_full;
 pub(crate) use self::event::Event;
 pub(crate) use self::folder::Incoming;
+pub(crate) use self::import::{Imported, import};
 pub(crate) use self::job::{Blame, Job, Kind, Micros, Status, now};
 pub(crate) use self::queue::{Queue, QueueSettings, Refusal};
 pub(crate) use self::removal::Retention;

@@ -197,7 +197,7 @@ impl Queue {
         let state = self.state();
         let earlier = self.find(&state, id)?;
         let is_other_request = earlier.request != request;
-        let mut job = Job { request, parameters, ..earlier };
+        let mut job = Job { request, parameters, imported: None, ..earlier };
         let is_first_asked = std::mem::take(&mut job.started_unasked);
         if !job.status.is_queued() {
             if !job.has_audio {

@@ -1,28 +1,29 @@
 //! Mending what a crash left in the data folder.
 
+use super::database::Database;
+use super::folder::DataFolder;
 use super::job::{Job, Status};
 use super::queue::Queue;
 use crate::error::Result;
 use crate::recognizer::Journal;
 
-impl Queue {
-    /// A recording that was on its way in or out is kept if it has a job, and removed if not, as is all that was made
-    /// from it. This needs no room on the disk, and is done before any upload.
-    pub(super) fn mend_files(&self) -> Result<()> {
-        let database = &self.state().database;
-        for id in self.folder.left_over() {
-            let job = database.job(&id)?;
-            let incoming = self.folder.incoming(id);
-            if let Some(Err(error)) = job.map(|job| self.folder.keep(&incoming, &job)) {
-                tracing::warn!("{error}");
-                // It stays where it is, for the next start.
-                std::mem::forget(incoming);
-            }
+/// A recording that was on its way in or out is kept if it has a job, and removed if not, as is all that was made
+/// from it. This needs no room on the disk, and is done before any upload.
+pub(super) fn mend_files(folder: &DataFolder, database: &Database) -> Result<()> {
+    for id in folder.left_over() {
+        let job = database.job(&id)?;
+        let incoming = folder.incoming(id);
+        if let Some(Err(error)) = job.map(|job| folder.keep(&incoming, &job)) {
+            tracing::warn!("{error}");
+            // It stays where it is, for the next start.
+            std::mem::forget(incoming);
         }
-        self.folder.discard_derived(|id| database.job(id).is_ok_and(|job| job.is_none()));
-        Ok(())
     }
+    folder.discard_derived(|id| database.job(id).is_ok_and(|job| job.is_none()));
+    Ok(())
+}
 
+impl Queue {
     /// A job that was running is queued again, to go on from its checkpoint, with the crash counted against it if it
     /// had made no headway. Every webhook that was not known to be delivered is due at once. A full disk can put this
     /// off, so jobs may be running by the time that it is done.

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 
 use crate::error::{Context, ErrorKind, Result};
 
-const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 2;
 /// Bytes in a page of the file.
 const PAGE: usize = 4096;
 /// How long a write waits for a reader in another process, such as a backup.

@@ -5,6 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::queue::{PAUSE, Queue};
+use super::recovery::mend_files;
 use crate::error::Result;
 
 /// The longest and the shortest time between two rounds.
@@ -14,8 +15,8 @@ const OFTEN: Duration = Duration::from_secs(1);
 impl Queue {
     /// Mends what a crash left, and takes the reserve. It fails only if the database cannot be read.
     pub(super) fn recover(&self) -> Result<()> {
-        self.mend_files()?;
         let state = self.state();
+        mend_files(&self.folder, &state.database)?;
         if let Err(error) = self.abandon_all(&state) {
             tracing::warn!("{error}");
         }

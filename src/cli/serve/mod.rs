@@ -4,7 +4,6 @@ mod daemon;
 mod flags;
 mod step_aside;
 
-use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +15,8 @@ use self::daemon::Log;
 use self::flags::{DecisionArgs, NatsArgs, StorageArgs, TenancyArgs, positive};
 pub(super) use self::step_aside::StepAside;
 use super::EngineArgs;
-use super::decide::{SemifArgs, path};
+use super::data::DataDir;
+use super::decide::SemifArgs;
 use crate::budget::MIB;
 use crate::device::DeviceChoice;
 use crate::error::{Context, ErrorKind, Result};
@@ -44,9 +44,8 @@ pub(super) struct Serve {
     /// The port; 0 takes any that is free
     #[arg(long, env = "TRANSCRIBE_PORT", default_value_t = PORT, value_parser = port)]
     port: u16,
-    /// Where jobs and their audio are kept [default: transcribe in the user's data folder]
-    #[arg(long, env = "TRANSCRIBE_DATA_DIR", value_name = "DIR")]
-    data_dir: Option<OsString>,
+    #[command(flatten)]
+    data: DataDir,
     /// The largest recording that may be uploaded
     #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = positive(1 << 30))]
     max_upload_mib: u32,
@@ -112,9 +111,7 @@ impl Serve {
         };
         let address = self.address()?;
         server::check_exposure(address, key.is_some())?;
-        let data = dirs::data_local_dir().map(|folder| folder.join("transcribe"));
-        let folder =
-            path(&self.data_dir).or(data).ok_or_else(|| ErrorKind::Setting.error("name a --data-dir"))?;
+        let folder = self.data.path()?;
         let runners = self.jobs.unwrap_or(if nats.is_some() { 4 } else { 1 }) as usize;
         if nats.is_some() && !self.work && semif.is_none() {
             options.device = DeviceChoice::Cpu;

@@ -68,6 +68,8 @@ impl JobView {
             passed_over.chain((diarization && !job.request.has_speakers()).then(|| NO_SPEAKERS.to_owned()));
         let passed_over = passed_over
             .chain((job.parameters["task"] == "translate").then(|| NO_TRANSLATION.to_owned()))
+            // Scriberr passed over none of it.
+            .filter(|_| job.imported.is_none())
             .chain(job.hindrance.clone());
         Self {
             status: job.status.name(),
