@@ -35,7 +35,9 @@ def environment(extra=None):
     ours = ("TRANSCRIBE_", "PARAKEET_", "SEMIF_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     cache = os.environ.get("TRANSCRIBE_CACHE", str(ROOT / "target/tmp/cache"))
-    return kept | {"TRANSCRIBE_CACHE": cache, "CUDA_VISIBLE_DEVICES": ""} | (extra or {})
+    # Some tests count on a model being absent, which the caller's own downloads might hold.
+    hub = {"HF_HOME": str(ROOT / "target/tmp/no-hub-cache")}
+    return kept | hub | {"TRANSCRIBE_CACHE": cache, "CUDA_VISIBLE_DEVICES": ""} | (extra or {})
 
 
 def not_checked(why):

@@ -9,7 +9,7 @@ use crate::jobs::{Job, Status};
 use crate::language::Language;
 use crate::server::App;
 use crate::server::failure::Reply;
-use crate::store::{PARAKEET, WAV2VEC2};
+use crate::store::{WAV2VEC2, is_parakeet};
 
 /// The one model, under the key and with the capabilities of Scriberr's Parakeet
 #[utoipa::path(get, path = "/models", tag = "scriberr", responses(
@@ -23,7 +23,7 @@ pub(super) async fn models(State(app): State<App>) -> Json<Value> {
     let languages: Vec<_> = languages.collect();
     let model = json!({
         "id": "parakeet", "family": "nvidia_parakeet", "version": "0.6.3",
-        "name": if name == PARAKEET { "NVIDIA Parakeet TDT 0.6B v3" } else { &name },
+        "name": if is_parakeet(&name) { "NVIDIA Parakeet TDT 0.6B v3" } else { &name },
         "description": format!("{name}, run by transcribe whichever model a job names"),
         "languages": languages, "formats": ["wav", "flac"], "memory_mb": 4096, "requires_gpu": false,
         "features": {
