@@ -19,6 +19,7 @@ mod guard;
 mod input;
 mod levels;
 mod matroska;
+mod mix;
 mod mp4;
 mod native;
 mod ogg;
@@ -37,6 +38,7 @@ mod voices;
 mod wav;
 
 pub(crate) use guard::silence_decoder_panics;
+pub(crate) use mix::Mix;
 pub(crate) use recording::{Recording, decode_bytes};
 pub(crate) use sniff::{has_recording_extension, is_recording};
 pub(crate) use source::{Selection, Source, read_all};

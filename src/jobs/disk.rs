@@ -9,6 +9,7 @@ use crate::budget::MIB;
 /// By default a tenth of the disk is kept free, up to this.
 const USUAL_MARGIN: u64 = 128 * MIB;
 
+#[derive(Clone)]
 pub(crate) struct Disk {
     /// A folder of ours on it, whose files are not kept.
     folder: PathBuf,

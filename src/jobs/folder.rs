@@ -11,9 +11,6 @@ use super::reserve::Reserve;
 use crate::atomic::sync_folder;
 use crate::error::{ErrorKind, Result, cannot_write};
 
-/// The folders whose files can be made again from the recordings.
-const DERIVED: [&str; 2] = ["checkpoints", "playback"];
-
 pub(super) struct DataFolder {
     root: PathBuf,
     _lock: File,
@@ -34,6 +31,11 @@ impl Layout<'_> {
 
     pub fn audio(self, id: &str, extension: &str) -> PathBuf {
         self.recordings().join(id).with_extension(extension)
+    }
+
+    /// The name ends in the format's version.
+    pub fn signed_out(self) -> PathBuf {
+        self.0.join("signed-out.v1")
     }
 
     pub fn incoming(self, id: &str) -> PathBuf {
@@ -131,9 +133,9 @@ impl DataFolder {
         fs::rename(&incoming.path, &path).map_err(cannot_write(&path))
     }
 
-    /// Removes a job's audio, if it has any, and all that was made from it.
+    /// Removes a job's audio, if it has any, and its checkpoint.
     pub fn discard_audio(&self, job: &Job) -> Result<()> {
-        self.discard_derived(|id| id == job.id);
+        self.discard_checkpoints(|id| id == job.id);
         let path = self.audio(job);
         match fs::remove_file(&path) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
@@ -143,10 +145,9 @@ impl DataFolder {
         }
     }
 
-    /// Removes what was made from the recordings whose ids are `unwanted`. Each such file's name starts with the id.
-    pub fn discard_derived(&self, unwanted: impl Fn(&str) -> bool) {
-        let entries = DERIVED.iter().flat_map(|name| fs::read_dir(self.root.join(name))).flatten().flatten();
-        for entry in entries {
+    /// Removes the checkpoints of the jobs whose ids are `unwanted`. Each one's name starts with the id.
+    pub fn discard_checkpoints(&self, unwanted: impl Fn(&str) -> bool) {
+        for entry in fs::read_dir(self.checkpoints()).into_iter().flatten().flatten() {
             let name = entry.file_name();
             let id = name.to_str().and_then(|name| name.get(..uuid::fmt::Hyphenated::LENGTH));
             if id.is_some_and(|id| is_id(id) && unwanted(id)) {

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::transcriber::Request;
+use crate::transcriber::{ChannelChoice, Request, TrackChoice};
 
 /// Microseconds since 1970.
 pub(crate) type Micros = i64;
@@ -97,6 +97,9 @@ pub(crate) struct Job {
     /// Its `updated_at` as it came from Scriberr, until it is started here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Micros>,
+    /// Whether its audio was removed for its age. Any other that is absent has been lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub audio_expired: bool,
     /// Where its audio is, which follows the data folder.
     #[serde(skip)]
     pub audio_path: PathBuf,
@@ -120,6 +123,11 @@ pub(crate) struct Execution {
     pub started_at: Micros,
     pub completed_at: Micros,
     pub parameters: serde_json::Value,
+    /// What it heard of the recording. The job's own request may since have become another.
+    #[serde(default)]
+    pub channels: ChannelChoice,
+    #[serde(default)]
+    pub track: TrackChoice,
 }
 
 /// How many times in a row the server has died while running a job, with the job's checkpoint no larger than before.
@@ -192,6 +200,7 @@ impl Job {
             execution: None,
             stalls: Stalls::default(),
             imported: None,
+            audio_expired: false,
             audio_path: PathBuf::new(),
             progress: 0.0,
             has_audio: true,

@@ -1,6 +1,7 @@
 //! The durable queue, as the server uses it. Every call may block on the disk.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock};
@@ -13,7 +14,7 @@ use super::disk::{Disk, is_disk_full};
 use super::event::{Event, Followers};
 use super::folder::{DataFolder, Incoming};
 use super::job::{Job, Stalls, Status, now};
-use super::removal::Retention;
+use super::playback::{Playback, Sound, SoundReader};
 use super::reserve::Reserve;
 use super::webhook::{Webhook, WebhookSender};
 use crate::audio::Source;
@@ -43,6 +44,13 @@ pub(crate) struct QueueSettings {
     pub webhook: fn(&Job, Option<&Transcript>) -> Option<Webhook>,
 }
 
+/// How long a job that is neither waiting nor running is kept after its last change. `None` is for ever.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Retention {
+    pub jobs: Option<Duration>,
+    pub audio: Option<Duration>,
+}
+
 pub(crate) struct Queue {
     pub settings: QueueSettings,
     pub transcriber: Arc<LazyTranscriber>,
@@ -54,6 +62,7 @@ pub(crate) struct Queue {
     pub transcribed: AtomicU64,
     pub(super) folder: DataFolder,
     pub(super) followers: Followers,
+    pub(super) playback: Playback,
     pub(super) changed: Condvar,
     draining: AtomicBool,
     state: Mutex<State>,
@@ -127,6 +136,7 @@ impl Queue {
             transcribed: AtomicU64::new(0),
             folder,
             followers: Followers::default(),
+            playback: Playback::default(),
             changed: Condvar::new(),
             draining: AtomicBool::new(false),
             state: Mutex::new(state),
@@ -144,8 +154,12 @@ impl Queue {
         self.is_at_capacity(&self.state())
     }
 
-    /// Refuses unless `bytes` more would leave the disk's margin free.
+    /// Refuses unless `bytes` more would leave the disk's margin free, once what was decoded for playing is dropped.
     pub fn make_room(&self, bytes: u64) -> Change<()> {
+        if self.disk.has_room(bytes) {
+            return Ok(());
+        }
+        self.playback.discard_all();
         if self.disk.has_room(bytes) { Ok(()) } else { Err(Refusal::DiskFull) }
     }
 
@@ -261,6 +275,11 @@ impl Queue {
         }))
     }
 
+    /// A reader of a range of the sound's bytes.
+    pub fn play(&self, sound: Sound, range: Range<u64>) -> SoundReader {
+        self.playback.reader(sound, range, &self.disk)
+    }
+
     /// The bytes that are stored of a job and its transcript.
     pub fn stored_size(&self, id: &str) -> Result<u64> {
         self.state().database.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
@@ -268,7 +287,7 @@ impl Queue {
 
     /// Why a job that was sent now would not be stored or finished, if the disk or the database says so.
     pub fn storage_trouble(&self) -> Option<&'static str> {
-        if !self.disk.has_room(0) {
+        if self.make_room(0).is_err() {
             return Some("The disk is full");
         }
         if self.disk.try_writing().is_err() {
@@ -277,6 +296,11 @@ impl Queue {
         let state = self.state();
         let is_stuck = !state.is_mended || state.running.values().any(|run| run.unsaved.is_some());
         (is_stuck || state.database.count(Status::Pending).is_err()).then_some("The job database fails")
+    }
+
+    /// The file of the tokens that were signed out.
+    pub fn signed_out(&self) -> PathBuf {
+        self.folder.layout().signed_out()
     }
 
     /// Runs `write`, which replaces a small file in the data folder, even on a full disk.

@@ -7,8 +7,8 @@ use super::queue::Queue;
 use crate::error::Result;
 use crate::recognizer::Journal;
 
-/// A recording that was on its way in or out is kept if it has a job, and removed if not, as is all that was made
-/// from it. This needs no room on the disk, and is done before any upload.
+/// A recording that was on its way in or out is kept if it has a job, and removed if not, as is its checkpoint.
+/// This needs no room on the disk, and is done before any upload.
 pub(super) fn mend_files(folder: &DataFolder, database: &Database) -> Result<()> {
     for id in folder.left_over() {
         let job = database.job(&id)?;
@@ -19,7 +19,7 @@ pub(super) fn mend_files(folder: &DataFolder, database: &Database) -> Result<()>
             std::mem::forget(incoming);
         }
     }
-    folder.discard_derived(|id| database.job(id).is_ok_and(|job| job.is_none()));
+    folder.discard_checkpoints(|id| database.job(id).is_ok_and(|job| job.is_none()));
     Ok(())
 }
 

@@ -3,15 +3,8 @@
 use std::time::Duration;
 
 use super::job::{Job, Kind, Micros, now};
-use super::queue::{Change, Queue, Refusal, State};
+use super::queue::{Change, Queue, Refusal, Retention, State};
 use crate::error::Result;
-
-/// How long a job that is neither waiting nor running is kept after its last change. `None` is for ever.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Retention {
-    pub jobs: Option<Duration>,
-    pub audio: Option<Duration>,
-}
 
 /// The time before which what is kept for `life` has expired.
 fn cutoff(life: Duration) -> Micros {
@@ -57,8 +50,18 @@ impl Queue {
             })?;
         }
         let Some(until) = audio.map(cutoff) else { return Ok(seen) };
-        self.for_each_at_rest(seen, until, |_, job| self.folder.discard_audio(job))?;
+        self.for_each_at_rest(seen, until, |state, job| self.expire_audio(state, job))?;
         Ok(until)
+    }
+
+    /// The audio goes first, since that needs no room.
+    fn expire_audio(&self, State { database, reserve, .. }: &State, job: &Job) -> Result<()> {
+        if job.audio_expired {
+            return Ok(());
+        }
+        self.folder.discard_audio(job)?;
+        self.playback.discard(&job.id);
+        reserve.lend(|| database.put_as_it_is(&Job { audio_expired: true, ..job.clone() }))
     }
 
     /// Visits the jobs that last changed between two times. The queue is free between them.
@@ -77,8 +80,9 @@ impl Queue {
     }
 
     fn remove(&self, State { database, reserve, .. }: &State, job: &Job) -> Result<()> {
-        self.folder.discard_derived(|id| id == job.id);
+        self.folder.discard_checkpoints(|id| id == job.id);
         let withdrawn = self.folder.withdraw(job);
+        self.playback.discard(&job.id);
         reserve
             .lend(|| database.delete(job))
             .or_else(|error| {

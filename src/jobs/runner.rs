@@ -115,6 +115,7 @@ impl Queue {
                 tracing::error!("{why}");
             }
             drop(state);
+            let _ = self.make_room(0);
             thread::sleep(PAUSE);
         }
         drop(outcome);
@@ -238,6 +239,8 @@ fn completed(job: Job, transcript: &Transcript) -> Job {
         started_at: job.started_at.unwrap_or(job.created_at),
         completed_at: now(),
         parameters: job.parameters.clone(),
+        channels: job.request.channels,
+        track: job.request.track,
     };
     Job {
         status: Status::Completed,

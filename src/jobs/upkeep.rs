@@ -42,6 +42,8 @@ impl Queue {
     }
 
     fn catch_up(&self) -> Result<()> {
+        self.playback.discard_idle();
+        let _ = self.make_room(0);
         let state = self.state();
         state.database.leave_write_ahead_log();
         state.reserve.refill();

@@ -116,7 +116,7 @@ pub(crate) async fn run(
 ) -> Result<()> {
     let address = listener.local_addr().context(ErrorKind::Setting, "cannot listen")?;
     let (metrics, replies, guesses, has_started) = Default::default();
-    let signed_out = signed_out::SignedOut::read(&queue.settings.folder);
+    let signed_out = signed_out::SignedOut::read(queue.signed_out());
     let app =
         Arc::new(Shared { settings, queue, decisions, metrics, replies, guesses, signed_out, has_started });
     app.queue.keep_up();

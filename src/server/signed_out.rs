@@ -1,7 +1,7 @@
 //! The tokens that were ended before their time. They are kept in the data folder, to stay ended after a restart.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use crate::atomic;
@@ -10,17 +10,14 @@ use crate::error::{Result, cannot_write};
 use crate::jobs::{Queue, now};
 use crate::lock::locked;
 
-/// It ends in the format's version. It holds a JSON object of each token's digest and when it would have expired.
-const FILE: &str = "signed-out.v1";
-
 pub(super) struct SignedOut {
+    /// It holds a JSON object of each token's digest and when it would have expired.
     path: PathBuf,
     tokens: Mutex<BTreeMap<String, i64>>,
 }
 
 impl SignedOut {
-    pub fn read(data_folder: &Path) -> Self {
-        let path = data_folder.join(FILE);
+    pub fn read(path: PathBuf) -> Self {
         let stored = std::fs::read(&path).ok().map(|json| serde_json::from_slice(&json));
         let tokens = stored.transpose().unwrap_or_else(|cause| {
             tracing::warn!(

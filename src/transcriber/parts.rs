@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::choice::{ChannelChoice, TrackChoice};
 use super::request::Request;
-use crate::audio::{Recording, Samples, Selection, Source};
+use crate::audio::{Mix, Recording, Samples, Selection, Source};
 use crate::error::{ErrorKind, Result};
 use crate::report::{Quiet, Report};
 use crate::transcript::speaker_name;
@@ -41,6 +41,15 @@ impl Parts {
         }
         let first = source.recording(parts[0].selection, report.clone())?;
         Ok(Self { source, parts, first, report })
+    }
+
+    /// All the parts at once, as a listener hears them. Nothing is reported.
+    pub fn mixed(path: &Path, request: &Request) -> Result<Mix<Recording>> {
+        let Self { parts, first, .. } = Self::open(path, request, Arc::new(Quiet))?;
+        // Recordings that are read side by side cannot share a source.
+        let others =
+            parts[1..].iter().map(|part| Source::open(path)?.recording(part.selection, Arc::new(Quiet)));
+        std::iter::once(Ok(first)).chain(others).collect::<Result<_>>().map(Mix::new)
     }
 
     pub fn count(&self) -> usize {

@@ -6,7 +6,8 @@ from broker import Broker
 from harness import BINARY, RELEASES, ROOT, Process, Server, looped, skip_loudly, transcribe
 from mock_gpu import MockGpu
 
-pytest.register_assert_rewrite("scriberr_contract")
+pytest.register_assert_rewrite("browsers", "scriberr_contract")
+from browsers import browser, visit  # noqa: E402, F401
 from scriberr_contract import api  # noqa: E402, F401
 
 

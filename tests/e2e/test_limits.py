@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 
 import httpx
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, ffmpeg, looped, until
+from harness import CLIP, JOBS, KEY, TINY, ffmpeg, looped, transcribe, until
 
 MODEL = ("--model", TINY)
 
@@ -199,7 +199,7 @@ def test_wrong_keys_are_slowed_down_and_those_at_work_are_not(start, way):
         assert newcomer.get("/budget").status_code == 200
 
 
-def test_signing_out_ends_that_token_and_no_other_for_good(start):
+def test_signing_out_ends_that_token_and_no_other_for_good(start, tmp_path):
     server = start.server(*MODEL, key=KEY)
 
     def status(headers):
@@ -215,14 +215,13 @@ def test_signing_out_ends_that_token_and_no_other_for_good(start):
     for headers in ended:
         with stranger(server) as client:
             assert status(headers) == 200 == client.post("/api/v1/auth/logout", headers=headers).status_code
-    for _ in range(2):
-        assert [status(headers) for headers in [*ended, {"Authorization": f"Bearer {kept}"}]] == [
-            401,
-            401,
-            200,
-        ]
+    tokens = [*ended, {"Authorization": f"Bearer {kept}"}]
+    assert list(map(status, tokens)) == [401, 401, 200]
+    transcribe("backup", tmp_path / "backup", "--data-dir", server.data)
+    for data in (server.data, tmp_path / "backup"):
         server.stop()
-        server = start.server(*MODEL, key=KEY)
+        server = start.server(*MODEL, key=KEY, data=data)
+        assert list(map(status, tokens)) == [401, 401, 200]
 
 
 def test_the_watchers_files_are_never_refused_for_a_full_queue_and_do_not_fill_it(start):

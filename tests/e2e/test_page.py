@@ -2,55 +2,14 @@
 
 import json
 import re
-import shutil
 
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, ffmpeg, looped, two_speakers, until
-from playwright.sync_api import expect, sync_playwright
+from browsers import WORDS, audio, button, expect_at, injecting
+from harness import CLIP, JOBS, KEY, TINY, WAV2VEC2, looped, two_speakers, until
+from playwright.sync_api import expect
 
-# Only ends a hang.
-PATIENCE_MS = 120_000
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 MARKUP = "<img src=x onerror=alert(1)><b>\"'&amp;${1}"
-WORDS = "#text .row span"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "These tests need Debian's chromium package."
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens the page, which must stay on its server and log no error but the failed requests `refused`."""
-    contexts, faults = [], []
-
-    def open_page(server, job=None, refused=None, prepare=None, **options):
-        def logged(message):
-            expected = refused and re.match(rf"Failed to load resource: .*({refused})", message.text)
-            if message.type in ("error", "warning") and not expected:
-                faults.append(message.text)
-
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("console", logged)
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        if prepare:
-            prepare(page)
-        page.goto(server.url + (f"/#/jobs/{job['id']}" if job else "/"))
-        return page
-
-    yield open_page
-    seen = list(faults)
-    for context in contexts:
-        context.close()
-    assert not seen
 
 
 @pytest.fixture(scope="module")
@@ -71,18 +30,6 @@ def clip(real):
     return job | {"words": real.transcript(job)["words"]}
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def audio(page, field="currentTime"):
-    return page.evaluate("field => document.querySelector('audio')[field]", field)
-
-
-def expect_at(page, seconds):
-    until(lambda: audio(page) == pytest.approx(seconds, abs=0.01), f"the audio to be at {seconds}", 30)
-
-
 def start_of(clip, word):
     return next(each["start"] for each in clip["words"] if each["word"].lower() == word)
 
@@ -90,17 +37,6 @@ def start_of(clip, word):
 def file(name, content=None):
     content = CLIP.read_bytes() if content is None else content
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-
-
-def injecting(route, change):
-    """Passes the server's JSON for a route through `change`."""
-
-    def answer(request):
-        reply = request.fetch().json()
-        change(reply)
-        request.fulfill(json=reply)
-
-    return lambda page: page.route(route, answer)
 
 
 def test_from_upload_to_seeking(real, visit):
@@ -303,7 +239,7 @@ def test_an_injected_ten_hour_transcript_stays_light_and_follows(real, clip, vis
     def prepare(page):
         injecting("**/transcript", change)(page)
         # The clip is too short to be moved about in for ten hours.
-        page.route("**/audio", lambda route: route.fulfill(body="no sound"))
+        page.route("**/playback?*", lambda route: route.fulfill(body="no sound"))
 
     page = visit(real, clip, prepare=prepare)
     expect(page.locator("#facts")).to_contain_text("10:00:00 · 100,000 words")
@@ -420,15 +356,6 @@ def test_a_failed_job_says_why(tiny, visit):
         f"failed: {shown}"
     )
     expect(button(page, "Try again")).to_be_visible()
-
-
-def test_audio_that_the_browser_cannot_play_is_still_read(tiny, visit, tmp_path):
-    ffmpeg("-i", CLIP, tmp_path / "clip.aiff")
-    page = visit(tiny, tiny.upload(tmp_path / "clip.aiff"))
-    expect(page.get_by_text("This browser cannot play")).to_be_visible()
-    page.locator(WORDS).last.click()
-    expect(page.locator(WORDS).last).to_have_class(re.compile("now"))
-    expect(button(page, "Play")).to_be_visible()
 
 
 def test_progress_and_stop(real, visit, tmp_path):

@@ -19,11 +19,20 @@ use crate::jobs::snapshot::with_suffix;
 const MARK: &str = "backup.json";
 /// What a file system may put in its own empty root.
 const UNOWNED: [&str; 2] = ["lost+found", ".DS_Store"];
+/// That of the mark's format.
+const VERSION: u32 = 1;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Mark {
+    version: u32,
     /// No backup here has held a later change to a job. One that is later was made by a server on this folder.
     latest_change: Micros,
+}
+
+impl Mark {
+    fn new(latest_change: Micros) -> Self {
+        Self { version: VERSION, latest_change }
+    }
 }
 
 pub(super) struct Destination {
@@ -97,7 +106,7 @@ impl Destination {
         let (audio, target) = (folder.layout().recordings(), folder.database());
         sync_folder(&audio);
         folder.make_durable(database)?;
-        write_mark(&root, &Mark { latest_change: latest_change.max(mark.latest_change) })?;
+        write_mark(&root, &Mark::new(latest_change.max(mark.latest_change)))?;
         // SQLite would apply the earlier database's log to the new one.
         let logs = ["-journal", "-wal", "-shm"].map(|suffix| with_suffix(&target, suffix));
         remove_files(folder.layout().0, |file| logs.iter().any(|log| log == file))?;
@@ -107,7 +116,7 @@ impl Destination {
         let is_ours = |file: &Path| file.file_stem().and_then(|stem| stem.to_str()).is_some_and(is_id);
         let removed = remove_files(&audio, |file| is_ours(file) && !kept.contains(file))?;
         // A server that was tried on the backup may have made some.
-        folder.discard_derived(|_| true);
+        folder.discard_checkpoints(|_| true);
         // Windows does not rename a folder with an open file in it.
         drop(folder);
         if root != path {
@@ -121,7 +130,12 @@ impl Destination {
 /// The folder's mark, which it is given if it is empty or absent.
 fn claim(root: &Path) -> Result<Mark> {
     if let Ok(json) = fs::read(root.join(MARK)) {
-        return serde_json::from_slice(&json).map_err(|_| refusal(root, "is not a backup, and not empty"));
+        return match serde_json::from_slice(&json) {
+            Ok(Mark { version, .. }) if version > VERSION => {
+                Err(refusal(root, "is a backup by a later release"))
+            }
+            mark => mark.map_err(|_| refusal(root, "is not a backup, and not empty")),
+        };
     }
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -140,7 +154,7 @@ fn claim(root: &Path) -> Result<Mark> {
             return Err(refusal(root, "is not a backup, and not empty"));
         }
     }
-    write_mark(root, &Mark::default()).map(|()| Mark::default())
+    write_mark(root, &Mark::new(0)).map(|()| Mark::new(0))
 }
 
 fn write_mark(root: &Path, mark: &Mark) -> Result<()> {

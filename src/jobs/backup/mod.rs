@@ -8,7 +8,7 @@ mod destination;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use self::catalogue::{Catalogue, Fate, Recorded};
@@ -16,6 +16,7 @@ use self::destination::Destination;
 use super::copy::{cannot_read, check_room, copy};
 use super::folder::{DataFolder, Incoming, Layout};
 use super::snapshot;
+use crate::atomic;
 use crate::error::{ErrorKind, Result, cannot_write};
 use crate::report::Report;
 
@@ -71,6 +72,7 @@ pub(crate) fn backup(data: &Path, destination: &Path, report: &dyn Report) -> Re
         }
         kept.insert(to);
     }
+    copy_signed_out(source, folder.layout())?;
     done.jobs = catalogue.count()?;
     let latest = catalogue.latest_change()?;
     drop(catalogue);
@@ -90,6 +92,16 @@ fn take(database: &Path, folder: &DataFolder) -> Result<(Option<Catalogue>, Inco
     let snapshot = folder.incoming(uuid::Uuid::new_v4().to_string());
     live.copy_to(&snapshot.path)?;
     Ok((Some(live), snapshot))
+}
+
+/// Without it, a server that is started on the backup would take those tokens again.
+fn copy_signed_out(source: Layout, destination: Layout) -> Result<()> {
+    let (from, to) = (source.signed_out(), destination.signed_out());
+    match fs::read(&from) {
+        Ok(tokens) => atomic::replace(&to, |file| file.write_all(&tokens)).map_err(cannot_write(&to)),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(cause) => Err(cannot_read(&from)(cause)),
+    }
 }
 
 /// A job's audio, which once open can be read to its end though the job is deleted. It is in `incoming` for a moment after

@@ -96,6 +96,8 @@ impl History {
             started_at,
             completed_at,
             parameters: parameters.clone(),
+            channels: Default::default(),
+            track: Default::default(),
         };
         Ok(times.zip(1..).last().map(execution))
     }

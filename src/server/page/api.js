@@ -11,6 +11,8 @@
  * @property {string[]} [notices]
  * @property {Record<string, unknown>} [parameters]
  * @property {string} [error_message]
+ * @property {boolean} has_audio
+ * @property {boolean} has_transcript
  * @property {string} created_at
  * @property {string} updated_at
  * @property {string | null} deleted_at
@@ -28,7 +30,8 @@
  * @property {string} [language]
  */
 
-export const JOBS = "/api/v1/transcription";
+// Every address is relative to the page, which a proxy may serve under a path of its own.
+export const JOBS = "api/v1/transcription";
 export const AWAY = "The server is not answering.";
 
 /** A refusal in the server's words. Its status is 0 if no reply came. */

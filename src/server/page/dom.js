@@ -57,7 +57,7 @@ export function setIcon(element, name) {
   svg.setAttribute("aria-hidden", "true");
   svg
     .appendChild(document.createElementNS(namespace, "use"))
-    .setAttribute("href", `/assets/icons.svg#${name}`);
+    .setAttribute("href", `assets/icons.svg#${name}`);
   element.querySelector(":scope > svg")?.remove();
   element.prepend(svg);
 }

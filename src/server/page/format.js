@@ -61,6 +61,11 @@ export function moment(stamp) {
   return (date.toDateString() === new Date().toDateString() ? times : days).format(date);
 }
 
+/** The letters that Unicode does not take apart, as people type them who lack their keys. */
+const PLAIN = new Map(
+  Object.entries({ ß: "ss", æ: "ae", œ: "oe", ł: "l", ø: "o", đ: "d", ð: "d", þ: "th", ħ: "h", ı: "i", ς: "σ" }),
+);
+
 /**
  * Text as a search compares it: without case, accents or punctuation, and with single spaces.
  * @param {string} text
@@ -69,7 +74,7 @@ export function fold(text) {
   return text
     .normalize("NFKD")
     .toLowerCase()
-    .replaceAll("ς", "σ")
+    .replace(/[^\0-\x7f]/g, (letter) => PLAIN.get(letter) ?? letter)
     .replace(/[\p{Pd}_/]/gu, " ")
     .replace(/[\u0300-\u036f\p{P}\p{Cf}]/gu, "")
     .replace(/\s+/g, " ")

@@ -3,8 +3,8 @@
 import { explain, jobPath } from "./api.js";
 import { byId, make, typed, write, writeOrHide } from "./dom.js";
 import { clock, count, languageName, moment } from "./format.js";
-import { jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
-import { announce, ask, complain } from "./messages.js";
+import { isActive, jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
+import { announce, ask, complain, dismiss } from "./messages.js";
 import { optionsFor } from "./options.js";
 import { closeReader, read } from "./reader.js";
 import { request } from "./session.js";
@@ -35,7 +35,7 @@ export function openJob(opened) {
   menu.replaceChildren(
     ...FORMATS.map(([format, name, extension]) => {
       const link = make("a", "", name, " ", make("small", "", extension));
-      link.href = `${jobPath(id)}/download?format=${format}`;
+      link.href = `${jobPath(id)}/download?format=${format}&earlier=true`;
       link.download = "";
       return link;
     }),
@@ -54,11 +54,12 @@ async function fetchTranscript(job) {
   /** @type {Fetched} */
   const mine = (fetched = { job, stop: new AbortController() });
   try {
-    const reply = await request(`${jobPath(job.id)}/transcript`, { signal: mine.stop.signal });
+    const query = isActive(job) ? "?earlier=true" : "";
+    const reply = await request(`${jobPath(job.id)}/transcript${query}`, { signal: mine.stop.signal });
     if (fetched !== mine) return;
     if (!reply.available) throw new Error(reply.message);
     mine.transcript = new Transcript(reply.transcript);
-    read(mine.transcript, `${jobPath(job.id)}/audio`);
+    read(job, mine.transcript);
   } catch (error) {
     mine.error = explain(error);
   }
@@ -66,12 +67,19 @@ async function fetchTranscript(job) {
 }
 
 /**
- * What stands in place of the transcript: a heading, a sentence, and the label of the button that starts the job.
+ * What stands in place of the transcript, or above an earlier one: a heading, a sentence, and the label of the button that starts the job.
  * @param {Job | undefined} job
  */
 function stateText(job) {
   if (!job) return listed ? ["This recording is not here", "It may have been deleted."] : ["Opening"];
   if (fetched?.error) return ["The transcript could not be loaded", fetched.error, "Try again"];
+  if (job.has_transcript && job.status !== "completed") {
+    if (isActive(job)) return [stateOf(job), "This transcript stays until the new one is finished."];
+    if (wasStopped(job)) return ["Stopped", "This is the earlier transcript."];
+    return ["The new run failed, so this is the earlier transcript", cause(job)];
+  }
+  if (!job.has_audio && !job.has_transcript && !isActive(job))
+    return [stateOf(job), "The server no longer has this recording's audio."];
   if (wasStopped(job)) return ["Stopped", "The recording is kept.", "Start again"];
   switch (job.status) {
     case "uploaded":
@@ -94,26 +102,36 @@ function stateText(job) {
 const cause = (job) =>
   (job.error_message ?? "").replace("single-track processing failed: transcription failed: ", "");
 
+/**
+ * @param {Fetched} fetched
+ * @param {Job} job As it is now.
+ */
+function isOutdated({ job: before, error }, job) {
+  // A change other than of the title is a run's, which may have begun and ended between two polls.
+  const hasRun = job.status !== before.status || (job.updated_at !== before.updated_at && job.title === before.title);
+  return hasRun && (job.status === "completed" || error !== undefined);
+}
+
 function render() {
   document.title = "transcribe";
   if (!id) return;
   const job = jobs.get(id);
-  // A change other than of the title is another run, which may have begun and ended between two polls.
-  const rerun = fetched && job?.updated_at !== fetched.job.updated_at && job?.title === fetched.job.title;
-  if (job?.status !== "completed" || rerun) forget();
-  if (job?.status === "completed") {
+  if (!job?.has_transcript || (fetched && isOutdated(fetched, job))) forget();
+  if (job?.has_transcript) {
     if (fetched) fetched.job = job;
     else fetchTranscript(job);
   }
   const focused = document.activeElement;
   renderHeading(job);
   const [name, detail = "", verb = ""] = stateText(job);
-  byId("state").hidden = Boolean(fetched?.transcript);
+  byId("state").hidden = Boolean(fetched?.transcript) && job?.status === "completed";
+  byId("state").classList.toggle("strip", Boolean(fetched?.transcript));
   byId("state").dataset.status = job && wasStopped(job) ? "uploaded" : (job?.status ?? "uploaded");
   write(byId("state-name"), name);
   writeOrHide(byId("state-detail"), detail);
   writeOrHide(byId("start"), verb);
-  byId("stop").hidden = byId("progress").hidden = job?.status !== "processing";
+  byId("stop").hidden = !job || !isActive(job);
+  byId("progress").hidden = job?.status !== "processing" || !job.progress;
   typed("progress", HTMLProgressElement).value = job?.progress ?? 0;
   if (byId("job").contains(focused) && focused?.closest("[hidden]")) byId("title").focus();
 }
@@ -138,7 +156,8 @@ function renderHeading(job) {
   }
   byId("rename").hidden = !job;
   byId("delete").hidden = !job || job.status === "processing";
-  byId("again").hidden = byId("download").hidden = job?.status !== "completed";
+  byId("download").hidden = !job?.has_transcript;
+  byId("again").hidden = !job?.has_transcript || !job.has_audio || isActive(job);
 }
 
 /**
@@ -151,6 +170,7 @@ function renderHeading(job) {
 async function change(verb, method, path, body) {
   try {
     await request(path, { method, body });
+    dismiss();
     return true;
   } catch (error) {
     complain(`Could not ${verb} the recording. ${explain(error)}`);
@@ -176,13 +196,20 @@ function onPress(button, action) {
 }
 
 onPress("rename", async (job, path) => {
-  const title = await ask({ name: "Rename", verb: "Save", title: nameOf(job) });
-  if (title && title !== job.title) await change("rename", "PUT", `${path}/title`, { title });
+  let title = await ask({ name: "Rename", verb: "Save", title: nameOf(job) });
+  while (title && title !== job.title) {
+    try {
+      await request(`${path}/title`, { method: "PUT", body: { title } });
+      return await refresh();
+    } catch (error) {
+      title = await ask({ name: "Could not rename", detail: explain(error), verb: "Save", title });
+    }
+  }
 });
 onPress("again", async (job, path) => {
   const question = {
     name: "Run again?",
-    detail: "This transcript is discarded and a new one is made.",
+    detail: "A new transcript is made, and replaces this one once it is finished.",
     verb: "Run again",
   };
   if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`, optionsFor(job));
@@ -195,9 +222,9 @@ onPress("delete", async (job, path) => {
   if (id === job.id) location.replace("#/");
 });
 onPress("start", (job, path) =>
-  job.status === "completed" ? openJob(id) : change("start", "POST", `${path}/start`, optionsFor(job)),
+  fetched?.error ? openJob(id) : change("start", "POST", `${path}/start`, optionsFor(job)),
 );
-onPress("stop", (_, path) => change("stop", "POST", `${path}/kill`));
+onPress("stop", (_, path) => change("stop", "POST", `${path}/kill?waiting=true`));
 
 menu.addEventListener("beforetoggle", () => {
   const { bottom, right } = byId("download").getBoundingClientRect();

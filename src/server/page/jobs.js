@@ -35,7 +35,8 @@ export const wasStopped = (job) =>
 
 /** @param {Job} job */
 export function stateOf(job) {
-  if (job.status === "processing") return `Transcribing ${percent(job.progress ?? 0)}`;
+  // Progress comes a slice at a time, so a short recording has none until it is done.
+  if (job.status === "processing") return job.progress ? `Transcribing ${percent(job.progress)}` : "Transcribing";
   if (wasStopped(job)) return "Stopped";
   return { uploaded: "Not started", pending: "Waiting", completed: "Done", failed: "Failed" }[job.status];
 }
@@ -79,7 +80,7 @@ async function poll() {
 }
 
 /** @param {Job} job */
-const isActive = (job) => job.status === "pending" || job.status === "processing";
+export const isActive = (job) => job.status === "pending" || job.status === "processing";
 
 async function pollAndTell() {
   try {

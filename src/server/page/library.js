@@ -15,6 +15,7 @@ class Row {
   facts = make("span");
   link = make("a", "", this.name, make("span", "line", this.state, " ", this.facts));
   item = make("li", "", this.link);
+  names = "";
   folded = "";
   /** @type {Job | undefined} */
   job;
@@ -30,7 +31,8 @@ class Row {
   show(job) {
     if (job === this.job) return;
     this.job = job;
-    this.folded = fold(`${nameOf(job)} ${job.file_name ?? ""}`);
+    this.names = `${nameOf(job)} ${job.file_name ?? ""}`;
+    this.folded = fold(this.names);
     this.link.dataset.status = wasStopped(job) ? "uploaded" : job.status;
     this.link.style.setProperty("--share", `${job.progress ?? 0}`);
     write(this.name, nameOf(job));
@@ -66,22 +68,21 @@ function render() {
     rows.set(id, row);
     row.show(job);
   }
-  const terms = fold(filter.value).split(" ");
+  const query = filter.value.trim();
+  const terms = fold(query).split(" ");
   shown = [];
   let next = list.firstElementChild;
   for (const row of [...rows.values()].sort((a, b) => b.created - a.created)) {
     if (row.item === next) next = next.nextElementSibling;
     else list.insertBefore(row.item, next);
-    const matches = terms.every((term) => row.folded.includes(term));
+    // A query of punctuation alone is looked for as it is.
+    const matches = terms[0] ? terms.every((term) => row.folded.includes(term)) : row.names.includes(query);
     row.item.toggleAttribute("hidden", !matches);
     if (matches) shown.push(row);
   }
   markSelected();
   const all = count(rows.size, "recording");
-  write(
-    byId("count"),
-    !rows.size ? "No recordings yet" : terms[0] ? `${number(shown.length)} of ${all}` : all,
-  );
+  write(byId("count"), !rows.size ? "No recordings yet" : query ? `${number(shown.length)} of ${all}` : all);
 }
 
 function markSelected() {

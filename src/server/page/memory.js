@@ -87,7 +87,7 @@ onJobs(async () => {
   if (asking) return;
   asking = true;
   /** @type {Budget | undefined} */
-  const budget = await send("/budget").catch(() => undefined);
+  const budget = await send("budget").catch(() => undefined);
   asking = false;
   // The list of jobs reports a server that is away.
   if (!budget || JSON.stringify(budget) === last) return;

@@ -14,12 +14,14 @@ export function announce(text) {
   byId("spoken").replaceChildren(text);
 }
 
+export const dismiss = () => byId("toasts").replaceChildren();
+
 /**
  * Shows an error until it is dismissed or another replaces it.
  * @param {string} text
  */
 export function complain(text) {
-  const close = iconButton("close", "Dismiss", () => byId("toasts").replaceChildren());
+  const close = iconButton("close", "Dismiss", dismiss);
   byId("toasts").replaceChildren(make("div", "", make("p", "", text), close));
 }
 

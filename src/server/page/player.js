@@ -1,8 +1,13 @@
-// The audio and its controls. The position still moves where the browser cannot play the recording.
+// The audio and its controls. The position still moves where there is no audio to play.
 
-import { AWAY } from "./api.js";
+import { AWAY, Failure } from "./api.js";
 import { byId, setIcon, typed, write, writeOrHide } from "./dom.js";
 import { clock } from "./format.js";
+
+/** The seconds in each file that the server cuts a long recording into. */
+const PART = 12 * 3600;
+/** How long the sound may be late before the page says so. */
+const PATIENCE_MS = 1000;
 
 const audio = typed("audio", HTMLAudioElement);
 const speed = typed("speed", HTMLSelectElement);
@@ -11,7 +16,10 @@ const button = byId("play");
 let source = "";
 let duration = 0;
 let position = 0;
+/** Which of the recording's files is loaded. */
+let part = 0;
 let ticker = 0;
+let lateness = 0;
 /** @type {(time: number) => void} */
 let listener = () => {};
 
@@ -31,39 +39,56 @@ function move(time) {
 }
 
 /**
- * @param {string} url With "", the player lets go of its recording.
+ * @param {string} url It has a query. With "", the player lets go of its recording.
  * @param {number} seconds
  */
 export function load(url, seconds) {
   [source, duration] = [url, seconds];
-  if (url) audio.src = url;
-  else audio.removeAttribute("src");
-  audio.load();
-  writeOrHide(byId("audio-trouble"), "");
+  loadPart(0);
   write(byId("length"), clock(seconds));
   showPlaying();
   move(0);
 }
 
+/** @param {number} wanted */
+function loadPart(wanted) {
+  part = wanted;
+  if (source) audio.src = `${source}&part=${part}`;
+  else audio.removeAttribute("src");
+  audio.load();
+  tell("");
+}
+
 /** @param {number} time */
 export function seek(time) {
   move(Math.min(Math.max(time, 0), duration));
-  if (audio.readyState && !audio.error) audio.currentTime = position;
+  // The very end belongs to the part before it.
+  const wanted = Math.max(0, Math.floor(Math.min(position, duration - 0.01) / PART));
+  const goesOn = wanted !== part && isPlaying();
+  if (wanted !== part) loadPart(wanted);
+  // Before it has loaded, this is where it will start.
+  audio.currentTime = position - part * PART;
+  if (goesOn) play();
 }
 
 export function play() {
-  if (audio.error) audio.load();
+  if (audio.error) {
+    loadPart(part);
+    seek(position);
+  }
   // A refusal is either a pause that came first, or an error that has its own event.
   audio.play().catch(() => {});
 }
 
+export const pause = () => audio.pause();
+
 export function toggle() {
-  if (isPlaying()) audio.pause();
+  if (isPlaying()) pause();
   else play();
 }
 
 function track() {
-  if (audio.readyState && !audio.error && !audio.seeking) move(audio.currentTime);
+  if (audio.readyState && !audio.error && !audio.seeking) move(part * PART + audio.currentTime);
 }
 
 function showPlaying() {
@@ -75,27 +100,41 @@ function showPlaying() {
   else track();
 }
 
-/** The audio element gives one error for a format it does not know and for a request that failed. */
+/** @param {string} text Why there is no sound, or "". */
+function tell(text) {
+  clearTimeout(lateness);
+  writeOrHide(byId("audio-trouble"), text);
+}
+
+/** The audio element does not say why a request failed. */
 async function whySilent() {
-  const reply = await fetch(source, { headers: { Range: "bytes=0-0" }, cache: "no-store" }).catch(
-    () => undefined,
-  );
-  reply?.body?.cancel();
-  if (!reply) return `${AWAY} Press Play to try again.`;
-  if (reply.status === 404) return "The server no longer has this recording's audio.";
-  if (!reply.ok) return `The audio could not be loaded (status ${reply.status}). Press Play to try again.`;
-  return "This browser cannot play the recording's format. You can still read, search and download the transcript.";
+  try {
+    const reply = await fetch(audio.src, { headers: { Range: "bytes=0-999" } });
+    if (reply.status === 404) return "The server no longer has this recording's audio.";
+    if (!reply.ok) return `The audio could not be loaded. ${new Failure(reply.status, await reply.text()).message}`;
+    reply.body?.cancel();
+    return "The browser could not play the audio. Press Play to try again.";
+  } catch {
+    return `${AWAY} Press Play to try again.`;
+  }
 }
 
 audio.addEventListener("error", async () => {
-  const failed = source;
+  const failed = audio.src;
   showPlaying();
   const text = await whySilent();
-  if (source === failed && audio.error) writeOrHide(byId("audio-trouble"), text);
+  if (audio.src === failed && audio.error) tell(text);
 });
-audio.addEventListener("loadedmetadata", () => {
-  writeOrHide(byId("audio-trouble"), "");
-  if (position) audio.currentTime = position;
+// The server decodes a recording from its start, so the first jump far into a long one takes a while.
+audio.addEventListener("waiting", () => {
+  clearTimeout(lateness);
+  lateness = setTimeout(() => isPlaying() && tell("Waiting for the audio…"), PATIENCE_MS);
+});
+for (const type of ["playing", "pause"]) audio.addEventListener(type, () => audio.error || tell(""));
+audio.addEventListener("ended", () => {
+  if ((part + 1) * PART >= duration - 0.01) return;
+  seek((part + 1) * PART);
+  play();
 });
 // The system's media controls seek too.
 audio.addEventListener("seeked", track);

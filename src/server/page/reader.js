@@ -1,20 +1,23 @@
 // An open transcript: joins its text, the player, the timeline and the search.
 
+import { jobPath } from "./api.js";
 import { byId, typed, write } from "./dom.js";
 import { follow, setCurrent, visit } from "./follower.js";
 import { clock, count, number, percent } from "./format.js";
 import { announce } from "./messages.js";
 import * as player from "./player.js";
+import { recallPosition, rememberPosition } from "./preferences.js";
 import { Prose } from "./prose.js";
 import { chart, onScrub, showTime, showValue } from "./timeline.js";
 import { neighbour, rank } from "./transcript.js";
 
+/** @import { Job } from "./api.js" */
 /** @import { Run, Transcript } from "./transcript.js" */
 /** @typedef {1 | -1} Step */
 
 const query = typed("find", HTMLInputElement);
 
-/** @type {{ transcript: Transcript, prose: Prose } | undefined} */
+/** @type {{ id: string, transcript: Transcript, prose: Prose, remembered: number } | undefined} */
 let open;
 /** @type {Run[]} */
 let matches = [];
@@ -23,19 +26,21 @@ let chosen = -1;
 export const isReading = () => open !== undefined;
 
 /**
+ * @param {Job} job
  * @param {Transcript} transcript
- * @param {string} audio Its URL.
  */
-export function read(transcript, audio) {
+export function read({ id, updated_at }, transcript) {
   closeReader();
   byId("reading").hidden = false;
-  open = { transcript, prose: new Prose(byId("text"), transcript) };
+  const remembered = recallPosition(id);
+  open = { id, transcript, prose: new Prose(byId("text"), transcript), remembered };
   showCount("next-doubt", transcript.doubts.length, "doubtful word");
   showCount("next-gap", transcript.gaps.length, "gap");
   query.value = "";
   search();
-  player.load(audio, transcript.duration);
-  follow();
+  // Another run may have heard another track, and a browser keeps sound by its address.
+  player.load(`${jobPath(id)}/playback?${new URLSearchParams({ at: updated_at })}`, transcript.duration);
+  go(remembered < transcript.duration - 1 ? remembered : 0);
 }
 
 export function closeReader() {
@@ -171,6 +176,9 @@ function stepMatch(step) {
 player.onMove((time) => {
   setCurrent(open?.prose.elementAt(time));
   showTime(time);
+  if (open && Math.abs(time - open.remembered) > (player.isPlaying() ? 1 : 0)) {
+    rememberPosition(open.id, (open.remembered = time));
+  }
 });
 onScrub(go);
 byId("position").addEventListener("keydown", (event) => {

@@ -2,12 +2,16 @@
 
 import { explain, Failure, send } from "./api.js";
 import { byId, typed, write } from "./dom.js";
+import { pause } from "./player.js";
 import { recall, remember } from "./preferences.js";
 import { complain } from "./messages.js";
 
 const dialog = typed("sign-in", HTMLDialogElement);
 const key = typed("key", HTMLInputElement);
 const leave = byId("sign-out");
+const otherTabs = new BroadcastChannel("transcribe");
+/** Drops all that the page has read and is playing. */
+const startAfresh = () => location.replace("./");
 
 /** @type {(() => void)[]} */
 const waiting = [];
@@ -17,6 +21,8 @@ const waiting = [];
  * @returns {Promise<void>}
  */
 export function signIn() {
+  // The question hides the player's controls.
+  pause();
   if (!dialog.open) dialog.showModal();
   return new Promise((resolve) => waiting.push(resolve));
 }
@@ -38,12 +44,11 @@ export async function request(path, options) {
 
 byId("sign-in-form").addEventListener("submit", async (event) => {
   event.preventDefault();
-  write(byId("refusal"), "");
+  const password = key.value.trim();
+  write(byId("refusal"), password ? "" : "That is only spaces. Type or paste the key.");
+  if (!password) return key.select();
   try {
-    await send("/api/v1/auth/login", {
-      method: "POST",
-      body: { username: "page", password: key.value.trim() },
-    });
+    await send("api/v1/auth/login", { method: "POST", body: { username: "page", password } });
   } catch (error) {
     const wrong = error instanceof Failure && error.status === 401;
     write(byId("refusal"), wrong ? "That is not this server's key." : explain(error));
@@ -63,10 +68,12 @@ dialog.addEventListener("close", () => waiting.length && dialog.showModal());
 leave.hidden = !recall("signed-in");
 leave.addEventListener("click", async () => {
   try {
-    await send("/api/v1/auth/logout", { method: "POST" });
+    await send("api/v1/auth/logout", { method: "POST" });
   } catch (error) {
     return complain(`Could not sign out. ${explain(error)}`);
   }
   remember("signed-in", false);
-  location.replace("/");
+  otherTabs.postMessage("signed out");
+  startAfresh();
 });
+otherTabs.addEventListener("message", startAfresh);

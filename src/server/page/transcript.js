@@ -134,7 +134,7 @@ export class Transcript {
     /** @type {Run[]} */
     const matches = [];
     const needle = fold(query);
-    if (!needle) return matches;
+    if (!needle) return this.#searchPunctuation(query.trim());
     const { text, offsets } = (this.#index ??= this.#buildIndex());
     for (let at = text.indexOf(needle); at >= 0;) {
       const to = rank(offsets, at + needle.length - 1);
@@ -142,6 +142,11 @@ export class Transcript {
       at = to < offsets.length ? text.indexOf(needle, offsets[to]) : -1;
     }
     return matches;
+  }
+
+  /** @param {string} marks */
+  #searchPunctuation(marks) {
+    return this.words.flatMap(({ word }, at) => (marks && word.includes(marks) ? { from: at, to: at + 1 } : []));
   }
 
   #buildIndex() {

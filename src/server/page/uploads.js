@@ -129,7 +129,7 @@ class Upload {
       );
     if (!(await works(this.file.slice(0, 1).arrayBuffer())))
       return "The file cannot be read. It may have been moved or changed.";
-    if (!(await works(send("/health")))) return otherwise;
+    if (!(await works(send("health")))) return otherwise;
     return `The server broke off the upload. Its queue may be full, or ${size(this.file.size)} may be over its limit.`;
   }
 }

@@ -5,6 +5,7 @@ mod control;
 mod events;
 mod list;
 mod parameters;
+mod playback;
 mod results;
 mod shapes;
 mod submit;
@@ -40,6 +41,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(results::transcript))
         .routes(routes!(results::download))
         .routes(routes!(results::audio))
+        .routes(routes!(playback::playback))
         .routes(routes!(results::logs))
         .routes(routes!(results::execution))
         .routes(routes!(list::list))
