@@ -23,6 +23,7 @@ impl Store {
                 self.report(),
                 |name| name == FILE || name == "LICENSE",
                 || {
+                    self.report().notice(&format!("no installer gave {name}; trying github.com"));
                     let url = format!(
                         "https://github.com/snakers4/silero-vad/raw/v{VERSION}/src/silero_vad/data/{FILE}"
                     );

@@ -19,7 +19,11 @@ use crate::report::Report;
 /// machine's own may be too old or too new to have wheels.
 const PYTHON: &str = "3.12";
 
-/// The commands that may be installed, in the order they are tried.
+/// The commands that may lie beside this program, in the order they are tried. Our own wheel brings a pip into its
+/// environment, of which pipx and uv put only this program on the path.
+const NEIGHBOURS: [&[&str]; 3] = [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"]];
+
+/// Those that may be on the path, which come next.
 const INSTALLERS: [&[&str]; 6] =
     [&["uv"], &["pip3"], &["pip"], &["python3", "-m", "pip"], &["python", "-m", "pip"], &["py", "-m", "pip"]];
 
@@ -39,7 +43,23 @@ pub(crate) fn fetch(
     keep: impl Fn(&str) -> bool,
     otherwise: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    fetch_with(&INSTALLERS, packages, folder, report, keep, otherwise)
+    let neighbours = neighbours().unwrap_or_default();
+    let neighbours: Vec<Vec<_>> =
+        neighbours.iter().map(|words| words.iter().map(String::as_str).collect()).collect();
+    let installers: Vec<_> = neighbours.iter().map(Vec::as_slice).chain(INSTALLERS).collect();
+    fetch_with(&installers, packages, folder, report, keep, otherwise)
+}
+
+/// [`NEIGHBOURS`], each with its whole path. This program may have been started through a link.
+fn neighbours() -> Option<Vec<Vec<String>>> {
+    let program = std::env::current_exe().ok()?.canonicalize().ok()?;
+    // Windows' canonical paths have a prefix that Python does not expect.
+    let program = program.to_str().map(|path| Path::new(path.strip_prefix(r"\\?\").unwrap_or(path)))?;
+    let placed = |words: &[&str]| {
+        let command = program.with_file_name(words[0]).display().to_string();
+        [command].into_iter().chain(words[1..].iter().map(|&word| word.to_owned())).collect()
+    };
+    Some(NEIGHBOURS.map(placed).into())
 }
 
 pub(super) fn fetch_with(

@@ -13,11 +13,13 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from harness import CLIP, ROOT, TINY, WAV2VEC2, environment, transcribe
+from harness import BINARY, CLIP, ROOT, TINY, WAV2VEC2, environment, transcribe
 
 TARGET = os.environ.get("CARGO_TARGET_DIR", ROOT / "target")
 BUILD_FLAGS = shlex.split(os.environ.get("INSTALL_BUILD_FLAGS", "--profile release"))
 MATURIN, PIPX, UV = "maturin==1.17.3", "pipx==1.21.8", "uv==0.14.0"
+# What the program says before it does without pip and uv.
+OTHER_WAY = "trying github.com"
 
 
 def run(*command, **options):
@@ -34,6 +36,22 @@ def test_bash_completes_commands_and_flags():
 
     assert completed("wor") == ["worker"] and completed("serve", "--data") == ["--data-dir"]
     assert all("data-dir" in transcribe("completions", shell).stdout for shell in ["zsh", "fish"])
+
+
+def test_the_pip_of_the_programs_own_environment_is_found_through_a_link(tmp_path):
+    """As pipx and uv lay it out: only a link to the program is on the path."""
+    for folder in "environment", "path":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "path/transcribe").symlink_to(shutil.copy(BINARY, tmp_path / "environment"))
+    python = tmp_path / "environment/python"
+    python.write_text('#!/bin/sh\n[ "$3" = --version ] && exit\necho "no index for $2 $3" >&2\nexit 1\n')
+    python.chmod(0o755)
+    # With a proxy that cannot be understood, no request is made.
+    settings = {"https_proxy": "none://", "no_proxy": "", "NO_PROXY": "", "ORT_DYLIB_PATH": ""}
+    settings |= {"PATH": str(tmp_path / "path"), "TRANSCRIBE_CACHE": tmp_path / "cache"}
+    said = transcribe(CLIP, "--model", TINY, binary="transcribe", env=settings, check=False).stderr
+    (tmp_path / "environment/transcribe").unlink()
+    assert f'{python} -m pip said "no index for pip install"' in said and OTHER_WAY in said
 
 
 @pytest.mark.slow
@@ -59,11 +77,18 @@ def unpacked_packages(folder):
 
 
 def hears_the_clip(command, folder, settings=None):
-    """Runs an installed program in an empty folder and with empty caches, so it must fetch all it needs."""
+    """Runs an installed program in an empty folder and with empty caches, so it must fetch all it needs.
+
+    The library and the detector must come through pip or uv.
+    """
     (folder / "empty").mkdir()
     caches = {"TRANSCRIBE_CACHE": str(folder / "cache"), "XDG_CACHE_HOME": str(folder / "other-caches")}
     command = [*command, shutil.copy(CLIP, folder), "--model", WAV2VEC2]
-    heard = run(*command, cwd=folder / "empty", env=environment(caches | (settings or {}))).lower().split()
+    settings = environment(caches | {"ORT_DYLIB_PATH": ""} | (settings or {}))
+    done = subprocess.run(command, capture_output=True, text=True, cwd=folder / "empty", env=settings)
+    assert done.returncode == 0 and OTHER_WAY not in done.stderr, done.stderr
+    assert "fetching ONNX Runtime" in done.stderr and "fetching the speech detector" in done.stderr
+    heard = done.stdout.lower().split()
     said = (ROOT / "assets/check.txt").read_text().lower().split()
     shutil.rmtree(folder / "cache")
     return len(set(heard) & set(said)) > len(set(said)) / 2

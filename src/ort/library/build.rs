@@ -176,6 +176,7 @@ impl Build {
                 )));
             }
         };
+        store.report().notice(&format!("no installer gave {}; trying github.com", self.name));
         let Self { version, archive, .. } = self;
         let name = format!("onnxruntime-{platform}{archive}-{version}.{extension}");
         let url = format!("https://github.com/microsoft/onnxruntime/releases/download/v{version}/{name}");
