@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::console::Console;
+use super::console::{Console, ConsoleArgs};
 use super::decide::path;
 use crate::error::{ErrorKind, Result};
 use crate::jobs::{self, BackedUp, Imported};
+use crate::report::Report;
 
 #[derive(Args)]
 pub(super) struct DataDir {
@@ -31,17 +32,27 @@ pub(super) struct Backup {
     destination: PathBuf,
     #[command(flatten)]
     data: DataDir,
+    #[command(flatten)]
+    console: ConsoleArgs,
 }
 
 impl Backup {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let BackedUp { jobs, silent, copied, removed } =
+        self.console.apply(console);
+        let BackedUp { jobs, recordings, removed } =
             jobs::backup(&self.data.path()?, &self.destination, console)?;
-        let destination = self.destination.display();
-        console.line(&format!(
-            "backed up to {destination}. Jobs: {jobs}, {silent} without audio. Recordings: {copied} copied, {removed} removed"
+        let (destination, absent, copied) =
+            (self.destination.display(), recordings.absent, recordings.copied);
+        console.notice(&format!(
+            "backed up to {destination}. Jobs: {jobs}, {absent} without audio. Recordings: {copied} copied, {removed} removed"
         ));
-        Ok(())
+        match recordings.faulty {
+            0 => Ok(()),
+            faulty => Err(ErrorKind::Input.error(format_args!(
+                "the backup is finished but for recordings that are missing or damaged ({faulty}). Every backup \
+                 will say so until a good copy of each is put in its place, or its job is deleted"
+            ))),
+        }
     }
 }
 
@@ -52,19 +63,22 @@ pub(super) struct ImportScriberr {
     scriberr: PathBuf,
     #[command(flatten)]
     data: DataDir,
+    #[command(flatten)]
+    console: ConsoleArgs,
 }
 
 impl ImportScriberr {
     pub fn run(&self, console: &Console) -> Result<()> {
+        self.console.apply(console);
         let data = self.data.path()?;
         let Imported { new, updated, known, failed, left } = jobs::import(&self.scriberr, &data, console)?;
         let data = data.display();
-        console.line(&format!(
+        console.notice(&format!(
             "imported into {data}. Jobs: {new} new, {updated} updated, {known} imported before"
         ));
         if !left.is_empty() {
             let left: Vec<_> = left.iter().map(|(count, what)| format!("{what} ({count})")).collect();
-            console.line(&format!("only Scriberr has its {}", left.join(", ")));
+            console.notice(&format!("only Scriberr has its {}", left.join(", ")));
         }
         match failed {
             0 => Ok(()),

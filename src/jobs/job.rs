@@ -97,6 +97,9 @@ pub(crate) struct Job {
     /// Its `updated_at` as it came from Scriberr, until it is started here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Micros>,
+    /// Whether it was imported with no audio, and has been given none since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub came_without_audio: bool,
     /// Whether its audio was removed for its age. Any other that is absent has been lost.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub audio_expired: bool,
@@ -200,6 +203,7 @@ impl Job {
             execution: None,
             stalls: Stalls::default(),
             imported: None,
+            came_without_audio: false,
             audio_expired: false,
             audio_path: PathBuf::new(),
             progress: 0.0,

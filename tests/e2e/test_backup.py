@@ -24,8 +24,8 @@ def copy(tmp_path):
     return tmp_path / "copy"
 
 
-def backup(data, destination, status=0):
-    done = transcribe("backup", destination, "--data-dir", data, check=False)
+def backup(data, destination, *flags, status=0):
+    done = transcribe("backup", destination, "--data-dir", data, *flags, check=False)
     assert done.returncode == status, done.stderr
     return done.stderr
 
@@ -41,6 +41,12 @@ def jobs_in(folder):
 
 def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def change(data, id, record):
+    """Sets a job's record to an SQL expression."""
+    with closing(sqlite3.connect(data / "jobs.sqlite")) as database, database:
+        database.execute(f"UPDATE jobs SET record = {record} WHERE id = ?", [id])
 
 
 def test_a_backup_is_served_as_the_original_and_follows_its_deletions(start, server, copy):
@@ -85,7 +91,7 @@ def test_each_backup_is_whole_though_jobs_come_and_go(server, copy):
 
 def test_a_job_deleted_during_a_backup_is_left_out_and_a_killed_backup_is_not_there(server, copy):
     """A pipe in place of the first recording holds the backup up after it has copied the database."""
-    first, deleted, moving, lost = (server.upload(b"sound", route="upload")["id"] for _ in range(4))
+    first, deleted, expired, moving, lost = (server.upload(b"sound", route="upload")["id"] for _ in range(5))
     audio = server.data / "audio"
     (audio / f"{moving}.bin").rename(server.data / "incoming" / moving)
     (audio / f"{lost}.bin").unlink()
@@ -101,13 +107,75 @@ def test_a_job_deleted_during_a_backup_is_left_out_and_a_killed_backup_is_not_th
                     process.wait()
                 else:
                     assert server.http.delete(f"{JOBS}/{deleted}").status_code == 200
+                    (audio / f"{expired}.bin").unlink()
+                    change(server.data, expired, "json_set(record, '$.audio_expired', json('true'))")
             said = process.communicate()[1]
         assert copy.exists() != is_killed
-    assert "Jobs: 3, 1 without audio" in said
+    assert process.returncode == 1 and f"{lost}.bin is missing, and the backup has no copy" in said
+    assert "Jobs: 4, 2 without audio" in said and "missing or damaged (1)" in said
     assert {file.stem for file in copy.glob("audio/*")} == {first, moving}
     assert not os.listdir(copy / "incoming") and not copy.with_suffix(".partial").exists()
     with closing(sqlite3.connect(copy / "jobs.sqlite")) as database:
         assert database.execute("SELECT id FROM jobs WHERE deleted_at").fetchall() == [(deleted,)]
+        assert database.execute("SELECT id FROM jobs WHERE record ->> 'audio_expired'").fetchall() == [
+            (expired,)
+        ]
+
+
+def test_a_recording_that_is_lost_or_damaged_stays_in_the_backup_and_is_warned_of(server, copy, tmp_path):
+    lost, cut, unreadable = (server.upload(b"sound", route="upload")["id"] for _ in range(3))
+    backup(server.data, copy)
+    good, audio = contents(copy / "audio"), server.data / "audio"
+
+    audio.rename(tmp_path / "unmounted")
+    audio.mkdir()
+    assert backup(server.data, copy, status=1).count("is missing, and the backup keeps its copy") == 3
+    assert contents(copy / "audio") == good
+    (tmp_path / "unmounted").rename(audio)
+
+    (audio / f"{lost}.bin").unlink()
+    (audio / f"{cut}.bin").write_bytes(b"")
+    (audio / f"{unreadable}.bin").unlink()
+    (audio / f"{unreadable}.bin").symlink_to(f"{unreadable}.bin")
+    later = server.upload(b"later", route="upload")["id"]
+    for _ in range(2):
+        said = backup(server.data, copy, status=1)
+        assert f"{cut}.bin has 0 bytes" in said and f"job {unreadable}: cannot read" in said
+        assert "missing or damaged (3)" in said and "or its job is deleted" in said
+        assert contents(copy / "audio") == good | {copy / f"audio/{later}.bin": b"later"}
+        assert jobs_in(copy) == {lost, cut, unreadable, later}
+
+    shutil.copy(copy / f"audio/{cut}.bin", audio)
+    for id in [lost, unreadable]:
+        assert server.http.delete(f"{JOBS}/{id}").status_code == 200
+    assert backup(server.data, copy, "--quiet") == "" and jobs_in(copy) == {cut, later}
+
+
+def test_audio_that_expires_and_short_lived_jobs_leave_the_backup(start, server, copy):
+    old, quick = (server.upload(route="upload")["id"] for _ in range(2))
+    server.stop(signal.SIGTERM)
+    change(server.data, old, "json_set(record, '$.created_at', 1, '$.updated_at', 1)")
+    change(server.data, quick, "json_set(record, '$.kind', 'quick', '$.created_at', 1)")
+    assert "2 copied" in backup(server.data, copy)
+    expiring = start.server("--model", TINY, "--keep-audio-days", 1)
+    until(lambda: not os.listdir(expiring.data / "audio"), "the expiry")
+    assert "Jobs: 1, 1 without audio. Recordings: 0 copied, 2 removed" in backup(expiring.data, copy)
+    assert not os.listdir(copy / "audio")
+
+
+def test_a_damaged_row_neither_blocks_a_backup_nor_costs_its_recording(server, copy):
+    kindless, misnamed = (server.upload(route="upload")["id"] for _ in range(2))
+    server.stop(signal.SIGTERM)
+    backup(server.data, copy)
+    change(server.data, kindless, "json_remove(record, '$.kind')")
+    backup(server.data, copy)
+    change(server.data, misnamed, "json_set(record, '$.extension', 'other')")
+    assert f"{misnamed}.other is missing" in backup(server.data, copy, status=1)
+    assert jobs_in(copy) == {kindless, misnamed}
+
+    with closing(sqlite3.connect(server.data / "jobs.sqlite")) as database, database:
+        database.execute("DELETE FROM jobs WHERE id = ?", [kindless])
+    assert "never had" in backup(server.data, copy, status=2)
 
 
 def test_nothing_but_this_servers_backup_is_written_over(start, server, copy, tmp_path):

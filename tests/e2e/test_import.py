@@ -209,6 +209,67 @@ def test_tracks_are_mixed_unless_scriberr_merged_them(scriberr, run, tmp_path):
     assert np.array_equal(heard, np.pad(tone, (0, 24_000)) + np.pad(tone, (24_000, 0)))
 
 
+def test_a_track_that_will_not_decode_is_as_one_that_is_missing(scriberr, run, start):
+    partly, wholly = (scriberr.job(audio=False, audio_path="") for _ in range(2))
+    shutil.copy(CLIP, scriberr.root / "uploads/good.ogg")
+    (scriberr.root / "uploads/bad.wav").write_bytes(b"")
+    tracks = [
+        (partly, "good.ogg", 0),
+        (partly, "bad.wav", 0),
+        (partly, "good.ogg", 1e9),
+        (wholly, "bad.wav", 0),
+    ]
+    for id, name, offset in tracks:
+        scriberr.insert("multi_track_files", transcription_job_id=id, file_path=name, offset=offset)
+        scriberr.insert(
+            "speaker_mappings", transcription_job_id=id, original_speaker="SPEAKER_00", custom_name="Ann"
+        )
+    assert "only 1 of its 3 tracks" in run()
+    assert "0 new, 0 updated, 2 imported before" in run()
+    server = start.server("--model", TINY)
+    assert {id: job["has_audio"] for id, job in listed(server).items()} == {partly: True, wholly: False}
+    assert all(text_of(server, id).startswith("Ann: Good morning.") for id in [partly, wholly])
+
+
+def test_lost_audio_is_brought_again_but_not_expired_audio_and_neither_fails_a_backup(
+    scriberr, run, start, tmp_path
+):
+    data = tmp_path / "data"
+    expired = [scriberr.job(), scriberr.job(status="pending", transcript=None)]
+    run()
+    server = start.server("--model", TINY, "--keep-audio-days", 1)
+    until(lambda: not os.listdir(data / "audio"), "the expiry")
+    server.stop(signal.SIGTERM)
+    lost, silent = scriberr.job(), scriberr.job(audio=False, status="pending", transcript=None)
+    run()
+    (data / f"audio/{lost}.ogg").unlink()
+    for id in [expired[1], silent]:
+        scriberr.finish(id)
+    assert "0 new, 3 updated, 1 imported before" in run()
+    assert "0 new, 0 updated, 4 imported before" in run()
+    assert os.listdir(data / "audio") == [f"{lost}.ogg"]
+    assert "Jobs: 4, 3 without audio" in transcribe("backup", tmp_path / "copy", "--data-dir", data).stderr
+
+
+def test_a_database_that_is_named_makes_only_scriberrs_own_folders_scriberrs(scriberr, run):
+    home, database = scriberr.root, scriberr.root / "scriberr.db"
+    (home / "private.txt").write_text("not Scriberr's")
+    id = scriberr.job()
+    scriberr.job(audio=False, audio_path="/app/data/private.txt")
+    assert "outside it" in run(database, home / "uploads/ours", status=2)
+    assert "2 new" in run(database, home / ".local/share/transcribe")
+    assert os.listdir(home / ".local/share/transcribe/audio") == [f"{id}.ogg"]
+
+
+def test_quiet_leaves_only_warnings(scriberr, tmp_path):
+    scriberr.insert("notes", transcription_id=scriberr.job(), content="Ring back")
+    silent = scriberr.job(audio=False)
+    [line] = transcribe(
+        "import-scriberr", scriberr.root, "--data-dir", tmp_path / "data", "-q"
+    ).stderr.splitlines()
+    assert line.startswith(f"warning: job {silent}: its audio was not found")
+
+
 def test_the_first_releases_database_is_read_under_any_name(run, tmp_path):
     old = Scriberr(tmp_path / "old", FIRST_RELEASE)
     old.job()

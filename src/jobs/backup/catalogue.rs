@@ -1,16 +1,17 @@
 //! What a backup needs of a job database. Unlike a server it never upgrades one, since an older release may be running on
 //! it, and it reads no more of a row than it must, so that a damaged one is copied like any other.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OpenFlags, Params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params};
 
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::jobs::folder::is_id;
 use crate::jobs::job::{Job, Kind, Micros, Status};
-use crate::jobs::schema::VERSION;
+use crate::jobs::schema::{VERSION, padded};
 
 /// How long a read waits for a server's write.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -20,14 +21,22 @@ pub(super) struct Catalogue(Connection);
 /// What has become of a job.
 pub(super) enum Fate {
     Kept,
+    AudioExpired,
     /// With the record that it left, if any.
     Deleted(Option<String>),
 }
 
-/// What names a job's audio.
+/// What a job's record says of its audio.
 pub(super) struct Recorded {
     pub id: String,
     pub extension: String,
+    pub audio_expired: bool,
+    pub came_without_audio: bool,
+}
+
+/// SQL for a field of the record, which is null if the record is damaged.
+fn field(name: &str) -> String {
+    format!("CASE WHEN json_valid(record) THEN record ->> '{name}' END")
 }
 
 fn failed(cause: rusqlite::Error) -> Error {
@@ -68,16 +77,25 @@ impl Catalogue {
     /// Every job whose id is safe in a path, as all are that a server gave. A damaged record's extension is taken from
     /// its file's name, as the server takes it.
     pub fn recordings(&self) -> Result<Vec<Recorded>> {
-        let sql = "SELECT id, CASE WHEN json_valid(record) THEN record ->> 'extension' END, file_name
-                   FROM jobs WHERE deleted_at IS NULL ORDER BY rowid";
+        let [extension, expired, without] = ["extension", "audio_expired", "came_without_audio"].map(field);
+        let sql = format!(
+            "SELECT id, {extension}, file_name, {expired} IS 1, {without} IS 1
+             FROM jobs WHERE deleted_at IS NULL ORDER BY rowid"
+        );
         let read = |row: &rusqlite::Row| {
             let text = |column| row.get::<_, String>(column).ok();
             let name =
                 text(1).map(|extension| format!(".{extension}")).or_else(|| text(2)).unwrap_or_default();
             let Job { extension, .. } = Job::new(Kind::Kept, Status::Uploaded, &name);
-            Ok(text(0).filter(|id| is_id(id)).map(|id| Recorded { id, extension }))
+            let (audio_expired, came_without_audio) = (row.get(3)?, row.get(4)?);
+            Ok(text(0).filter(|id| is_id(id)).map(|id| Recorded {
+                id,
+                extension,
+                audio_expired,
+                came_without_audio,
+            }))
         };
-        let mut statement = self.0.prepare(sql).map_err(failed)?;
+        let mut statement = self.0.prepare(&sql).map_err(failed)?;
         statement
             .query_map([], read)
             .and_then(|rows| rows.filter_map(|row| row.transpose()).collect())
@@ -85,11 +103,24 @@ impl Catalogue {
     }
 
     pub fn fate(&self, id: &str) -> Result<Fate> {
-        let sql = "SELECT CASE WHEN deleted_at IS NOT NULL THEN record END FROM jobs WHERE id = ?1";
-        Ok(match self.column::<Option<String>>(sql, [id])?.pop() {
-            Some(None) => Fate::Kept,
-            row => Fate::Deleted(row.flatten()),
+        let expired = field("audio_expired");
+        let sql = format!(
+            "SELECT CASE WHEN deleted_at IS NOT NULL THEN record END, {expired} IS 1 FROM jobs WHERE id = ?1"
+        );
+        let row = self.0.query_row(&sql, [id], |row| Ok((row.get(0)?, row.get(1)?)));
+        Ok(match row.optional().map_err(failed)? {
+            Some((None, false)) => Fate::Kept,
+            Some((None, true)) => Fate::AudioExpired,
+            Some((tombstone, _)) => Fate::Deleted(tombstone),
+            None => Fate::Deleted(None),
         })
+    }
+
+    /// Repeats in this copy an expiry that the server has recorded since.
+    pub fn expire_audio(&self, id: &str) -> Result<()> {
+        let sql = "UPDATE jobs SET record = ?2 || json_set(record, '$.audio_expired', json('true'))
+                   WHERE id = ?1 AND json_valid(record)";
+        self.execute(sql, [id, &padded("")])
     }
 
     /// Repeats in this copy a deletion that the server has made since.
@@ -101,9 +132,20 @@ impl Catalogue {
         })
     }
 
-    /// The ids of the jobs that are kept until they are deleted, whether or not they have been.
-    pub fn lasting(&self) -> Result<Vec<String>> {
-        self.column("SELECT id FROM jobs WHERE kind = 'kept'", [])
+    /// The ids of all rows, whatever state their records are in.
+    pub fn ids(&self) -> Result<HashSet<String>> {
+        self.ids_where("TRUE")
+    }
+
+    /// The ids of the jobs that are kept until they are deleted, whether or not they have been. The server takes one
+    /// whose kind is damaged for such a job.
+    pub fn lasting(&self) -> Result<HashSet<String>> {
+        self.ids_where("kind IS NOT 'quick' AND kind IS NOT 'request'")
+    }
+
+    fn ids_where(&self, condition: &str) -> Result<HashSet<String>> {
+        let sql = format!("SELECT CAST(id AS BLOB) FROM jobs WHERE id IS NOT NULL AND {condition}");
+        Ok(self.column(&sql, [])?.into_iter().filter_map(|id| String::from_utf8(id).ok()).collect())
     }
 
     pub fn count(&self) -> Result<usize> {

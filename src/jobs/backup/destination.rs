@@ -43,7 +43,7 @@ pub(super) struct Destination {
     root: PathBuf,
     mark: Mark,
     /// The lasting jobs of the earlier backup.
-    earlier: Vec<String>,
+    earlier: HashSet<String>,
 }
 
 fn refusal(path: &Path, why: &str) -> Error {
@@ -65,7 +65,7 @@ impl Destination {
         }
         let mark = claim(&root)?;
         let folder = open_folder(&root, "name another folder for the backup")?;
-        let mut earlier = Vec::new();
+        let mut earlier = HashSet::new();
         if folder.database().exists() {
             let read = || {
                 let catalogue = Catalogue::open(&folder.database())?;
@@ -88,20 +88,22 @@ impl Destination {
     /// Refuses to drop a job that the new database has never had: it would have a tombstone. So the earlier backup is of
     /// another server, or this one has lost its data, which is when that backup is needed.
     pub fn check_descent(&self, new: &Catalogue) -> Result<()> {
-        let known: HashSet<_> = new.lasting()?.into_iter().collect();
-        if self.earlier.iter().all(|id| known.contains(id)) {
+        if self.earlier.is_subset(&new.ids()?) {
             return Ok(());
         }
         Err(refusal(&self.path, "holds jobs that the data folder has never had"))
     }
 
-    /// Puts the new database in place, and then removes all recordings but the `kept`. Gives how many that was.
-    pub fn finish(
-        self,
-        database: &Incoming,
-        latest_change: Micros,
-        kept: &HashSet<PathBuf>,
-    ) -> Result<usize> {
+    /// Puts the new database in place, and then removes the recordings that it does not want. Gives how many that was.
+    ///
+    /// Those are the recordings of jobs that are deleted or whose audio has expired, and of jobs that have no row, which
+    /// [`Self::check_descent`] has shown to be short-lived. They go by id, since a record's extension may be damaged.
+    pub fn finish(self, new: Catalogue, database: &Incoming) -> Result<usize> {
+        let recordings = new.recordings()?.into_iter();
+        let wanted: HashSet<_> = recordings.filter(|it| !it.audio_expired).map(|it| it.id).collect();
+        let latest_change = new.latest_change()?;
+        drop(new);
+
         let Self { folder, path, root, mark, .. } = self;
         let (audio, target) = (folder.layout().recordings(), folder.database());
         sync_folder(&audio);
@@ -113,8 +115,10 @@ impl Destination {
         fs::rename(&database.path, &target).map_err(cannot_write(&target))?;
         sync_folder(&root);
 
-        let is_ours = |file: &Path| file.file_stem().and_then(|stem| stem.to_str()).is_some_and(is_id);
-        let removed = remove_files(&audio, |file| is_ours(file) && !kept.contains(file))?;
+        let is_unwanted = |id: &str| is_id(id) && !wanted.contains(id);
+        let removed = remove_files(&audio, |file| {
+            file.file_stem().and_then(|stem| stem.to_str()).is_some_and(is_unwanted)
+        })?;
         // A server that was tried on the backup may have made some.
         folder.discard_checkpoints(|_| true);
         // Windows does not rename a folder with an open file in it.

@@ -2,19 +2,16 @@
 //! table that is absent reads as empty, and a column as null.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::{Connection, Params};
 
 use super::row::Row;
-use crate::atomic::folder_of;
 use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::copy::cannot_read;
 use crate::jobs::folder::{DataFolder, Incoming};
 use crate::jobs::job::Execution;
 use crate::jobs::snapshot;
 
-const FILE: &str = "scriberr.db";
 const JOBS: &str = "transcription_jobs";
 /// Where the rewrite that is to be Scriberr 2 keeps its jobs.
 const LATER_JOBS: &str = "transcriptions";
@@ -25,19 +22,6 @@ const LEFT_BEHIND: [(&str, &str); 4] = [
     ("summaries", "summaries"),
     ("transcription_profiles", "profiles"),
 ];
-
-/// Scriberr's data folder and its database, from the path of either or of the folder that Scriberr runs in.
-pub(super) fn find(path: &Path) -> Result<(PathBuf, PathBuf)> {
-    path.metadata().map_err(cannot_read(path))?;
-    let places = [path.to_owned(), path.join(FILE), path.join("data").join(FILE)];
-    let file = places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
-        let path = path.display();
-        ErrorKind::Input.error(format_args!(
-            "no {FILE} can be read in {path}: name Scriberr's data folder or its database"
-        ))
-    })?;
-    Ok((folder_of(&file).to_owned(), file))
-}
 
 pub(super) struct History {
     connection: Connection,

@@ -5,6 +5,8 @@
 
 mod audio;
 mod history;
+mod mix;
+mod origin;
 mod parameters;
 mod row;
 #[cfg(test)]
@@ -15,8 +17,9 @@ use std::path::Path;
 
 use self::audio::Audio;
 use self::history::History;
+use self::origin::Origin;
 use self::row::Row;
-use super::copy::{check_room, is_within, open_folder};
+use super::copy::{check_room, open_folder};
 use super::database::Database;
 use super::folder::{DataFolder, Incoming, is_id};
 use super::job::{Blame, Job, Kind, Status};
@@ -26,7 +29,7 @@ use crate::error::{ErrorKind, Result};
 use crate::report::Report;
 use crate::transcript::Transcript;
 
-const NO_AUDIO: &str = "its audio was not found in Scriberr's folder";
+const NO_AUDIO: &str = "its audio was not found in Scriberr's folder, or could not be decoded";
 const UNFINISHED: &str = "Scriberr had no transcript of it yet; start it to get one";
 /// What Scriberr puts before the cause of a failure, as our routes will again.
 const FAILED: &str = "single-track processing failed: transcription failed: ";
@@ -47,18 +50,14 @@ pub(crate) struct Imported {
 /// Imports the Scriberr whose data is at `scriberr` into the folder `data`, on which no server may be running. A job that
 /// cannot be read is warned of and counted. Only trouble with `data` ends the import.
 pub(crate) fn import(scriberr: &Path, data: &Path, report: &dyn Report) -> Result<Imported> {
-    let (root, file) = history::find(scriberr)?;
-    if is_within(data, &root) {
-        let root = root.display();
-        return Err(
-            ErrorKind::Setting.error(format_args!("{root} is Scriberr's: name a --data-dir outside it"))
-        );
-    }
+    let origin = Origin::find(scriberr)?;
+    origin.check_apart(data)?;
     let folder = open_folder(data, "stop it for the import")?;
     let database = Database::open(&folder.database())?;
     mend_files(&folder, &database)?;
-    let history = History::open(&file, &folder)?;
-    let importer = Importer { root: &root, history: &history, folder: &folder, database: &database, report };
+    let history = History::open(&origin.database, &folder)?;
+    let importer =
+        Importer { origin: &origin, history: &history, folder: &folder, database: &database, report };
     let mut tally = Imported { left: history.left_behind(), ..Imported::default() };
     let ids = history.ids()?;
     for (done, id) in ids.iter().enumerate() {
@@ -79,8 +78,7 @@ pub(crate) fn import(scriberr: &Path, data: &Path, report: &dyn Report) -> Resul
 }
 
 struct Importer<'a> {
-    /// Scriberr's data folder.
-    root: &'a Path,
+    origin: &'a Origin,
     history: &'a History,
     folder: &'a DataFolder,
     database: &'a Database,
@@ -90,7 +88,7 @@ struct Importer<'a> {
 impl Importer<'_> {
     fn bring(&self, id: &str, tally: &mut Imported) -> Result<()> {
         let earlier = self.database.row(id)?;
-        if earlier.as_ref().is_some_and(|ours| !may_gain(ours)) {
+        if earlier.as_ref().is_some_and(|ours| !self.may_gain(ours)) {
             tally.known += 1;
             return Ok(());
         }
@@ -103,13 +101,13 @@ impl Importer<'_> {
         if !is_id(id) {
             return Err(ErrorKind::Input.error("its id is not a UUID"));
         }
-        let audio = Audio::find(self.root, id, &row, &self.history.tracks(id)?)?;
+        let audio = Audio::find(self.origin, id, &row, &self.history.tracks(id)?)?;
         match earlier {
             None => self.add(id, &row, audio).map(|()| tally.new += 1),
             Some(ours) if ours.status != Status::Completed && row.time("updated_at") > ours.imported => {
                 self.replace(ours, &row, audio).map(|()| tally.updated += 1)
             }
-            Some(ours) if lacks_audio(&ours) && audio.is_some() => {
+            Some(ours) if self.lacks_audio(&ours) && audio.is_some() => {
                 self.add_audio(ours, audio).map(|()| tally.updated += 1)
             }
             Some(_) => {
@@ -117,6 +115,16 @@ impl Importer<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// Whether an import may still add to this job: nothing has been done to it here, and it lacks something.
+    fn may_gain(&self, job: &Job) -> bool {
+        job.imported == Some(job.updated_at) && (job.status != Status::Completed || self.lacks_audio(job))
+    }
+
+    /// Whether it came without any, or has lost it. Audio that has expired here is not brought back.
+    fn lacks_audio(&self, job: &Job) -> bool {
+        !job.audio_expired && !self.folder.audio(job).exists()
     }
 
     fn add(&self, id: &str, row: &Row, audio: Option<Audio>) -> Result<()> {
@@ -128,11 +136,19 @@ impl Importer<'_> {
 
     /// For a job that Scriberr has worked on since it was imported.
     fn replace(&self, ours: Job, row: &Row, audio: Option<Audio>) -> Result<()> {
-        if lacks_audio(&ours) {
+        if self.lacks_audio(&ours) && audio.is_some() {
             return self.add(&ours.id, row, audio);
         }
-        let Job { file_name, extension, lane, duration, .. } = ours;
-        let mut job = Job { file_name, extension, lane, duration, ..self.described(&ours.id, row)? };
+        let mut job = Job {
+            file_name: ours.file_name,
+            extension: ours.extension,
+            lane: ours.lane,
+            duration: ours.duration,
+            came_without_audio: ours.came_without_audio,
+            audio_expired: ours.audio_expired,
+            ..self.described(&ours.id, row)?
+        };
+        job.notices.extend(job.came_without_audio.then(|| NO_AUDIO.to_owned()));
         let transcript = self.conclude(&mut job, row)?;
         self.store(job, transcript.as_ref(), None)
     }
@@ -172,6 +188,7 @@ impl Importer<'_> {
 
     /// Puts the audio in `incoming`, and what follows from it in the job.
     fn fetch(&self, job: &mut Job, audio: Option<Audio>) -> Result<Option<Incoming>> {
+        job.came_without_audio = audio.is_none();
         let Some(audio) = audio else {
             job.notices.push(NO_AUDIO.to_owned());
             return Ok(None);
@@ -179,7 +196,10 @@ impl Importer<'_> {
         let Job { file_name, extension, .. } = Job::new(job.kind, job.status, &audio.name());
         (job.file_name, job.extension) = (file_name, extension);
         let incoming = self.folder.incoming(job.id.clone());
-        job.notices.extend(audio.write(self.folder, &incoming)?);
+        let notices = audio.write(self.folder, &incoming)?;
+        // Audio that was lost here may have brought the same ones before.
+        job.notices.retain(|notice| !notices.contains(notice));
+        job.notices.extend(notices);
         self.folder.make_durable(&incoming)?;
         let length =
             Source::open(&incoming.path).and_then(|it| it.with_extension(&job.extension).duration_hint());
@@ -232,14 +252,4 @@ impl Importer<'_> {
             .for_each(|notice| self.report.warning(&format!("job {}{title}: {notice}", job.id)));
         Ok(())
     }
-}
-
-/// Whether an import may still add to this job: nothing has been done to it here, and it lacks something.
-fn may_gain(job: &Job) -> bool {
-    job.imported == Some(job.updated_at) && (job.status != Status::Completed || lacks_audio(job))
-}
-
-/// Whether it came without any. Audio that has expired here is not brought back.
-fn lacks_audio(job: &Job) -> bool {
-    job.notices.iter().any(|notice| notice == NO_AUDIO)
 }
