@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Params, params};
 
+use super::contention::BUSY_TIMEOUT;
 use super::job::{Job, Kind, Micros, Status, now};
 use super::salvage::salvage;
 use super::schema::{self, padded};
@@ -55,6 +56,27 @@ impl Database {
     /// holds deleted words.
     pub fn leave_write_ahead_log(&self) {
         let _ = schema::leave_write_ahead_log(&self.0);
+    }
+
+    /// From now on a change soon fails if another program is reading, and whoever makes it does the waiting.
+    pub fn stop_waiting(&self) -> Result<()> {
+        self.0.busy_timeout(BUSY_TIMEOUT).map_err(failed)
+    }
+
+    /// Begins a change and takes it back, which syncs nothing.
+    pub fn try_writing(&self) -> Result<()> {
+        let transaction = self.0.unchecked_transaction().map_err(failed)?;
+        self.0.pragma_update(None, "application_id", 0).and_then(|()| transaction.rollback()).map_err(failed)
+    }
+
+    /// Gives up to so many free pages back to the file system. False if there were none.
+    pub fn shrink(&self, pages: u32) -> Result<bool> {
+        let free = || Result::Ok(self.column::<i64>("PRAGMA freelist_count", [])?[0]);
+        let before = free()?;
+        if before > 0 {
+            self.0.pragma(None, "incremental_vacuum", pages, |_| Ok(())).map_err(failed)?;
+        }
+        Ok(free()? < before)
     }
 
     /// Does all of `work` or none of it.
@@ -195,9 +217,11 @@ impl Database {
         Ok((record.unwrap_or(0), size("SELECT octet_length(json) FROM transcripts WHERE job = ?1")?))
     }
 
-    /// In bytes.
-    pub fn largest_transcript(&self) -> Result<u64> {
-        let sql = "SELECT coalesce(max(octet_length(json)), 0) FROM transcripts";
+    /// No job's record, transcript and webhook have more bytes than this.
+    pub fn largest_job(&self) -> Result<u64> {
+        let sql = "SELECT (SELECT coalesce(max(octet_length(record)), 0) FROM jobs)
+                        + (SELECT coalesce(max(octet_length(json)), 0) FROM transcripts)
+                        + (SELECT coalesce(max(octet_length(body)), 0) FROM webhooks)";
         Ok(self.column::<i64>(sql, [])?[0] as u64)
     }
 
@@ -219,11 +243,17 @@ impl Database {
     }
 
     pub fn add_webhook(&self, Webhook { url, body }: &Webhook) -> Result<()> {
-        self.execute("INSERT INTO webhooks (url, body) VALUES (?1, ?2)", [url, &padded(body)])
+        // SQLite would reuse the id of one that was deleted in mid-delivery, whose sender would then settle this one.
+        let sql = "INSERT INTO webhooks (id, url, body) SELECT max(?1, coalesce(max(id) + 1, 0)), ?2, ?3 FROM webhooks";
+        self.execute(sql, params![now(), url, padded(body)])
     }
 
     /// Takes the webhook that is most overdue. It is not due again until it is put off, or until a restart.
     pub fn take_webhook(&self) -> Result<Option<Delivery>> {
+        // Even a write that changes nothing would wait for other programs.
+        if self.column::<i64>("SELECT id FROM webhooks WHERE due_at <= ?1 LIMIT 1", [now()])?.is_empty() {
+            return Ok(None);
+        }
         let sql = "UPDATE webhooks SET due_at = NULL
                    WHERE id = (SELECT id FROM webhooks WHERE due_at <= ?1 ORDER BY due_at, id LIMIT 1)
                    RETURNING id, failures, url, ltrim(body)";
@@ -231,7 +261,8 @@ impl Database {
             let webhook = Webhook { url: row.get(2)?, body: row.get(3)? };
             Ok(Delivery { id: row.get(0)?, failures: row.get(1)?, webhook })
         };
-        self.0.query_row(sql, [now()], read).optional().map_err(failed)
+        // By itself, the statement gives its row and then fails to commit in silence.
+        self.atomically(|| self.0.query_row(sql, [now()], read).optional().map_err(failed))
     }
 
     /// Counts a failure and sets the next try, or with `None` forgets the webhook.

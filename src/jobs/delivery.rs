@@ -27,7 +27,10 @@ impl Queue {
             tracing::warn!("a webhook failed: {why}; {next}");
             pause
         });
-        let (state, due_at) = (self.state(), pause.map(|seconds| now() + seconds * 1_000_000));
-        state.reserve.lend(|| state.database.settle_webhook(id, due_at))
+        let due_at = pause.map(|seconds| now() + seconds * 1_000_000);
+        self.contention.outwait(|| {
+            let state = self.state();
+            state.reserve.lend(|| state.database.settle_webhook(id, due_at))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The room that is left on the data folder's disk.
 
 use std::error::Error;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use crate::budget::MIB;
@@ -34,11 +34,6 @@ impl Disk {
     /// A file with no name, which vanishes when it is closed.
     pub fn scratch(&self) -> io::Result<std::fs::File> {
         tempfile::tempfile_in(&self.folder)
-    }
-
-    /// Finds what free space does not tell: a quota, no inodes, a disk that has turned read-only or has gone.
-    pub fn try_writing(&self) -> io::Result<()> {
-        self.scratch()?.write_all(b"?")
     }
 }
 

@@ -2,7 +2,7 @@
 //! that after a crash only `incoming` needs sorting out.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::disk::Disk;
@@ -87,12 +87,19 @@ impl DataFolder {
     }
 
     pub fn reserve(&self) -> Reserve {
-        Reserve::new(self.root.join("reserve"))
+        Reserve::open(self.root.join("reserve"), self.root.join("jobs.sqlite-journal"))
     }
 
     /// `margin` is in bytes, or `None` for the usual one.
     pub fn disk(&self, margin: Option<u64>) -> Disk {
         Disk::new(self.root.join("incoming"), margin)
+    }
+
+    /// Finds what free space does not tell: a quota, no inodes, a disk that has turned read-only or has gone.
+    pub fn try_writing(&self) -> io::Result<()> {
+        ["incoming", "audio"]
+            .iter()
+            .try_for_each(|name| tempfile::tempfile_in(self.root.join(name))?.write_all(b"?"))
     }
 
     pub fn checkpoints(&self) -> PathBuf {

@@ -6,6 +6,7 @@ use super::database::Database;
 use super::event::Event;
 use super::job::Job;
 use super::queue::Queue;
+use crate::error::Result;
 use crate::report::Report;
 use crate::transcript::Word;
 
@@ -39,6 +40,15 @@ impl JobReport {
         self.queue.followers.tell(&self.job.id, &Event::Text(text));
     }
 
+    /// False if the job has it already, or has enough.
+    fn keep_notice(&self, line: &String) -> Result<bool> {
+        let state = self.queue.state();
+        let has_room = |job: &Job| !job.notices.contains(line) && job.notices.len() < NOTICES;
+        let Some(mut job) = state.database.job(&self.job.id)?.filter(has_room) else { return Ok(false) };
+        job.notices.push(line.clone());
+        state.store(&mut job).map(|()| true)
+    }
+
     pub fn log(&self, line: &str) {
         self.log_to(&self.queue.state().database, line);
     }
@@ -54,12 +64,7 @@ impl JobReport {
 impl Report for JobReport {
     fn notice(&self, line: &str) {
         let line = self.named(&line);
-        let state = self.queue.state();
-        let Ok(Some(mut job)) = state.database.job(&self.job.id) else { return };
-        if !job.notices.contains(&line) && job.notices.len() < NOTICES {
-            job.notices.push(line.clone());
-            let _ = state.store(&mut job);
-            drop(state);
+        if self.queue.contention.outwait(|| self.keep_notice(&line)).unwrap_or(true) {
             self.log(&line);
         }
     }

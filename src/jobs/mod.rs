@@ -1,6 +1,7 @@
 //! The server's durable queue of recordings: its database, its data folder, its runners and its webhooks.
 
 mod backup;
+mod contention;
 mod copy;
 mod database;
 mod delivery;
@@ -15,6 +16,7 @@ mod queue;
 mod recovery;
 mod removal;
 mod reserve;
+mod room;
 mod runner;
 mod salvage;
 mod schema;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::contention::{Contention, MayBeBusy};
 use super::database::{Database, Filter};
 use super::disk::{Disk, is_disk_full};
 use super::event::{Event, Followers};
@@ -63,6 +64,7 @@ pub(crate) struct Queue {
     pub(super) folder: DataFolder,
     pub(super) followers: Followers,
     pub(super) playback: Playback,
+    pub(super) contention: Contention,
     pub(super) changed: Condvar,
     draining: AtomicBool,
     state: Mutex<State>,
@@ -115,6 +117,12 @@ impl From<Error> for Refusal {
     }
 }
 
+impl MayBeBusy for Refusal {
+    fn is_busy(&self) -> bool {
+        matches!(self, Self::Failed(error) if error.is_busy())
+    }
+}
+
 pub(super) type Change<T> = std::result::Result<T, Refusal>;
 
 impl Queue {
@@ -137,12 +145,14 @@ impl Queue {
             folder,
             followers: Followers::default(),
             playback: Playback::default(),
+            contention: Contention::default(),
             changed: Condvar::new(),
             draining: AtomicBool::new(false),
             state: Mutex::new(state),
             measuring: Mutex::default(),
         };
         queue.recover()?;
+        queue.state().database.stop_waiting()?;
         Ok(Arc::new(queue))
     }
 
@@ -152,15 +162,6 @@ impl Queue {
 
     pub fn is_full(&self) -> Result<bool> {
         self.is_at_capacity(&self.state())
-    }
-
-    /// Refuses unless `bytes` more would leave the disk's margin free, once what was decoded for playing is dropped.
-    pub fn make_room(&self, bytes: u64) -> Change<()> {
-        if self.disk.has_room(bytes) {
-            return Ok(());
-        }
-        self.playback.discard_all();
-        if self.disk.has_room(bytes) { Ok(()) } else { Err(Refusal::DiskFull) }
     }
 
     /// Makes a job of a whole upload. Both are on disk when this returns.
@@ -175,15 +176,20 @@ impl Queue {
         job.lane = Job::lane_for(length.as_ref().map_or(0.0, |seconds| seconds.unwrap_or_else(by_size)));
         job.duration = length.ok().flatten().filter(|seconds| seconds.is_finite());
         job.id = incoming.id.clone();
+        self.contention.outwait(|| self.insert(&incoming, job.clone()))
+    }
+
+    fn insert(&self, incoming: &Incoming, mut job: Job) -> Change<Job> {
         let state = self.state();
         if job.status == Status::Pending && !job.is_watched && self.is_at_capacity(&state)? {
             return Err(Refusal::QueueFull);
         }
         state.database.put(&mut job).map_err(|error| self.refusal_for(error))?;
-        if let Err(error) = self.folder.keep(&incoming, &job) {
+        if let Err(error) = self.folder.keep(incoming, &job) {
             state.reserve.lend(|| state.database.delete(&job)).map_err(|error| self.refusal_for(error))?;
             return Err(self.refusal_for(error));
         }
+        state.reserve.cover(state.database.sizes(&job.id).map_or(0, |(record, _)| record));
         self.changed.notify_all();
         Ok(self.with_live_fields(&state, job))
     }
@@ -208,6 +214,10 @@ impl Queue {
     ///
     /// A run works to the request that it began with. So if one is under way and `request` is another, it begins anew.
     pub fn start(&self, id: &str, request: Request, parameters: serde_json::Value) -> Change<Job> {
+        self.contention.outwait(|| self.try_starting(id, request.clone(), parameters.clone()))
+    }
+
+    fn try_starting(&self, id: &str, request: Request, parameters: serde_json::Value) -> Change<Job> {
         let state = self.state();
         let earlier = self.find(&state, id)?;
         let is_other_request = earlier.request != request;
@@ -248,20 +258,24 @@ impl Queue {
 
     /// Stops a job that is running or waiting, which then fails.
     pub fn cancel(&self, id: &str) -> Change<()> {
-        let state = self.state();
-        let job = self.find(&state, id)?;
-        if job.status.is_queued() && !state.running.contains_key(id) {
-            return self.finish(&state, job.cancelled(), None).map_err(|error| self.refusal_for(error));
-        }
-        drop(state);
-        self.kill(id)
+        self.contention.outwait(|| {
+            let state = self.state();
+            let job = self.find(&state, id)?;
+            if job.status.is_queued() && !state.running.contains_key(id) {
+                return self.finish(&state, job.cancelled(), None).map_err(|error| self.refusal_for(error));
+            }
+            drop(state);
+            self.kill(id)
+        })
     }
 
     pub fn rename(&self, id: &str, title: String) -> Change<Job> {
-        let state = self.state();
-        let mut job = Job { title: Some(title), ..self.find(&state, id)? };
-        state.store(&mut job).map_err(|error| self.refusal_for(error))?;
-        Ok(job)
+        self.contention.outwait(|| {
+            let state = self.state();
+            let mut job = Job { title: Some(title.clone()), ..self.find(&state, id)? };
+            state.store(&mut job).map_err(|error| self.refusal_for(error))?;
+            Ok(job)
+        })
     }
 
     pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
@@ -285,27 +299,9 @@ impl Queue {
         self.state().database.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
     }
 
-    /// Why a job that was sent now would not be stored or finished, if the disk or the database says so.
-    pub fn storage_trouble(&self) -> Option<&'static str> {
-        if self.make_room(0).is_err() {
-            return Some("The disk is full");
-        }
-        if self.disk.try_writing().is_err() {
-            return Some("The data folder cannot be written");
-        }
-        let state = self.state();
-        let is_stuck = !state.is_mended || state.running.values().any(|run| run.unsaved.is_some());
-        (is_stuck || state.database.count(Status::Pending).is_err()).then_some("The job database fails")
-    }
-
     /// The file of the tokens that were signed out.
     pub fn signed_out(&self) -> PathBuf {
         self.folder.layout().signed_out()
-    }
-
-    /// Runs `write`, which replaces a small file in the data folder, even on a full disk.
-    pub fn even_when_full(&self, write: impl FnMut() -> Result<()>) -> Result<()> {
-        self.state().reserve.lend(write)
     }
 
     pub fn log(&self, id: &str) -> Result<Option<String>> {
@@ -367,10 +363,13 @@ impl Queue {
 
     /// The refusal for a failure to write.
     pub(super) fn refusal_for(&self, error: Error) -> Refusal {
-        if self.disk.has_room(0) && !is_disk_full(&error) { error.into() } else { Refusal::DiskFull }
+        let is_full = is_disk_full(&error) || (!error.is_busy() && !self.disk.has_room(0));
+        if is_full { Refusal::DiskFull } else { error.into() }
     }
 
     fn is_at_capacity(&self, state: &State) -> Result<bool> {
-        Ok(state.database.backlog()? >= self.settings.capacity)
+        let (database, capacity) = (&state.database, self.settings.capacity);
+        // The first is read from an index, and the second from every waiting job.
+        Ok(database.count(Status::Pending)? >= capacity && database.backlog()? >= capacity)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::contention::MayBeBusy;
 use super::job::{Job, Kind, Micros, now};
 use super::queue::{Change, Queue, Refusal, Retention, State};
 use crate::error::Result;
@@ -14,19 +15,23 @@ fn cutoff(life: Duration) -> Micros {
 impl Queue {
     /// Removes a job that is not running, with its audio and words.
     pub fn delete(&self, id: &str) -> Change<()> {
-        let state = self.state();
-        let job = self.find(&state, id)?;
-        if state.running.contains_key(id) {
-            return Err(Refusal::Status("Cannot delete job that is currently processing"));
-        }
-        self.remove(&state, &job).map_err(|error| self.refusal_for(error))
+        self.contention.outwait(|| {
+            let state = self.state();
+            let job = self.find(&state, id)?;
+            if state.running.contains_key(id) {
+                return Err(Refusal::Status("Cannot delete job that is currently processing"));
+            }
+            self.remove(&state, &job).map_err(|error| self.refusal_for(error))
+        })
     }
 
     /// Removes a job whose client has gone, running or not.
     pub fn abandon(&self, id: &str) -> Result<()> {
-        let state = self.state();
-        state.running.get(id).iter().for_each(|run| run.interrupt.raise());
-        state.database.job(id)?.map_or(Ok(()), |job| self.remove(&state, &job))
+        self.contention.outwait(|| {
+            let state = self.state();
+            state.running.get(id).iter().for_each(|run| run.interrupt.raise());
+            state.database.job(id)?.map_or(Ok(()), |job| self.remove(&state, &job))
+        })
     }
 
     /// Removes the jobs that last only while their clients wait.
@@ -72,11 +77,16 @@ impl Queue {
         visit: impl Fn(&State, &Job) -> Result<()>,
     ) -> Result<()> {
         let ids = self.state().database.at_rest(from, until)?;
-        ids.iter().try_for_each(|id| {
-            let state = self.state();
-            let job = state.database.job(id)?.filter(|job| job.updated_at < until && !job.status.is_queued());
-            job.map_or(Ok(()), |job| visit(&state, &job))
-        })
+        let outcomes = ids.iter().map(|id| {
+            self.contention.outwait(|| {
+                let state = self.state();
+                let job =
+                    state.database.job(id)?.filter(|job| job.updated_at < until && !job.status.is_queued());
+                job.map_or(Ok(()), |job| visit(&state, &job))
+            })
+        });
+        // One that fails does not keep the others.
+        outcomes.collect::<Vec<_>>().into_iter().collect()
     }
 
     fn remove(&self, State { database, reserve, .. }: &State, job: &Job) -> Result<()> {
@@ -86,12 +96,12 @@ impl Queue {
         reserve
             .lend(|| database.delete(job))
             .or_else(|error| {
-                if self.disk.has_room(0) {
+                if self.disk.has_room(0) || error.is_busy() {
                     return Err(error);
                 }
                 // Not even the reserve was enough, or there was none. The audio makes room.
                 let _ = std::fs::remove_file(&withdrawn.path);
-                self.folder.discard_audio(job).and_then(|()| database.delete(job))
+                self.folder.discard_audio(job).and_then(|()| reserve.lend(|| database.delete(job)))
             })
             .inspect_err(|_| drop(self.folder.keep(&withdrawn, job)))?;
         drop(withdrawn);

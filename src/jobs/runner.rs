@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
+use super::contention::MayBeBusy;
 use super::disk::is_disk_full;
 use super::event::Event;
 use super::job::{Blame, Execution, Job, Kind, Stalls, Status, now};
@@ -61,7 +62,10 @@ impl Queue {
     /// Starts the threads that run jobs and send webhooks, for the life of the process.
     pub fn work(self: &Arc<Self>) {
         for lane in (0..Job::LANES).flat_map(|lane| vec![lane; self.settings.runners]) {
-            self.repeat(move |queue| queue.claim(lane).map(|(job, interrupt)| queue.run(job, &interrupt)));
+            self.repeat(move |queue| {
+                let claimed = queue.contention.outwait(|| queue.claim(lane));
+                claimed.map(|(job, interrupt)| queue.run(job, &interrupt))
+            });
         }
         (0..WEBHOOK_THREADS).for_each(|_| self.repeat(|queue| queue.send_webhook()));
     }
@@ -107,7 +111,7 @@ impl Queue {
             Err(ErrorKind::Runtime.error("an internal error, which the server's log describes"))
         });
         // The result is kept until the disk takes it.
-        while let Err(error) = self.conclude(&report, &outcome) {
+        while let Err(error) = self.contention.outwait(|| self.conclude(&report, &outcome)) {
             let why = format!("the result is waiting to be stored: {error}");
             let mut state = self.state();
             let run = state.running.get_mut(&report.job.id);
@@ -173,7 +177,7 @@ impl Queue {
             Ending::Completed(transcript @ Transcript { duration, words, gaps, .. }) => {
                 match self.finish(state, completed(job.clone(), transcript), Some(transcript)) {
                     // Its client would wait for as long as the disk is full.
-                    Err(error) if job.kind == Kind::Awaited => {
+                    Err(error) if job.kind == Kind::Awaited && !error.is_busy() => {
                         let blame = if is_disk_full(&error) { Blame::FullDisk } else { Blame::Server };
                         self.finish(state, job.failed(blame, error.to_string()), None)
                     }
@@ -223,7 +227,7 @@ impl Queue {
         if stays { store() } else { reserve.lend(store) }?;
         // A job that failed keeps its checkpoint, for when it is started again.
         if let Some(transcript) = transcript {
-            let stored = database.sizes(&job.id).ok().and_then(|(_, transcript)| transcript).unwrap_or(0);
+            let stored = database.sizes(&job.id).map_or(0, |(record, words)| record + words.unwrap_or(0));
             reserve.cover(stored + webhook.map_or(0, |webhook| webhook.body.len() as u64));
             self.transcribed.fetch_add((transcript.duration * 1000.0) as u64, Ordering::Relaxed);
             Journal::sweep(&self.folder.checkpoints(), Some(&job.id));

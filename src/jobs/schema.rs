@@ -8,12 +8,15 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
+use crate::budget::MIB;
 use crate::error::{Context, ErrorKind, Result};
 
 pub(super) const VERSION: u32 = 2;
 /// Bytes in a page of the file.
 const PAGE: usize = 4096;
-/// How long a write waits for a reader in another process, such as a backup.
+/// Lets the file shrink when room is needed. It takes effect on a new file, or at a `VACUUM`.
+const SHRINKABLE: &str = "PRAGMA auto_vacuum = INCREMENTAL";
+/// How long opening waits for a reader in another process, such as a backup.
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// `text` behind a page of spaces, which is how all that a user said or typed is stored.
@@ -45,7 +48,7 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     connection.execute_batch(settings).context(ErrorKind::Storage, &what)?;
     let current = leave_write_ahead_log(&connection).and_then(|()| match version {
         0 => create(&connection),
-        1 => upgrade(&connection),
+        1 => upgrade(&connection, path),
         _ => Ok(()),
     });
     match current {
@@ -69,15 +72,27 @@ pub(super) fn leave_write_ahead_log(connection: &Connection) -> rusqlite::Result
 
 fn create(connection: &Connection) -> rusqlite::Result<()> {
     connection.pragma_update(None, "page_size", PAGE as u32)?;
+    connection.execute_batch(SHRINKABLE)?;
     let transaction = connection.unchecked_transaction()?;
     transaction.execute_batch(include_str!("schema/1.sql"))?;
     transaction.pragma_update(None, "user_version", VERSION)?;
     transaction.commit()
 }
 
-fn upgrade(connection: &Connection) -> rusqlite::Result<()> {
+fn upgrade(connection: &Connection, path: &Path) -> rusqlite::Result<()> {
+    // Three padded values for each job. `VACUUM` makes a copy of that, and then a journal.
+    let sql = "SELECT 3 * page_size * (page_count + 3 * (SELECT count(*) FROM jobs))
+               FROM pragma_page_size, pragma_page_count";
+    let needed = connection.query_row(sql, [], |row| row.get::<_, i64>(0))? as u64;
+    // One that failed half-way would keep the room that it had taken.
+    if fs4::statvfs(path).is_ok_and(|disk| disk.total_space() > 0 && disk.available_space() < needed) {
+        let (path, needed) = (path.display(), needed.div_ceil(MIB));
+        tracing::warn!("the upgrade of {path} is left to a start with {needed} MiB free");
+        return Ok(());
+    }
     tracing::info!("upgrading the job database");
     connection.execute_batch(include_str!("schema/2.sql"))?;
+    connection.execute_batch(SHRINKABLE)?;
     // This drops the copies that the unpadded rows have left.
     connection.execute_batch("VACUUM")?;
     connection.pragma_update(None, "user_version", VERSION)

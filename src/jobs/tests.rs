@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::budget::Ledger;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::jobs::database::Database;
 use crate::jobs::job::Stalls;
-use crate::jobs::{Event, Job, Kind, Queue, QueueSettings, Status, now};
+use crate::jobs::{Event, Job, Kind, Queue, QueueSettings, Status, Webhook, now};
 use crate::transcriber::tests::on_demand;
 use crate::transcriber::{Request, RunBy};
 use crate::transcript::Transcript;
@@ -104,6 +104,47 @@ fn only_a_quick_job_that_has_ended_expires() {
 }
 
 #[test]
+fn a_webhook_that_was_deleted_in_mid_delivery_settles_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::open(&folder.path().join("jobs.sqlite")).unwrap();
+    let webhook = |id| Webhook { url: String::new(), body: format!(r#"{{"job_id":"{id}"}}"#) };
+    database.add_webhook(&webhook("deleted")).unwrap();
+    let under_way = database.take_webhook().unwrap().unwrap();
+    database.delete(&Job { id: "deleted".into(), ..job(Kind::Kept, Status::Completed) }).unwrap();
+    database.add_webhook(&webhook("next")).unwrap();
+    database.settle_webhook(under_way.id, None).unwrap();
+    assert_eq!(database.take_webhook().unwrap().unwrap().webhook.body, webhook("next").body);
+}
+
+/// The change's first try fails, as it would on a full disk. The crash is a copy of the folder in mid-change.
+#[test]
+fn a_crash_while_the_reserve_is_the_journal_loses_nothing_and_leaves_no_text_in_it() {
+    let [folder, crashed] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [live, copy] = [&folder, &crashed]
+        .map(|it| ["jobs.sqlite", "reserve", "jobs.sqlite-journal"].map(|name| it.path().join(name)));
+    let holds_title = |path| String::from_utf8_lossy(&fs::read(path).unwrap()).contains("Sealed");
+    let queue = open(folder.path()).unwrap();
+    let id = add(&queue, Job { title: Some("Sealed".into()), ..job(Kind::Kept, Status::Uploaded) }).id;
+    let writer = rusqlite::Connection::open(&live[0]).unwrap();
+    let lent = queue.even_when_full(|| {
+        if !live[2].exists() {
+            return Err(ErrorKind::Storage.error("an injected failure"));
+        }
+        writer.execute_batch("PRAGMA secure_delete = ON; BEGIN; DELETE FROM jobs").unwrap();
+        writer.cache_flush().unwrap();
+        (0..2).for_each(|file| drop(fs::copy(&live[file], &copy[file]).unwrap()));
+        fs::hard_link(&copy[1], &copy[2]).unwrap();
+        writer.execute_batch("COMMIT").unwrap();
+        Ok(())
+    });
+    assert!(lent.is_ok() && !holds_title(&live[1]) && !live[2].exists());
+
+    assert!(!holds_title(&copy[0]) && holds_title(&copy[1]));
+    assert_eq!(open(crashed.path()).unwrap().job(&id).unwrap().title.unwrap(), "Sealed");
+    assert!(!holds_title(&copy[1]) && !copy[2].exists());
+}
+
+#[test]
 fn a_newer_schema_is_refused_and_left_alone() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("jobs.sqlite");
@@ -153,6 +194,9 @@ fn no_copy_of_a_deleted_jobs_text_stays_in_a_busy_database() {
         stored.unwrap();
         if below(2) == 0 {
             database.delete(&live.swap_remove(below(live.len()))).unwrap();
+        }
+        if below(8) == 0 {
+            database.shrink(2).unwrap();
         }
     }
     let file = String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned();

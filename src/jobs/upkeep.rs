@@ -20,7 +20,7 @@ impl Queue {
         if let Err(error) = self.abandon_all(&state) {
             tracing::warn!("{error}");
         }
-        state.reserve.cover(state.database.largest_transcript().unwrap_or(0));
+        state.reserve.cover(state.database.largest_job().unwrap_or(0));
         drop(state);
         self.state().is_mended = self.mend_jobs().inspect_err(|error| tracing::warn!("{error}")).is_ok();
         Ok(())

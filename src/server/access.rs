@@ -59,6 +59,12 @@ pub(super) async fn require(
 
 /// Checks a request's right to the server, and gives its connection a place.
 pub(super) async fn admit(app: &App, visitor: &Visitor, headers: &HeaderMap) -> Reply<Credential> {
+    // A client that was at work when its token ended must be able to log in again at once.
+    let token = if headers.contains_key(header::AUTHORIZATION) { bearer(headers) } else { cookie(headers) };
+    if !headers.contains_key("x-api-key") && token.is_some_and(|token| has_ended(app, token)) {
+        app.guesses.excuse(visitor).await?;
+        return Err(Failure::new(StatusCode::UNAUTHORIZED, "Invalid token"));
+    }
     let is_offered = headers.contains_key("x-api-key")
         || headers.contains_key(header::AUTHORIZATION)
         || cookie(headers).is_some();
@@ -67,6 +73,12 @@ pub(super) async fn admit(app: &App, visitor: &Visitor, headers: &HeaderMap) -> 
         false => credential(app, headers)?,
     };
     visitor.take_place().map(|()| credential)
+}
+
+/// Whether the key signed this token, and it has expired or been signed out.
+fn has_ended(app: &App, token: &str) -> bool {
+    let expiry = app.settings.key.as_ref().and_then(|key| key.expiry(token, i64::MIN));
+    expiry.is_some_and(|expiry| expiry <= now() / 1_000_000 || app.signed_out.holds(token))
 }
 
 /// The token in our cookie.

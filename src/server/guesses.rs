@@ -44,6 +44,14 @@ impl Guesses {
         verdict
     }
 
+    /// Waits as for a verdict, on a token that the key did sign but that has ended. It is no guess, and proves nothing.
+    pub async fn excuse(&self, visitor: &Visitor) -> Reply<()> {
+        let is_proven = visitor.is_proven.swap(false, Ordering::Relaxed);
+        let (verdict, wait) = self.judge_at(Instant::now(), visitor.address, is_proven, || Ok(()));
+        tokio::time::sleep(wait).await;
+        verdict
+    }
+
     fn judge_at<T>(
         &self,
         now: Instant,
@@ -67,7 +75,8 @@ impl Guesses {
             if !wait.is_zero() {
                 tracing::warn!("wrong keys keep coming from {address}");
             }
-            debts.insert(account, now + debt + COST);
+            // Connections that did not wait could otherwise run up any debt.
+            debts.insert(account, now + debt.min(FORGIVEN + LONGEST_WAIT) + COST);
         }
         (verdict, wait)
     }

@@ -39,10 +39,12 @@ pub(crate) use self::scriberr::webhook;
 pub(crate) use self::token::Secret;
 use crate::error::{Context, ErrorKind, Result};
 use crate::fleet::{BrokerAddress, worker};
-use crate::jobs::Queue;
+use crate::jobs::{Queue, is_disk_full};
 
 /// How long a stop waits for a write to the database that is under way.
 const CLOSING: Duration = Duration::from_secs(5);
+/// Between tries to fetch and convert the speech model on a full disk.
+const FULL_DISK_PAUSE: Duration = Duration::from_secs(10);
 
 pub(crate) struct ServerSettings {
     pub key: Option<Secret>,
@@ -157,7 +159,14 @@ async fn start(app: &App, closing: CancellationToken) -> Result<()> {
     let (speech, queue) = (app.settings.speech, app.queue.clone());
     let prepare = tokio::task::spawn_blocking(move || {
         if matches!(speech, Speech::AtStart | Speech::AsWorker) {
-            queue.transcriber.prepare()?;
+            // The server is needed in order to make room, and the cache is usually on the same disk as the jobs.
+            while let Err(error) = queue.transcriber.prepare() {
+                if !is_disk_full(&error) {
+                    return Err(error);
+                }
+                tracing::error!("{error}; trying again in {} s", FULL_DISK_PAUSE.as_secs());
+                std::thread::sleep(FULL_DISK_PAUSE);
+            }
         }
         if speech != Speech::Off {
             queue.work();

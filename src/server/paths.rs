@@ -44,6 +44,9 @@ pub(super) fn unrouted(method: &Method, path: &str) -> Failure {
         "/v1/audio/transcriptions" if method != Method::POST => {
             (wrong_method, "Send the recording here by POST, as the field `file` of a multipart form")
         }
+        "/asr" | "/detect-language" => {
+            (wrong_method, "Send the recording here by POST, as the field `audio_file` of a multipart form")
+        }
         "/v1/audio/speech" => (missing, "This server turns speech into text, and not text into speech"),
         _ if path.starts_with("/v1/realtime") => {
             (missing, "There is no realtime API. /v1/audio/transcriptions takes whole recordings")

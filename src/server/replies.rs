@@ -76,7 +76,7 @@ pub(super) async fn about(
         head.headers.insert(header::CONTENT_LENGTH, whole.len().into());
         let body = if whole.len() <= CHUNK {
             Body::from(whole)
-        } else if let Ok(file) = spool(queue, &whole) {
+        } else if let Some(file) = spool(queue, &whole) {
             drop(whole);
             trim_heap();
             Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK))
@@ -88,10 +88,10 @@ pub(super) async fn about(
     .await
 }
 
-fn spool(queue: &Queue, bytes: &[u8]) -> io::Result<std::fs::File> {
-    let mut file = queue.disk.scratch()?;
-    file.write_all(bytes)?;
-    file.rewind().map(|()| file)
+/// `None` if it would take any of the disk's margin.
+fn spool(queue: &Queue, bytes: &[u8]) -> Option<std::fs::File> {
+    let mut file = queue.disk.has_room(bytes.len() as u64).then(|| queue.disk.scratch())?.ok()?;
+    file.write_all(bytes).and_then(|()| file.rewind()).ok().map(|()| file)
 }
 
 /// A body that is sent from memory, and keeps `claim` on that memory until it has been.

@@ -88,6 +88,7 @@ async fn envelop(request: Request, next: Next) -> Response {
     let mut response = (AssertUnwindSafe(next.run(request)).catch_unwind().await)
         .unwrap_or_else(|_| Failure::internal("An internal error").into_response());
     if let Some(failure) = response.extensions_mut().remove::<Failure>() {
+        bazarr::log_refusal(&path, &failure);
         failure.at(&path)
     } else if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
         Failure::new(response.status(), format_args!("The body is over {SMALL_BODY} bytes")).at(&path)

@@ -99,13 +99,15 @@ impl Upload {
                 Failure::bad(format_args!("The upload is incomplete or malformed: {}", cause.body_text()))
             }
         };
+        let mut best = None;
         while let Some(field) = form.next_field().await.map_err(broken)? {
             let name = field.name().unwrap_or("").to_owned();
             let file_name = file_name::of(&field);
             let is_alias = file == "file" && file_name.is_some() && ALIASES.contains(&&*name);
-            // With no file's name it is a recording too, unless a proper one follows.
-            let is_first = upload.file_name.as_ref().is_none_or(|own| own.is_empty() && file_name.is_some());
-            if (name == file || is_alias) && is_first {
+            // A part with no file's name, or under an alias, is the recording unless a more proper one follows.
+            let rank = Some((file_name.is_some(), !is_alias));
+            if (name == file || is_alias) && rank > best {
+                best = rank;
                 upload.file_name = Some(file_name.unwrap_or_default());
                 upload.media_type = field.content_type().unwrap_or_default().to_owned();
                 upload.store(app, header, field, &unexplained, broken).await?;

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import subprocess
+import threading
 
 from harness import skip_loudly
 
@@ -40,6 +41,26 @@ class SmallDisk:
                 # ext4 sets too much aside until it has placed the blocks.
                 with contextlib.suppress(OSError):
                     os.fsync(file.fileno())
+
+    @contextlib.contextmanager
+    def kept_full(self):
+        """The neighbour goes on writing, as a runaway log does, and takes whatever is freed."""
+        ended = threading.Event()
+
+        def write():
+            with open(self.path / "neighbour", "ab", buffering=0) as file:
+                while not ended.wait(0.001):
+                    with contextlib.suppress(OSError):
+                        file.write(bytes(2**20))
+
+        self.fill()
+        writer = threading.Thread(target=write)
+        writer.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            writer.join()
 
     def free(self):
         (self.path / "neighbour").unlink()

@@ -100,6 +100,14 @@ def test_the_key_is_the_password_in_the_url(server):
     assert httpx.get(f"{server.url}/status", trust_env=False).json()["version"].startswith("transcribe ")
 
 
+def test_refusals_that_bazarr_would_not_show_are_logged(start):
+    server = start.server("--model", TINY, "--keep-free-disk", 2**30, key=KEY)
+    for password, status, why in [("wrong", 401, "Missing authentication"), (KEY, 507, "no room")]:
+        assert refusal(post(server, "/asr", b"", {}, password=password), status)
+        server.said(f"Bazarr's API: .*{why}")
+    assert "by POST" in refusal(server.http.get("/asr"), 405)
+
+
 @pytest.mark.parametrize("seconds", [0, 40])
 def test_silence_has_no_language(server, seconds):
     reply = post(server, "/detect-language", bytes(seconds * SECOND), {"encode": "false"})

@@ -1,5 +1,6 @@
 """The server on a small real file system, which it or a neighbour fills."""
 
+import json
 import random
 import shutil
 import signal
@@ -10,9 +11,10 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from harness import CLIP, JOBS, TINY, looped, undisturbed, until
+from harness import CLIP, JOBS, KEY, TINY, Server, looped, undisturbed, until
+from receiver import Receiver
 from small_disk import SmallDisk
-from stored import restore_data_folder
+from stored import holders, job_of, restore_data_folder
 
 MIB = 2**20
 MODEL = ("--model", TINY, "--slice", "10")
@@ -68,6 +70,56 @@ def test_on_a_full_disk_it_starts_serves_and_deletes_and_is_not_ready(start, dis
     assert server.http.get("/ready").status_code == 200 and server.transcript(server.upload()) == heard[0]
 
 
+def test_beside_a_neighbour_that_keeps_writing_it_renames_signs_out_and_deletes(start, disk):
+    server = start.server(*MODEL, data=disk.path / "data")
+    jobs = [job_of(server, hours=1)[0], *(server.wait(server.upload()) for _ in range(10))]
+    server.stop()
+    server = start.server(*MODEL, data=server.data, key=KEY)
+    token = server.http.post("/api/v1/auth/login", json={"username": "a", "password": KEY}).json()["token"]
+    with disk.kept_full():
+        assert server.http.post(
+            "/api/v1/auth/logout", headers={"Authorization": f"Bearer {token}"}
+        ).is_success
+        for job in jobs:
+            assert server.http.put(f"{JOBS}/{job['id']}/title", json={"title": "Sealed"}).status_code == 200
+            assert server.http.delete(f"{JOBS}/{job['id']}").status_code == 200
+        assert holders(server.data, "Sealed", "word996") == []
+
+
+def test_deleting_transcripts_makes_room_for_uploads(start, disk):
+    server = start.server(*MODEL, "--keep-free-disk", 8, data=disk.path / "data")
+    job, _ = job_of(server, hours=3)
+    assert send(server, bytes(5 * MIB)).status_code == 507
+    server.http.delete(f"{JOBS}/{job['id']}")
+    assert send(server, bytes(5 * MIB)).status_code == 200
+
+
+def test_slow_readers_leave_the_margin_free(start, tmp_path):
+    with SmallDisk(tmp_path, mib=24) as disk:
+        server = start.server(*MODEL, "--keep-free-disk", 18, data=disk.path / "data")
+        job, words = job_of(server, hours=3)
+        with server.http.stream("GET", f"{JOBS}/{job['id']}/download?format=json") as reply:
+            assert shutil.disk_usage(disk.path).free > 18 * MIB
+            assert json.loads(reply.read())["words"] == words
+
+
+def test_with_no_room_to_convert_its_model_it_serves_and_then_converts(start, tmp_path):
+    earlier = start.server(*MODEL)
+    job = earlier.wait(earlier.upload())
+    earlier.stop()
+    with SmallDisk(tmp_path, mib=256) as disk:
+        cache = {"TRANSCRIBE_CACHE": str(disk.path / "cache")}
+        undisturbed(CLIP, *MODEL, env=cache)
+        disk.fill()
+        other = ("--model", shutil.copytree(TINY, tmp_path / "other"), "--precision", "f32")
+        start.started.append(server := Server(start.log(), earlier.data, *other, env=cache))
+        server.connect(wait=False).said("No space left.*trying again")
+        assert server.http.get("/ready").status_code == 503
+        assert server.http.delete(f"{JOBS}/{job['id']}").status_code == 200
+        disk.free()
+        assert server.transcript(server.upload())["words"]
+
+
 def test_a_result_waits_for_room_says_so_and_can_be_given_up(start, disk, tmp_path):
     server = start.server(*MODEL, data=disk.path / "data")
     audio = [CLIP, looped(tmp_path / "minute.mp3", 60)]
@@ -109,10 +161,37 @@ def test_a_releases_folder_whose_data_is_only_in_its_log_opens_on_a_full_disk(re
     assert [file.name for file in data.glob("jobs.*")] == ["jobs.sqlite"]
 
 
-def test_a_disk_that_cannot_be_written_is_not_ready(start, tmp_path):
+def test_a_releases_webhook_is_sent_once_though_the_disk_was_full(release, start, disk):
+    with Receiver() as receiver:
+        restore_data_folder(release, disk.path / "data", receiver.url)
+        (disk.path / "data/incoming").mkdir()
+        disk.fill()
+        server = start.server(*MODEL, "--private-webhooks", data=disk.path / "data")
+        server.said("ERROR.*database")
+        disk.free()
+        jobs = server.http.get(f"{JOBS}/list").json()["jobs"]
+        until(
+            lambda: receiver.bodies and all(server.job(job)["status"] != "pending" for job in jobs),
+            "the jobs",
+        )
+        assert set(Counter(body["job_id"] for body in receiver.bodies).values()) == {1}
+
+
+def test_an_upgrade_that_would_not_fit_is_not_begun(release, start, disk):
+    restore_data_folder(release, disk.path / "data", "http://127.0.0.1:1/hook")
+    (disk.path / "neighbour").write_bytes(bytes(shutil.disk_usage(disk.path).free - 200_000))
+    server = start.server(*MODEL, data=disk.path / "data")
+    assert "is left to a start with 1 MiB free" in server.log()
+    assert len(server.http.get(f"{JOBS}/list").json()["jobs"]) == 5
+
+
+@pytest.mark.parametrize("lost", ["incoming", "audio", "jobs.sqlite"])
+def test_a_folder_that_cannot_be_written_is_not_ready(start, tmp_path, lost):
     server = start.server(*MODEL)
-    (server.data / "incoming").rmdir()
-    assert server.http.get("/ready").json() == {"error": "The data folder cannot be written"}
+    assert server.http.get("/ready").status_code == 200
+    (server.data / lost).rename(tmp_path / lost)
+    why = "The job database fails" if lost == "jobs.sqlite" else "The data folder cannot be written"
+    assert server.http.get("/ready").json() == {"error": why}
 
 
 @pytest.mark.slow
@@ -141,10 +220,9 @@ def test_filled_at_twenty_random_moments_it_stays_up_and_loses_no_job(kind, star
             uploads.join()
             under_way += any(server.job(job)["status"] != "completed" for job, _ in acknowledged)
             assert server.http.get("/health").status_code == 200
-            assert server.http.delete(f"{JOBS}/{doomed[0]['id']}").status_code == 200
-
-            disk.fill()
-            time.sleep(chance.expovariate(5))
+            with disk.kept_full():
+                assert server.http.delete(f"{JOBS}/{doomed[0]['id']}").status_code == 200
+                time.sleep(chance.expovariate(5))
             assert server.process.poll() is None
             server.stop(chance.choice([signal.SIGKILL, signal.SIGTERM]))
             disk.fill()

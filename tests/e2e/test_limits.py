@@ -2,13 +2,13 @@
 
 import json
 import socket
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
 from harness import CLIP, JOBS, KEY, TINY, ffmpeg, looped, transcribe, until
+from stored import job_of
 
 MODEL = ("--model", TINY)
 
@@ -19,35 +19,6 @@ def connect(server):
 
 def stranger(server, **options):
     return httpx.Client(base_url=server.url, trust_env=False, timeout=60, **options)
-
-
-def job_of(server, hours):
-    """A job whose stored transcript has 170 made-up words a minute."""
-    job = server.upload()
-    words = [
-        {
-            "word": f"word{index % 997}{'.' * (index % 12 == 11)}",
-            "start": round(index * 0.353, 3),
-            "confidence": 0.9375,
-        }
-        for index in range(hours * 60 * 170)
-    ]
-    words = [word | {"end": round(word["start"] + 0.3, 3)} for word in words]
-    segments = [
-        {
-            "start": own[0]["start"],
-            "end": own[-1]["end"],
-            "text": " ".join(w["word"] for w in own),
-            "language": "en",
-        }
-        for own in (words[first : first + 12] for first in range(0, len(words), 12))
-    ]
-    text = " ".join(word["word"] for word in words)
-    spoken = {"words": words, "segments": segments, "text": text, "duration": hours * 3600, "language": "en"}
-    transcript = json.dumps(server.transcript(job) | spoken, indent=2)
-    with closing(sqlite3.connect(server.data / "jobs.sqlite")) as database, database:
-        database.execute("UPDATE transcripts SET json = ? WHERE job = ?", (transcript, job["id"]))
-    return job, words
 
 
 def routes_of(job):
@@ -222,6 +193,17 @@ def test_signing_out_ends_that_token_and_no_other_for_good(start, tmp_path):
         server.stop()
         server = start.server(*MODEL, key=KEY, data=data)
         assert list(map(status, tokens)) == [401, 401, 200]
+
+
+def test_clients_whose_token_has_ended_can_log_in_again_at_once(start):
+    server = start.server(*MODEL, key=KEY)
+    login = {"url": f"{server.url}/api/v1/auth/login", "json": {"username": "a", "password": KEY}}
+    bearer = {"Authorization": f"Bearer {server.http.post(**login).json()['token']}"}
+    server.http.post("/api/v1/auth/logout", headers=bearer)
+    with stranger(server, headers=bearer) as client:
+        assert {client.get("/budget").status_code for _ in range(30)} == {401}
+        assert client.post(**login).status_code == 200
+    assert "wrong keys" not in server.log()
 
 
 def test_the_watchers_files_are_never_refused_for_a_full_queue_and_do_not_fill_it(start):

@@ -88,6 +88,8 @@ def test_a_file_is_taken_however_it_is_named(server, text, written, name):
 
 def test_another_servers_name_for_the_file_is_taken(server, text):
     assert post_part(server, ROUTE, b'name="audio_file"; filename="a.ogg"')["text"] == text
+    attachment_first = [("files", ("notes.txt", b"Notes")), ("file", ("a.ogg", CLIP.read_bytes()))]
+    assert server.http.post(ROUTE, files=attachment_first).json()["text"] == text
 
 
 @pytest.mark.parametrize(

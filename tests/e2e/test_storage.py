@@ -4,20 +4,15 @@ import json
 import shutil
 import signal
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from harness import CLIP, JOBS, TINY, transcribe, until
 from receiver import Receiver
-from stored import restore_data_folder
+from stored import holders, restore_data_folder
 
 MODEL = ("--model", TINY)
-
-
-def holders(folder, *texts):
-    """The files in the folder that hold any of the texts."""
-    files = [file for file in folder.rglob("*") if file.is_file()]
-    return [file.name for file in files if any(text.encode() in file.read_bytes() for text in texts)]
 
 
 def alter(data, sql, *values):
@@ -72,6 +67,23 @@ def test_after_a_clean_stop_one_file_is_the_whole_database(start, tmp_path):
     (tmp_path / "copy").mkdir()
     shutil.copy(server.data / "jobs.sqlite", tmp_path / "copy")
     assert start.server(*MODEL, data=tmp_path / "copy").transcript(job) == heard
+
+
+def test_while_another_program_reads_the_database_changes_wait_and_all_else_goes_on(start):
+    server = start.server(*MODEL, "--drain", 1)
+    heard = server.transcript(job := server.upload())
+    with closing(sqlite3.connect(server.data / "jobs.sqlite")) as reader, ThreadPoolExecutor() as pool:
+        reader.executescript("BEGIN; SELECT * FROM jobs")
+        uploading = pool.submit(server.upload)
+        until(lambda: "Another program" in server.http.get("/ready").text, "it not to be ready")
+        assert server.transcript(job) == heard and not uploading.done()
+        reader.rollback()
+        assert server.transcript(uploading.result()) == heard
+
+        reader.executescript("BEGIN; SELECT * FROM jobs")
+        pool.submit(server.upload)
+        until(lambda: "Another program" in server.http.get("/ready").text, "it not to be ready")
+        assert server.stop(signal.SIGTERM) == 0
 
 
 def test_a_transcript_is_replaced_only_by_a_finished_one(start):

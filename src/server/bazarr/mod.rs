@@ -2,11 +2,14 @@
 //! lasts while its client waits.
 //!
 //! Bazarr does not look at a reply's status. It keeps the body of `/asr` if that reads as subtitles, which a failure's
-//! line of JSON never does, and shows the user nothing of it. So every refusal is also logged here.
+//! line of JSON never does, and shows the user nothing of it. So refusals are also logged.
 
 mod excerpts;
 mod query;
 mod shapes;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use axum::Json;
 use axum::extract::{Query, Request, State};
@@ -24,9 +27,11 @@ use super::upload::Upload;
 use crate::error::Result;
 use crate::jobs::{Job, Kind, Status};
 use crate::language::Language;
+use crate::lock::locked;
 use crate::transcript::{Format, Transcript};
 
 const FILE: &str = "audio_file";
+const BETWEEN_DENIALS: Duration = Duration::from_secs(10);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(asr)).routes(routes!(detect_language))
@@ -48,14 +53,10 @@ struct AudioForm {
     ),
 )]
 async fn asr(State(app): State<App>, request: Request) -> Reply<Response> {
-    transcribe(&app, request).await.inspect_err(log_refusal)
-}
-
-async fn transcribe(app: &App, request: Request) -> Reply<Response> {
     let Query(task) = Query::<Task>::try_from_uri(request.uri()).map_err(Failure::bad)?;
     // The form is read before the task is judged. A refusal in mid-upload can reach Bazarr as a broken connection, for
     // which it would send the film again and then shun the server.
-    let (form, job) = receive(app, request).await?;
+    let (form, job) = receive(&app, request).await?;
     let (request, format, has_words) = (task.request()?, task.format()?, task.has_words()?);
     // Subtitles are filed under the language that was asked for, whatever they hold.
     let promised = task.language()?.filter(|_| matches!(format, Format::Srt | Format::Vtt));
@@ -63,7 +64,7 @@ async fn transcribe(app: &App, request: Request) -> Reply<Response> {
     if let Some(lacking) = promised.filter(|language| is_multilingual && !language.is_in_model()) {
         return Err(Failure::bad(format_args!("The model does not know {}", lacking.name())));
     }
-    let job = Awaited::add(app, form.incoming, Job { request, ..job }, None).await?.end().await?;
+    let job = Awaited::add(&app, form.incoming, Job { request, ..job }, None).await?.end().await?;
     job.reply(move |transcript| {
         promised.map_or(Ok(()), |promised| check_language(transcript, promised, is_multilingual))?;
         Ok(shapes::reply(transcript, format, has_words))
@@ -94,17 +95,13 @@ fn check_language(transcript: &Transcript, promised: Language, is_multilingual: 
     ),
 )]
 async fn detect_language(State(app): State<App>, request: Request) -> Reply<Response> {
-    detect(&app, request).await.inspect_err(log_refusal)
-}
-
-async fn detect(app: &App, request: Request) -> Reply<Response> {
     let language = |transcript: &Transcript| Ok(Json(shapes::language(transcript)).into_response());
-    let (form, job) = receive(app, request).await?;
-    let Some(excerpts) = excerpts::of(app, form.incoming, &job).await? else {
+    let (form, job) = receive(&app, request).await?;
+    let Some(excerpts) = excerpts::of(&app, form.incoming, &job).await? else {
         return language(&Transcript::default());
     };
     let job = Job { extension: "wav".into(), ..job };
-    Awaited::add(app, excerpts, job, None).await?.end().await?.reply(language).await
+    Awaited::add(&app, excerpts, job, None).await?.end().await?.reply(language).await
 }
 
 /// The stored upload, and a job for it that is not yet queued.
@@ -118,10 +115,20 @@ async fn receive(app: &App, request: Request) -> Reply<(Upload, Job)> {
     Ok((form, if is_raw { Job { extension: "wav".into(), ..job } } else { job }))
 }
 
-fn log_refusal(failure: &Failure) {
-    if failure.status.is_client_error() {
-        tracing::warn!("refused a request of Bazarr's API: {}", failure.message.escape_debug());
+/// Logs a failure if it is of this API, wherever it arose. Anyone can be refused entry, so that is logged seldom.
+pub(super) fn log_refusal(path: &str, Failure { status, message, .. }: &Failure) {
+    static LAST_DENIAL: Mutex<Option<Instant>> = Mutex::new(None);
+    if !matches!(path, "/asr" | "/detect-language") {
+        return;
     }
+    if matches!(status.as_u16(), 401 | 403 | 405 | 429) {
+        let mut last = locked(&LAST_DENIAL);
+        if last.is_some_and(|last| last.elapsed() < BETWEEN_DENIALS) {
+            return;
+        }
+        *last = Some(Instant::now());
+    }
+    tracing::warn!("refused a request of Bazarr's API: {}", message.escape_debug());
 }
 
 /// The version, for Bazarr's test of its connection, which sends no key

@@ -55,12 +55,13 @@ pub(super) async fn list(
         take: limit,
     };
     let with_transcripts = given("transcripts") != Some("false");
+    let with_deleted = filter.updated_after.is_some();
     let (ids, total) = app.queue(move |queue| queue.list(&filter)).await?;
     let pagination =
         json!({"page": page, "limit": limit, "total": total, "pages": (total as u64).div_ceil(limit as u64)});
 
     // A page has no limit and may hold days of words, so it is sent a job at a time.
-    let bodies = stream::iter(ids).then(move |id| entry(app.clone(), id, with_transcripts));
+    let bodies = stream::iter(ids).then(move |id| entry(app.clone(), id, with_transcripts, with_deleted));
     let mut separator = "";
     let entries = (bodies.try_filter_map(async |body| Ok(body)))
         .map_ok(move |body| {
@@ -75,8 +76,10 @@ pub(super) async fn list(
 }
 
 /// One job's JSON, unless it has gone since it was listed.
-async fn entry(app: App, id: String, with_transcript: bool) -> io::Result<Option<Body>> {
-    let find = |queue: &Queue, id: &str| queue.listed(id)?.ok_or(Refusal::NotFound);
+async fn entry(app: App, id: String, with_transcript: bool, with_deleted: bool) -> io::Result<Option<Body>> {
+    let find = move |queue: &Queue, id: &str| {
+        queue.listed(id)?.filter(|job| with_deleted || job.deleted_at.is_none()).ok_or(Refusal::NotFound)
+    };
     let mut notice = None;
     if with_transcript {
         let whole =
