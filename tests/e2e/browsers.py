@@ -126,11 +126,12 @@ class Firefox:
         with mock.patch.dict(os.environ, env | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}):
             marionette = Marionette(bin=program, headless=True, port=0, gecko_log=os.devnull, prefs=prefs)
         try:
-            marionette.start_session()
+            marionette.start_session({"strictFileInteractability": False})
             marionette.set_window_rect(width=1280, height=800)
             yield cls(marionette)
         finally:
             marionette.instance.close(clean=True)
+            marionette.instance = None
 
     def open(self, url):
         self.marionette.navigate("about:blank")
