@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import tempfile
 from contextlib import contextmanager
 from unittest import mock
 
@@ -123,15 +124,17 @@ class Firefox:
         assert program, "These tests need Debian's firefox-esr package."
         # Or it would fetch its settings from Mozilla.
         prefs = {"services.settings.server": "data:,#remote-settings-dummy/v1", "media.volume_scale": "1.0"}
-        with mock.patch.dict(os.environ, env | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}):
-            marionette = Marionette(bin=program, headless=True, port=0, gecko_log=os.devnull, prefs=prefs)
-        try:
-            marionette.start_session({"strictFileInteractability": False})
-            marionette.set_window_rect(width=1280, height=800)
-            yield cls(marionette)
-        finally:
-            marionette.instance.close(clean=True)
-            marionette.instance = None
+        # Marionette deletes whatever is at its log's path, so that must never be /dev/null.
+        with tempfile.TemporaryDirectory() as logs:
+            with mock.patch.dict(os.environ, env | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}):
+                marionette = Marionette(bin=program, headless=True, port=0, gecko_log=logs, prefs=prefs)
+            try:
+                marionette.start_session({"strictFileInteractability": False})
+                marionette.set_window_rect(width=1280, height=800)
+                yield cls(marionette)
+            finally:
+                marionette.instance.close(clean=True)
+                marionette.instance = None
 
     def open(self, url):
         self.marionette.navigate("about:blank")
