@@ -1,5 +1,6 @@
 //! What every HTTP request of ours has in common: its TLS, its timeouts and the rules for proxies.
 
+mod mistakes;
 mod proxy;
 mod wait;
 
@@ -12,6 +13,7 @@ use ureq::typestate::{AgentScope, WithBody, WithoutBody};
 use ureq::{Agent, RequestBuilder};
 use url::Url;
 
+pub(crate) use self::mistakes::{check_secret, tls_trouble};
 pub(crate) use self::proxy::is_loopback;
 pub(crate) use self::wait::asked_wait;
 use crate::error::Result;

@@ -5,6 +5,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use ureq::Proxy;
 use url::Url;
 
@@ -54,8 +55,8 @@ fn address(host: &str) -> Option<IpAddr> {
 
 /// Whether an entry of `no_proxy` stands for this host and port.
 fn covers(entry: &str, host: &str, port: Option<u16>) -> bool {
-    if let Some((network, bits)) = entry.split_once('/') {
-        return is_within(host, network, bits).unwrap_or(false);
+    if let Ok(network) = entry.replace(['[', ']'], "").parse::<IpNet>() {
+        return address(host).is_some_and(|address| network.contains(&address));
     }
     // The colons of a bare IPv6 address set off no port.
     let pattern = match entry.rsplit_once(':').filter(|_| address(entry).is_none()) {
@@ -71,16 +72,6 @@ fn covers(entry: &str, host: &str, port: Option<u16>) -> bool {
     }
     let domain = pattern.trim_start_matches('*').trim_matches('.');
     host.trim_end_matches('.').strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-}
-
-/// Whether `host` is an address whose first `bits` are those of `network`. `None` if they cannot be compared.
-fn is_within(host: &str, network: &str, bits: &str) -> Option<bool> {
-    let shared = match (address(host)?, address(network)?) {
-        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
-        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
-        _ => return None,
-    };
-    Some(shared >= bits.parse().ok()?)
 }
 
 #[cfg(test)]

@@ -167,18 +167,39 @@ mod tests {
     use crate::error::cannot_write;
     use crate::nn::recipe::Scheme;
     use crate::report::Recorded;
+    use crate::store::Shelf;
+
+    fn loader(name: &str, cache: &Path, report: Arc<Recorded>) -> Loader {
+        Loader {
+            name: name.into(),
+            runtime: crate::testing::runtime(),
+            store: Store::at(cache, "", report),
+            tenant: Ledger::fixed(u64::MAX).tenant("speech", u64::MAX),
+            threads: 1,
+        }
+    }
+
+    fn conversion() -> Conversion {
+        Conversion { fingerprint: "a".into(), recipe: Recipe::cpu(Scheme::Float), bytes: 1 }
+    }
+
+    #[test]
+    fn a_fetched_model_that_has_changed_is_not_converted() {
+        let cache = tempfile::tempdir().unwrap();
+        let loader = loader("owner/name", cache.path(), Arc::default());
+        let fill = |folder: &Path, byte| {
+            fs::write(folder.join("weights"), vec![byte; 5 << 20]).map_err(cannot_write(folder))
+        };
+        let entry = loader.store.entry(Shelf::Model, "owner/name@main");
+        fill(&entry.get_or_make(loader.report(), |folder| fill(folder, 7)).unwrap(), 8).unwrap();
+        let error = loader.load(&conversion(), |_| Ok(()), |_| Ok(())).unwrap_err();
+        assert!(error.to_string().contains("owner/name is damaged: weights has changed"), "{error}");
+    }
 
     #[test]
     fn large_weights_that_changed_but_kept_their_size_are_converted_again() {
         let (cache, report) = (tempfile::tempdir().unwrap(), Arc::new(Recorded::default()));
-        let loader = Loader {
-            name: "model".into(),
-            runtime: crate::testing::runtime(),
-            store: Store::at(cache.path(), "", report.clone()),
-            tenant: Ledger::fixed(u64::MAX).tenant("speech", u64::MAX),
-            threads: 1,
-        };
-        let conversion = Conversion { fingerprint: "a".into(), recipe: Recipe::cpu(Scheme::Float), bytes: 1 };
+        let (loader, conversion) = (loader("model", cache.path(), report.clone()), conversion());
         let sound = vec![7; 5 << 20];
         let write = |folder: &Path| fs::write(folder.join("weights"), &sound).map_err(cannot_write(folder));
         let open = |folder: &Path| Ok((folder.join("weights"), fs::read(folder.join("weights")).unwrap()));

@@ -50,7 +50,7 @@ impl Default for Downloader {
 }
 
 impl Downloader {
-    /// `token` goes with every request, but follows a redirect only to the same host, and never down to HTTP.
+    /// `token` goes with every request, but follows a redirect only where [`keeps_token`] allows.
     pub(super) fn new(token: Option<String>, stall: Duration) -> Self {
         Self { token, stall }
     }
@@ -124,6 +124,7 @@ impl Downloader {
         let astray = |why: &str| Failure::Final(cannot_fetch(ErrorKind::Network, url, why));
         let mut address = Url::parse(url).map_err(|_| astray("that is not an address"))?;
         let mut token = self.token.as_ref();
+        token.map_or(Ok(()), |token| http::check_secret("HF_TOKEN", token)).map_err(Failure::Final)?;
         for _ in 0..=MOST_REDIRECTS {
             let config =
                 http::direct().timeout_per_read(Some(self.stall)).timeout_per_write(Some(self.stall));
@@ -141,12 +142,17 @@ impl Downloader {
             let Some(location) = location else { return Ok(response) };
             let next = address.join(&String::from_utf8_lossy(location.as_bytes()));
             let next = next.map_err(|_| astray("the server redirects to what is not an address"))?;
-            let is_as_safe = next.scheme() == address.scheme() || next.scheme() == "https";
-            token = token.filter(|_| next.host() == address.host() && is_as_safe);
+            token = token.filter(|_| keeps_token(&address, &next));
             address = next;
         }
         Err(astray("the server redirects too often"))
     }
+}
+
+/// Whether a redirect stays with one server: in the same origin, or from HTTP up to HTTPS on their usual ports.
+pub(super) fn keeps_token(from: &Url, to: &Url) -> bool {
+    let is_upgrade = (from.scheme(), from.port(), to.scheme(), to.port()) == ("http", None, "https", None);
+    from.origin() == to.origin() || (is_upgrade && from.host() == to.host())
 }
 
 /// One file on its way to disk.

@@ -132,6 +132,10 @@ impl Entry {
         let folder = self.path();
         let manifest = Manifest::read(&folder)?;
         let faults: Vec<_> = manifest.faults(&folder, Depth::Whole).collect();
+        if faults.is_empty() {
+            // The cache may be read-only.
+            let _ = manifest.add_checksums(&folder);
+        }
         faults.iter().for_each(|(file, _)| drop(fs::remove_file(folder.join(file))));
         faults.into_iter().next().map(|(_, fault)| fault)
     }

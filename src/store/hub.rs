@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::download::{Downloader, STALL};
-use super::hub_home::{Held, HubHome, adopt};
+use super::hub_home::{Held, HubHome};
 use super::pins::{PARAKEET, PINS, Pin};
 use super::retry::Limited;
 use super::{Shelf, Store, entry};
@@ -275,8 +275,10 @@ impl Fetch<'_> {
 
     fn file(&self, commit: &str, file: &str, sha256: Option<&str>) -> Result<()> {
         let dest = self.folder.join(file);
-        if let Some(source) = self.held.as_ref().and_then(|held| held.file(commit, file, sha256)) {
-            return adopt(&source, &dest);
+        if let Some(held) = &self.held
+            && held.adopt(commit, file, sha256, &dest)?
+        {
+            return Ok(());
         }
         let url = format!("{}/{}/resolve/{commit}/{file}", self.hub.endpoint, self.name.repository);
         self.client()?.download(&url, &dest, sha256, self.report)
@@ -306,7 +308,7 @@ impl<'a> Name<'a> {
 
     fn key(&self) -> String {
         match self.pin() {
-            Some(pin) => format!("{}@{}", pin.repository, pin.commit),
+            Some(pin) => pin.entry(),
             None => format!("{}@{}", self.repository, self.revision.unwrap_or("main")),
         }
     }

@@ -7,7 +7,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY};
+
 use super::download::{beside, sha256_of};
+use super::manifest::SMALL;
 use crate::error::{Result, cannot_write};
 
 /// Where those tools keep things, by the variables that they read.
@@ -65,36 +68,57 @@ impl Held {
         (commit, files.filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect())
     }
 
-    /// The real path of `file` of `commit`. With a `sha256` it is checked, and any commit's that has it will do.
-    pub fn file(&self, commit: &str, file: &str, sha256: Option<&str>) -> Option<PathBuf> {
+    /// Gives `dest` the contents of `file` of `commit` for good, and says whether a sound one was held. With a
+    /// `sha256`, any commit's that has it will do.
+    pub fn adopt(&self, commit: &str, file: &str, sha256: Option<&str>, dest: &Path) -> Result<bool> {
         let real = |snapshot: PathBuf| snapshot.join(file).canonicalize().ok().filter(|path| path.is_file());
-        let has =
-            |path: &Path, sha256: &str| sha256_of(path).is_ok_and(|sum| sum.eq_ignore_ascii_case(sha256));
         let snapshots = self.0.join("snapshots");
-        match sha256 {
-            Some(sha256) => {
-                let versions: BTreeSet<_> = children(&snapshots).filter_map(real).collect();
-                versions.into_iter().find(|path| has(path, sha256))
+        let versions: BTreeSet<_> = match sha256 {
+            Some(_) => children(&snapshots).filter_map(real).collect(),
+            None => real(snapshots.join(commit)).into_iter().collect(),
+        };
+        for source in versions {
+            // Where there are symbolic links, a file is stored under its digest.
+            let name = source.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            let is_sound = has_digest(&source, sha256.unwrap_or(name));
+            if is_sound.unwrap_or(sha256.is_none()) {
+                // A link shares our damage with the original, so a repair must be able to tell.
+                let may_link = is_sound.is_some() && source.metadata().is_ok_and(|it| it.len() > SMALL);
+                return take(&source, dest, may_link).map(|()| true).map_err(cannot_write(dest));
             }
-            // A large file is stored under its sha256, which shows whether it is still whole.
-            None => real(snapshots.join(commit)).filter(|path| {
-                let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-                name.len() != 64 || hex::decode(name).is_err() || has(path, name)
-            }),
         }
+        Ok(false)
     }
 }
 
-/// Gives `dest` the contents of `source` for good, whatever becomes of that: by a hard link, else by a copy.
-pub(super) fn adopt(source: &Path, dest: &Path) -> Result<()> {
+/// The hub knows a large file by its sha256, and any other by git's name for it. `None` if `digest` is neither.
+fn has_digest(path: &Path, digest: &str) -> Option<bool> {
+    let found = match hex::decode(digest).ok()?.len() {
+        32 => sha256_of(path),
+        20 => git_name_of(path),
+        _ => return None,
+    };
+    Some(found.is_ok_and(|found| found.eq_ignore_ascii_case(digest)))
+}
+
+/// The SHA-1 of a file as a blob of git's, in hex.
+fn git_name_of(path: &Path) -> io::Result<String> {
+    let (content, mut sha1) = (fs::read(path)?, Context::new(&SHA1_FOR_LEGACY_USE_ONLY));
+    sha1.update(format!("blob {}\0", content.len()).as_bytes());
+    sha1.update(&content);
+    Ok(hex::encode(sha1.finish()))
+}
+
+/// Makes `dest` a hard link to `source` if it may and can, else a copy.
+fn take(source: &Path, dest: &Path, may_link: bool) -> io::Result<()> {
     let part = beside(dest, "part");
     let _ = fs::remove_file(&part);
     let _ = fs::remove_file(dest);
-    let copy = |_| {
-        io::copy(&mut File::open(source)?, &mut File::create(&part)?)?;
-        fs::rename(&part, dest)
-    };
-    fs::hard_link(source, dest).or_else(copy).map_err(cannot_write(dest))
+    if may_link && fs::hard_link(source, dest).is_ok() {
+        return Ok(());
+    }
+    io::copy(&mut File::open(source)?, &mut File::create(&part)?)?;
+    fs::rename(&part, dest)
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

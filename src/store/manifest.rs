@@ -4,18 +4,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::walk;
+use super::{detector, pins, sha256_of};
+use crate::{atomic, walk};
 
 const FILE: &str = ".manifest.json";
+/// The checksums of an entry whose manifest has none. They lie apart, since conversions are named after the manifest.
+const LATE_SUMS: &str = ".crc32.json";
 const VERSION: u32 = 1;
 /// A file up to this size takes about a millisecond to check.
-const SMALL: u64 = 4 << 20;
+pub(super) const SMALL: u64 = 4 << 20;
 
 /// How closely an entry is looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +35,12 @@ pub(super) struct Manifest {
     pub name: String,
     /// Each file's size, by its path in the entry.
     pub files: BTreeMap<PathBuf, u64>,
-    /// Each file's checksum. An entry from the first release has none.
+    /// Each file's checksum. An entry from release ad3e3ad has none.
     #[serde(default)]
     pub crc32: BTreeMap<PathBuf, u32>,
+    /// What [`LATE_SUMS`] holds.
+    #[serde(skip)]
+    late_crc32: BTreeMap<PathBuf, u32>,
 }
 
 impl Manifest {
@@ -48,24 +54,36 @@ impl Manifest {
             File::options().read(true).write(cfg!(windows)).open(&path)?.sync_all()?;
             crc32.insert(file.clone(), checksum(&path)?);
         }
-        let manifest = Self { version: VERSION, name: name.to_owned(), files, crc32 };
+        let manifest =
+            Self { version: VERSION, name: name.to_owned(), files, crc32, late_crc32: BTreeMap::new() };
         fs::write(folder.join(FILE), serde_json::to_vec_pretty(&manifest)?)
     }
 
     pub fn read(folder: &Path) -> Option<Self> {
         let manifest: Self = serde_json::from_slice(&fs::read(folder.join(FILE)).ok()?).ok()?;
-        (manifest.version == VERSION).then_some(manifest)
+        let late = fs::read(folder.join(LATE_SUMS)).ok().and_then(|sums| serde_json::from_slice(&sums).ok());
+        (manifest.version == VERSION).then_some(Self { late_crc32: late.unwrap_or_default(), ..manifest })
+    }
+
+    /// Notes the checksums of the files as they now are, if there are none yet.
+    pub fn add_checksums(&self, folder: &Path) -> io::Result<()> {
+        if !self.crc32.is_empty() || !self.late_crc32.is_empty() {
+            return Ok(());
+        }
+        atomic::replace(&folder.join(LATE_SUMS), |out| {
+            let sums = self.files.keys().map(|file| Ok((file, checksum(&folder.join(file))?)));
+            out.write_all(&serde_json::to_vec(&sums.collect::<io::Result<BTreeMap<_, _>>>()?)?)
+        })
     }
 
     /// Each listed file of `folder` that is not as it was, and how it differs.
     pub fn faults(&self, folder: &Path, depth: Depth) -> impl Iterator<Item = (&PathBuf, String)> {
         self.files.iter().filter_map(move |(file, &size)| {
-            let (path, sum) =
-                (folder.join(file), self.crc32.get(file).filter(|_| depth == Depth::Whole || size <= SMALL));
-            let fault = match fs::metadata(&path) {
+            let fault = match fs::metadata(folder.join(file)) {
                 Err(_) => "is missing".to_owned(),
                 Ok(found) if found.len() != size => format!("has {} bytes instead of {size}", found.len()),
-                Ok(_) => match sum.map(|&sum| checksum(&path).map(|found| found == sum))? {
+                Ok(_) if depth == Depth::Glance && size > SMALL => return None,
+                Ok(_) => match self.is_unchanged(folder, file, depth) {
                     Ok(true) => return None,
                     Ok(false) => "has changed since it was written".to_owned(),
                     Err(cause) => format!("cannot be read ({})", cause.kind()),
@@ -73,6 +91,18 @@ impl Manifest {
             };
             Some((file, format!("{} {fault}", file.display())))
         })
+    }
+
+    /// By its checksum, else by its pin, which is too slow for a glance. With neither it is taken on trust.
+    fn is_unchanged(&self, folder: &Path, file: &Path, depth: Depth) -> io::Result<bool> {
+        let path = folder.join(file);
+        if let Some(&sum) = self.crc32.get(file).or(self.late_crc32.get(file)) {
+            return Ok(checksum(&path)? == sum);
+        }
+        match pins::sha256(&self.name, file).or_else(|| detector::sha256(&self.name, file)) {
+            Some(pin) if depth == Depth::Whole => Ok(sha256_of(&path)? == pin),
+            _ => Ok(true),
+        }
     }
 }
 

@@ -100,6 +100,11 @@ impl Store {
         self.writable().join("receipts")
     }
 
+    /// The folder of those that were written before the cache became read-only, if it is.
+    pub fn read_only_receipts(&self) -> Option<PathBuf> {
+        self.spare.as_ref().map(|_| self.root.join(LAYOUT).join("receipts"))
+    }
+
     /// Where notices and download progress go.
     pub fn report(&self) -> &dyn Report {
         &*self.report

@@ -1,5 +1,7 @@
 //! The models that are named by default, each held to one commit and to its files' hashes.
 
+use std::path::Path;
+
 /// The default model.
 pub(crate) const PARAKEET: &str = "nvidia/parakeet-tdt-0.6b-v3";
 /// A small English model, which stands in where the hub refuses the default.
@@ -13,6 +15,19 @@ pub(super) struct Pin {
     pub commit: &'static str,
     /// The files that are fetched, each with its sha256.
     pub files: &'static [(&'static str, &'static str)],
+}
+
+impl Pin {
+    /// The name of its entry in the cache.
+    pub fn entry(&self) -> String {
+        format!("{}@{}", self.repository, self.commit)
+    }
+}
+
+/// The sha256 that `file` of the cache's `entry` is held to, if any.
+pub(super) fn sha256(entry: &str, file: &Path) -> Option<&'static str> {
+    let files = PINS.iter().find(|pin| pin.entry() == entry)?.files;
+    files.iter().find(|(name, _)| file == Path::new(name)).map(|&(_, sha256)| sha256)
 }
 
 pub(super) const PINS: [Pin; 3] = [

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use ureq::http::{StatusCode, Uri};
 
 use crate::error::{Cause, Error, ErrorKind, Result};
-use crate::interrupt;
 use crate::report::Report;
+use crate::{http, interrupt};
 
 /// Tries in a row that may bring no new byte.
 pub(super) const TRIES: u32 = 4;
@@ -37,11 +37,9 @@ pub(super) struct Limited(StatusCode);
 impl Failure {
     /// Tells the client's errors that may pass from those that will not. `proxy` is the variable that named one.
     pub fn of(url: &str, cause: ureq::Error, proxy: Option<&str>) -> Self {
-        let untrusted = |error: Error| {
-            Self::Final(
-                error.advising("behind a proxy that inspects TLS, set SSL_CERT_FILE to its certificate"),
-            )
-        };
+        if let Some(trouble) = http::tls_trouble(&cause) {
+            return Self::Final(cannot_fetch(ErrorKind::Network, url, trouble).caused_by(cause));
+        }
         let transient = |cause: Cause| match proxy {
             Some(name) => {
                 Self::Transient(ErrorKind::Network.because(format!("through {name}"), cause).into())
@@ -49,10 +47,6 @@ impl Failure {
             None => Self::Transient(cause),
         };
         match cause {
-            ureq::Error::Rustls(inner) => untrusted(cannot_fetch(ErrorKind::Network, url, inner)),
-            ureq::Error::Io(inner) if inner.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
-                untrusted(cannot_fetch(ErrorKind::Network, url, inner))
-            }
             ureq::Error::Io(inner) => transient(inner.into()),
             ureq::Error::Timeout(_)
             | ureq::Error::HostNotFound

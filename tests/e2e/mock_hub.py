@@ -29,6 +29,10 @@ def sha256(content):
     return hashlib.sha256(content).hexdigest()
 
 
+def git_name(content):
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
 class Hub(ThreadingHTTPServer):
     """`intercept` is given each request's path and headers, and may give the reply's status and headers."""
 
@@ -68,7 +72,7 @@ def hold(models):
         folder.mkdir(parents=True)
     (repository / "refs/main").write_text(COMMIT)
     for name, content in FILES.items():
-        blob = sha256(content) if name == "model.safetensors" else hashlib.sha1(content).hexdigest()
+        blob = sha256(content) if name == "model.safetensors" else git_name(content)
         (repository / "blobs" / blob).write_bytes(content)
         (snapshot / name).symlink_to(f"../../blobs/{blob}")
     return snapshot

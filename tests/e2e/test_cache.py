@@ -1,14 +1,15 @@
 """The cache, and the ways that a model gets into it."""
 
 import os
-import shlex
 import shutil
 import time
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
-from harness import BINARY, CLIP, ROOT, TINY, environment, skip_loudly, transcribe
+from harness import BINARY, CLIP, ROOT, TINY, environment, transcribe
 from mock_hub import NAME, Hub, Proxy, hold, serving
+from unprivileged import unprivileged
 
 PROXIES = [
     case(f"{name}_proxy") for name in ["http", "https", "all", "no"] for case in (str.lower, str.upper)
@@ -99,19 +100,13 @@ def test_exports_whose_graphs_are_equal_share_no_checkpoint(run, tmp_path):
 def read_only_copy(run, tmp_path):
     """Settings for a copy of a full cache that cannot be written, even by root."""
     run("pull")
+    run(shutil.copy(CLIP, tmp_path / "earlier.ogg"), "-o", tmp_path)
     copy = shutil.copytree(tmp_path / "cache", tmp_path / "copy", copy_function=shutil.copy)
     shutil.rmtree(tmp_path / "cache")
-    paths, binary = [copy, *copy.rglob("*")], BINARY
-    if os.geteuid() == 0:
-        if not shutil.which("setpriv"):
-            skip_loudly("Root can write anywhere and there is no setpriv, so no read-only cache was tested.")
-        binary = tmp_path / "unprivileged"
-        drop = "setpriv --bounding-set=-dac_override --inh-caps=-dac_override"
-        binary.write_text(f'#!/bin/sh\nexec {drop} {shlex.quote(str(BINARY))} "$@"\n')
-        binary.chmod(0o755)
+    paths = [copy, *copy.rglob("*")]
     for path in paths:
         path.chmod(0o555)
-    yield {"TRANSCRIBE_CACHE": copy, "HF_HUB_OFFLINE": "1", "binary": binary}
+    yield {"TRANSCRIBE_CACHE": copy, "HF_HUB_OFFLINE": "1", "binary": unprivileged(tmp_path)}
     for path in paths:
         path.chmod(0o755)
 
@@ -121,9 +116,9 @@ def test_a_copied_read_only_cache_serves_as_it_is(run, read_only_copy, expected,
     assert done.stdout == expected and len(done.stderr.splitlines()) == 2, done.stderr
     assert "read-only" in run("doctor", **read_only_copy).stdout
 
-    files = [shutil.copy(CLIP, tmp_path / f"{name}.ogg") for name in "ab"]
-    run(*files, **read_only_copy)
-    assert run(*files, **read_only_copy).stderr.count("done already") == 2
+    files = [shutil.copy(CLIP, tmp_path / f"{name}.ogg") for name in "ab"] + [tmp_path / "earlier.ogg"]
+    assert "earlier.ogg is done already" in run(*files, **read_only_copy).stderr
+    assert run(*files, **read_only_copy).stderr.count("done already") == 3
 
 
 def test_what_a_read_only_cache_lacks_is_made_once_beside_it(run, read_only_copy, tmp_path):
@@ -187,6 +182,35 @@ def test_a_held_file_that_is_damaged_is_fetched_and_left_as_it_is(run, hub, expe
     assert run(check=False, HF_HUB_OFFLINE="1").returncode == 1
     assert run().stdout == expected and weights.read_bytes() == damaged
     assert [path.rsplit("/", 1)[1] for path, _ in hub.requests[1:]] == [weights.name]
+
+
+def test_a_small_held_file_is_copied_and_only_if_it_is_sound(run, hub, expected, tmp_path):
+    theirs = hold(tmp_path / "hf/hub") / "tokenizer.json"
+    sound = theirs.read_bytes()
+    run()
+    (ours,) = tmp_path.glob("cache/v1/model/*/tokenizer.json")
+    for damaged, fetched in [([ours], []), ([ours, theirs], [ours.name])]:
+        for file in damaged:
+            spoil(file)
+        hub.requests.clear()
+        assert run().stdout == expected and ours.read_bytes() == sound
+        assert [path.rsplit("/", 1)[1] for path, _ in hub.requests[1:]] == fetched
+
+
+class Plain(BaseRequestHandler):
+    """Answers a greeting in TLS as a server of plain HTTP does."""
+
+    def handle(self):
+        self.request.recv(1 << 16)
+        self.request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+
+def test_a_garbled_token_or_scheme_is_told_in_plain_words(run, hub):
+    said = run(HF_TOKEN="clé\nsecret", check=False).stderr
+    assert "HF_TOKEN must hold only visible ASCII" in said and "secret" not in said and not hub.requests
+    with serving(ThreadingTCPServer(("127.0.0.1", 0), Plain)) as plain:
+        said = run(HF_ENDPOINT=f"https://127.0.0.1:{plain.server_address[1]}", check=False).stderr
+    assert "does not speak HTTPS" in said and "SSL_CERT_FILE" not in said
 
 
 def test_the_wait_that_the_hub_states_is_kept(run, hub, expected):

@@ -42,7 +42,7 @@ def test_the_pip_of_the_programs_own_environment_is_found_through_a_link(tmp_pat
     """As pipx and uv lay it out: only a link to the program is on the path."""
     for folder in "environment", "path":
         (tmp_path / folder).mkdir()
-    (tmp_path / "path/transcribe").symlink_to(shutil.copy(BINARY, tmp_path / "environment"))
+    (tmp_path / "path/transcribe").symlink_to(shutil.copy(BINARY, tmp_path / "environment/transcribe"))
     python = tmp_path / "environment/python"
     python.write_text('#!/bin/sh\n[ "$3" = --version ] && exit\necho "no index for $2 $3" >&2\nexit 1\n')
     python.chmod(0o755)

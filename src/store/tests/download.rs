@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Fault, Server, content, header, range_start, sha256, visible};
 use crate::error::ErrorKind;
 use crate::report::{Quiet, Recorded, Report};
-use crate::store::download::{Downloader, STALL, download};
+use crate::store::download::{Downloader, STALL, download, keeps_token};
 use crate::store::retry::TRIES;
 
 #[test]
@@ -118,13 +118,28 @@ fn a_stated_wait_is_announced_and_kept() {
 }
 
 #[test]
-fn the_token_does_not_follow_a_redirect_to_another_host() {
-    let (hub, mirror, folder) = (Server::new(), Server::new(), tempfile::tempdir().unwrap());
-    hub.inject([Fault::Redirect(mirror.serve("/file", &content()).replace("127.0.0.1", "localhost"))]);
-    let client = Downloader::new(Some("token".into()), STALL);
-    client.download(&hub.serve("/file", b""), &folder.path().join("file"), None, &Quiet).unwrap();
-    assert_eq!(header(&hub.requests()[0], "authorization"), Some("Bearer token"));
-    assert_eq!(header(&mirror.requests()[0], "authorization"), None);
+fn the_token_does_not_follow_a_redirect_to_another_host_or_port() {
+    for host in ["localhost", "127.0.0.1"] {
+        let (hub, mirror, folder) = (Server::new(), Server::new(), tempfile::tempdir().unwrap());
+        hub.inject([Fault::Redirect(mirror.serve("/file", &content()).replace("127.0.0.1", host))]);
+        let client = Downloader::new(Some("token".into()), STALL);
+        client.download(&hub.serve("/file", b""), &folder.path().join("file"), None, &Quiet).unwrap();
+        assert_eq!(header(&hub.requests()[0], "authorization"), Some("Bearer token"));
+        assert_eq!(header(&mirror.requests()[0], "authorization"), None, "{host}");
+    }
+}
+
+#[test]
+fn the_token_stays_with_its_origin_and_goes_up_to_https() {
+    for (from, to, is_kept) in [
+        ("https://hub.example/a", "https://hub.example:443/b", true),
+        ("http://hub.example", "https://hub.example", true),
+        ("https://hub.example", "http://hub.example", false),
+        ("http://hub.example", "https://hub.example:8443", false),
+        ("http://hub.example", "https://cdn.hub.example", false),
+    ] {
+        assert_eq!(keeps_token(&from.parse().unwrap(), &to.parse().unwrap()), is_kept, "{from} to {to}");
+    }
 }
 
 #[test]

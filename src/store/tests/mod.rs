@@ -3,6 +3,7 @@
 mod download;
 mod entry;
 mod hub;
+mod unsummed;
 mod wheels;
 
 use std::collections::{HashMap, VecDeque};
