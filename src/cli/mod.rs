@@ -1,6 +1,7 @@
 //! The command line: parse, call, print.
 
 mod bench;
+mod connection;
 mod console;
 mod data;
 mod decide;

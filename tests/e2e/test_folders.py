@@ -124,8 +124,8 @@ def test_a_changed_recording_is_done_again_unless_its_transcript_was_edited(tmp_
     (tmp_path / "edited.txt").write_text("corrected")
     for name in ["kept", "edited"]:
         put(GOOD[1], tmp_path / f"{name}.ogg")
-    again = tiny(tmp_path).stderr
-    assert "1 transcribed" in again and "--overwrite" not in again
+    again = transcribe(tmp_path, "--model", TINY).stderr
+    assert "1 transcribed, 1 done already, 1 skipped" in again and "--overwrite" not in again
     assert "edited.txt is kept, since it has been edited" in again and "foreign.txt is kept" in again
     texts = [(tmp_path / f"{name}.txt").read_text() for name in ["kept", "edited", "foreign"]]
     assert texts == [tiny(GOOD[1]).stdout, "corrected", "notes"]

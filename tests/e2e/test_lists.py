@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import json
 import os
 import platform
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import CLIP, ROOT, TINY, skip_loudly, transcribe
 from stored import receipt_of
+from unprivileged import unprivileged
 
 OTHER = ROOT / "src/audio/tests/files/mono.flac"
 DAY = 24 * 3600
@@ -88,11 +90,57 @@ def test_neither_a_correction_nor_someones_notes_stop_the_rest(tmp_path):
     assert [(tmp_path / name).read_text() for name in ["a.txt", "notes.txt"]] == ["corrected", "mine"]
 
 
-def test_a_receipt_expires_unless_it_is_used(tmp_path):
-    files = recordings(tmp_path, "abcd")
-    tiny(*files)
-    receipts = [receipt_of(file.with_suffix(".txt")) for file in files]
-    for receipt, days in zip(receipts, [91, 91, 91, 89], strict=True):
-        os.utime(receipt, (0, time.time() - days * DAY))
-    assert tiny(*files[:2]).stderr.count("done already") == 2
-    assert [receipt.exists() for receipt in receipts] == [True, True, False, True]
+def test_notes_beside_a_lone_recording_are_refused_with_no_advice_to_overwrite_them(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    done = tiny(*recordings(tmp_path, ["notes"]), "-o", tmp_path, check=False)
+    assert done.returncode == 2 and "notes.txt is kept" in done.stderr and "--overwrite" not in done.stderr
+
+
+@pytest.mark.parametrize("has_folder", [False, True])
+def test_a_pattern_that_takes_in_the_transcripts_goes_on(tmp_path, has_folder):
+    def everything(*flags, **options):
+        return tiny(*sorted(os.listdir(tmp_path)), *flags, cwd=tmp_path, **options)
+
+    recordings(tmp_path)
+    if has_folder:
+        (tmp_path / "folder").mkdir()
+    everything()
+    (tmp_path / "b.txt").unlink()
+    assert "passing over 1 transcript among" in everything().stderr
+    everything("-f", "srt")
+    everything("--overwrite")
+    assert {file.name for file in tmp_path.glob("*.*")} == {
+        f"{name}.{kind}" for name in "ab" for kind in ["ogg", "txt", "srt"]
+    }
+
+    recordings(tmp_path, ["notes", "z"])
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "notes.txt is kept" in everything(check=False).stderr and (tmp_path / "z.txt").exists()
+    assert (
+        everything("--overwrite", check=False).returncode and (tmp_path / "notes.txt").read_text() == "mine"
+    )
+
+
+def test_a_finished_transcript_may_be_read_only(tmp_path):
+    tiny(*recordings(tmp_path))
+    (tmp_path / "a.txt").chmod(0o444)
+    files, binary = [tmp_path / "a.ogg", *recordings(tmp_path, "c")], unprivileged(tmp_path)
+    assert "a.ogg is done already" in tiny(*files, binary=binary).stderr and (tmp_path / "c.txt").exists()
+    refused = tiny(*files, "--overwrite", binary=binary, check=False).stderr
+    assert "cannot write" in refused and "using" not in refused
+
+
+def test_a_receipt_expires_only_long_after_its_transcript_has_gone(tmp_path):
+    ages = {"present": 91, "gone": 91, "lately-gone": 89, "unknown": 91}
+    tiny(*recordings(tmp_path, ages))
+    receipts = {name: receipt_of(tmp_path / f"{name}.txt") for name in ages}
+    pathless = {
+        key: value for key, value in json.loads(receipts["unknown"].read_text()).items() if key != "path"
+    }
+    receipts["unknown"].write_text(json.dumps(pathless))
+    for name, days in ages.items():
+        os.utime(receipts[name], (0, time.time() - days * DAY))
+        if name != "present":
+            (tmp_path / f"{name}.txt").unlink()
+    tiny(CLIP, "-o", tmp_path / "other.txt")
+    assert [name for name, receipt in receipts.items() if not receipt.exists()] == ["gone"]

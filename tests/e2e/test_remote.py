@@ -4,10 +4,12 @@ import json
 import shutil
 import signal
 import socket
+import subprocess
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from harness import CLIP, JOBS, KEY, TINY, free_port, transcribe, two_speakers, until
+from harness import BINARY, CLIP, JOBS, KEY, TINY, environment, free_port, transcribe, two_speakers, until
 from mock_hub import serving
 
 MODEL = ("--model", TINY, "--slice", "10")
@@ -58,7 +60,7 @@ def test_the_request_and_standard_input_are_handed_over_and_no_cache_is_needed(s
         with audio.open("rb") as pipe:
             piped = remote(server.url, "-", *flags, env=bare, stdin=pipe)
         assert piped.stdout == transcribe(audio, *flags, *MODEL).stdout
-    assert not (tmp_path / "cache").exists()
+    assert not contents(tmp_path / "cache")
 
 
 def test_a_watched_folder_is_handed_over(server, start, tmp_path):
@@ -78,13 +80,17 @@ def test_mistakes_are_told_once_with_their_cure(server, tmp_path):
         for url, args, env, words in [
             (server.url, files, {}, "401 Unauthorized; set TRANSCRIBE_API_KEY"),
             (server.url, files, {"TRANSCRIBE_API_KEY": "wrong"}, "TRANSCRIBE_API_KEY is not its key"),
+            (server.url, [tmp_path, "--watch"], {}, "401 Unauthorized; set TRANSCRIBE_API_KEY"),
             (server.url, [large.name], SIGNED, "--max-upload-mib"),
             (server.url, [*files, "--device", "cpu"], SIGNED, "--device has no effect with --server"),
             (server.url, [tmp_path / "absent.mp3"], SIGNED, "absent.mp3 does not exist"),
+            (server.url, files, {"TRANSCRIBE_API_KEY": "clé"}, "TRANSCRIBE_API_KEY must hold only visible"),
+            (server.url, files, {"TRANSCRIBE_API_KEY": "a\nb"}, "TRANSCRIBE_API_KEY must hold only visible"),
+            (server.url.replace("http", "https"), files, SIGNED, "does not speak HTTPS; try http://"),
             ("localhost:8080", files, SIGNED, "must be an address"),
             (f"http://127.0.0.1:{closed.getsockname()[1]}", files, SIGNED, "nothing is listening there"),
         ]:
-            done = remote(url, *args, "-q", env=env, check=False)
+            done = remote(url, *args, "-q", env=env, check=False, timeout=180)
             [line] = done.stderr.splitlines()
             assert done.returncode and words in line
 
@@ -112,17 +118,42 @@ def test_the_job_outlasts_both_the_command_and_the_server(start, long_audio, tmp
     assert not list(tmp_path.glob("data/audio/*")), "a second job was made"
 
 
+def test_the_job_of_a_stopped_pipe_is_collected_when_the_same_is_piped_again(start, long_audio, tmp_path):
+    server, cache = start.server(*MODEL), tmp_path / "cache"
+    settings = {"TRANSCRIBE_CACHE": str(cache)}
+    with long_audio.open("rb") as pipe:
+        client = subprocess.Popen(
+            [BINARY, "-", "--server", server.url], stdin=pipe, env=environment(settings)
+        )
+    until(lambda: client.poll() is not None or any(contents(cache).values()), "a ticket")
+    client.terminate()
+    client.wait()
+    with long_audio.open("rb") as pipe:
+        again = remote(server.url, "-", env=settings, stdin=pipe)
+    assert "resuming with the job" in again.stderr and again.stdout and not jobs(server)
+
+
 class Scripted(BaseHTTPRequestHandler):
-    """Answers each upload with the next of its server's `replies`, and has one finished job."""
+    """Answers each upload with the next of its server's `replies`, and has one finished job.
+
+    Its form has none of a request's fields, as that of release ad3e3ad has not.
+    """
 
     protocol_version = "HTTP/1.1"
 
     def do_POST(self):
+        self.server.requests.append("upload")
         self.rfile.read(int(self.headers["Content-Length"]))
         self.answer(*self.server.replies.pop(0))
 
     def do_GET(self):
-        self.answer(200, self.server.transcript if "download" in self.path else {"models": {}})
+        self.server.requests.append(self.path)
+        if self.path == "/health" and self.server.outage:
+            self.server.outage -= 1
+            return self.answer(502, "<html>")
+        self.answer(
+            200, {"/openapi.json": DESCRIPTION, f"{JOBS}/models": {"models": {}}}.get(self.path, SILENCE)
+        )
 
     def do_DELETE(self):
         self.answer(200, {})
@@ -137,6 +168,23 @@ class Scripted(BaseHTTPRequestHandler):
 
 
 JOB = {"id": "1", "status": "completed", "parameters": {}, "progress": 1, "notices": ["it was cut short"]}
+SILENCE = {"text": "", "model": "mock", "device": "cpu", "duration": 1}
+SILENCE |= dict.fromkeys(["words", "segments", "cuts", "retries", "gaps"], ())
+FORM = {"content": {"multipart/form-data": {"schema": {"$ref": "#/components/schemas/AudioForm"}}}}
+DESCRIPTION = {
+    "paths": {f"{JOBS}/submit": {"post": {"requestBody": FORM}}},
+    "components": {"schemas": {"AudioForm": {"properties": {"audio": {}, "title": {}}}}},
+}
+
+
+@contextmanager
+def scripted(replies, outage=0, port=0):
+    """`outage` is how many looks at its health a gateway answers in its place."""
+    mock = ThreadingHTTPServer(("127.0.0.1", port), Scripted)
+    mock.replies, mock.outage, mock.requests = list(replies), outage, []
+    mock.url = f"http://127.0.0.1:{mock.server_port}"
+    with serving(mock):
+        yield mock
 
 
 @pytest.mark.parametrize(
@@ -148,13 +196,33 @@ JOB = {"id": "1", "status": "completed", "parameters": {}, "progress": 1, "notic
         ([(507, {"error": "No room"})], [], 1, "507 Insufficient Storage: No room; its disk is full"),
         ([(413, "<html>")], [], 1, "a proxy in front of it"),
         ([(200, {"text": "Hello."})], [], 1, "does not answer as a `transcribe serve` does"),
-        ([(200, JOB)], ["--channels", "split"], 1, "is too old for --channels"),
+        ([], ["--channels", "split"], 1, "is too old for --channels"),
+        ([], ["--language", "de"], 1, "is too old for --language"),
+        ([(200, JOB)], ["--language", "auto"], 0, "using the server"),
+        ([(504, "<html>")] * 3, [], 1, "504 Gateway Timeout; a proxy in front of it"),
     ],
 )
 def test_a_server_that_is_busy_full_or_strange(replies, flags, status, words):
-    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Scripted)) as mock:
-        lists = dict.fromkeys(["words", "segments", "cuts", "retries", "gaps"], ())
-        mock.transcript = {"text": "", "model": "mock", "device": "cpu", "duration": 1} | lists
-        mock.replies = list(replies)
-        done = remote(f"http://127.0.0.1:{mock.server_port}", CLIP, *flags, check=False)
-    assert done.returncode == status and words in done.stderr and not mock.replies, done.stderr
+    with scripted(replies) as mock:
+        done = remote(mock.url, CLIP, *flags, check=False)
+    assert done.returncode == status and words in done.stderr, done.stderr
+    assert mock.requests.count("upload") == len(replies)
+
+
+def test_a_recording_is_sent_again_only_once_the_server_is_back():
+    with scripted([(502, "<html>"), (200, JOB)], outage=2) as mock:
+        remote(mock.url, CLIP)
+    assert mock.requests[1:6] == ["upload", "/health", "/health", "/health", "upload"]
+
+
+def test_a_watch_outlasts_a_server_that_is_away_and_then_full(start, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    with scripted([]) as mock:
+        watcher = start.process(inbox, "--watch", "--server", mock.url)
+        watcher.said("watching")
+    shutil.copy(CLIP, inbox / "new.ogg")
+    watcher.said("waiting for it to come back")
+    with scripted([(507, {"error": "No room"}), (200, JOB)], port=mock.server_port):
+        watcher.said("its disk is full")
+        watcher.said("new.ogg -> ")
+    assert (inbox / "new.txt").exists()

@@ -15,6 +15,11 @@ pub(super) trait Backend: Sync {
     /// Refuses a bad recording, as far as that can be told at little cost.
     fn open(&self, input: &Path) -> Result<Self::Audio>;
 
+    /// Finds out, as far as that costs little, whether [`Backend::start`] would fail.
+    fn greet(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Gets ready, unless it is already, and says how many recordings may be under way at once. If this fails, no
     /// recording could be done.
     fn start(&self) -> Result<usize>;

@@ -75,7 +75,7 @@ pub(super) fn plan(inputs: &[PathBuf], formats: &[Format], output: Option<&Path>
     check(&tasks).map(|()| tasks)
 }
 
-/// Each output must be writable, and be neither an input nor another output.
+/// Each output must be neither an input nor another output.
 fn check(tasks: &[FileTask]) -> Result<()> {
     let mut taken: HashMap<_, _> = tasks.iter().map(|task| (identity(&task.input), None)).collect();
     let outputs =
@@ -90,12 +90,17 @@ fn check(tasks: &[FileTask]) -> Result<()> {
                 let [other, input, output] = [other, input, output].map(|path| path.display());
                 return refuse(format!("{other} and {input} would both be written to {output}"));
             }
-            // A recording in a folder that is not there is reported as missing, in its turn.
-            None if !folder_of(input).exists() => {}
-            None => check_writable(output)?,
+            None => {}
         }
     }
     Ok(())
+}
+
+/// Of what is still to be written. A transcript that is done may well be read-only.
+pub(super) fn check_all_writable(tasks: &[FileTask]) -> Result<()> {
+    // A recording in a folder that is not there is reported as missing, in its turn.
+    let outputs = tasks.iter().filter(|task| folder_of(&task.input).exists()).flat_map(|task| &task.outputs);
+    outputs.filter_map(|(_, path)| path.as_deref()).try_for_each(check_writable)
 }
 
 fn refuse<T>(line: String) -> Result<T> {
@@ -132,7 +137,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let inputs: Vec<_> = inputs.iter().map(|name| folder.path().join(name)).collect();
         let output = output.map(|name| folder.path().join(name));
-        let text = match plan(&inputs, format.as_slice(), output.as_deref()) {
+        let tasks = plan(&inputs, format.as_slice(), output.as_deref());
+        let text = match tasks.and_then(|tasks| check_all_writable(&tasks).map(|()| tasks)) {
             Ok(tasks) => {
                 let outputs =
                     tasks.iter().map(|task| task.outputs[0].1.as_deref().unwrap_or(Path::new("-")).display());

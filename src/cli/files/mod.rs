@@ -1,8 +1,8 @@
 //! `transcribe FILE|DIR...`
 
 mod backend;
-pub(super) mod connection;
 mod destination;
+mod inputs;
 mod local;
 mod path;
 mod receipt;
@@ -10,6 +10,7 @@ mod remote;
 mod run;
 mod survey;
 mod tally;
+mod ticket;
 mod tree;
 mod watch;
 
@@ -31,6 +32,7 @@ use super::request::RequestArgs;
 use super::settings::EngineArgs;
 use crate::error::{ErrorKind, Result};
 use crate::recognizer::Journal;
+use crate::report::Report;
 use crate::store::Store;
 use crate::transcriber::Options;
 use crate::transcript::Format;
@@ -78,7 +80,7 @@ impl Files {
                 .error(format_args!("put the command before its flags: transcribe {command} ...")));
         }
         let (request, store) = (self.request.request()?, Store::open(console.clone())?);
-        let receipts = &Receipts::new(store.receipts(), &request)?;
+        let receipts = &Receipts::new(&store, &request)?;
         if let Some(address) = &self.server {
             if let Some(flag) = self.engine.first_given() {
                 return Err(ErrorKind::Setting.error(format_args!(
@@ -86,9 +88,9 @@ impl Files {
                 )));
             }
             let backend = Remote::new(address, &request, console.clone(), store.receipts())?;
-            return self.finish(self.work(receipts)?, Run { console, receipts, backend });
+            return self.finish(self.work(receipts, console)?, Run { console, receipts, backend });
         }
-        let (options, work) = (self.engine.options(&**console)?, self.work(receipts)?);
+        let (options, work) = (self.engine.options(&**console)?, self.work(receipts, console)?);
         Journal::sweep(&store.checkpoints(), None);
         // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
         // another model than the one meant.
@@ -97,20 +99,28 @@ impl Files {
         self.finish(work, Run { console, receipts, backend })
     }
 
-    fn work<'a>(&self, receipts: &'a Receipts) -> Result<Work<'a>> {
+    fn work<'a>(&self, receipts: &'a Receipts, console: &Console) -> Result<Work<'a>> {
         let (formats, output) = (destination::distinct(&self.format)?, self.output.as_deref());
-        if self.files.iter().any(|file| file.is_dir()) {
-            return Trees::new(&self.files, formats, output, self.overwrite, receipts).map(Work::Folders);
+        let has_folders = self.files.iter().any(|file| file.is_dir());
+        // A file that is named by -o is always replaced.
+        let names_a_file = !has_folders && output.is_some_and(|output| !destination::is_folder(output));
+        let replaces = self.overwrite || names_a_file;
+        let inputs = inputs::without_transcripts(&self.files, receipts, replaces);
+        if inputs.len() < self.files.len() {
+            let transcripts = run::count(self.files.len() - inputs.len(), "transcript", "transcripts");
+            console.notice(&format!("passing over {transcripts} among the inputs"));
+        }
+        if has_folders {
+            return Trees::new(&inputs, formats, output, self.overwrite, receipts).map(Work::Folders);
         }
         if self.watch {
             return Err(ErrorKind::Setting.error("--watch needs a folder that exists"));
         }
-        let tasks = destination::plan(&self.files, &formats, output)?;
-        // A file that is named by -o is always replaced.
-        if self.overwrite || output.is_some_and(|output| !destination::is_folder(output)) {
-            return Ok(Work::List(Survey { tasks, ..Survey::default() }));
-        }
-        Survey::of_list(tasks, receipts).map(Work::List)
+        let tasks = destination::plan(&inputs, &formats, output)?;
+        let survey =
+            if replaces { Survey { tasks, ..Survey::default() } } else { Survey::of_list(tasks, receipts)? };
+        destination::check_all_writable(&survey.tasks)?;
+        Ok(Work::List(survey))
     }
 
     fn finish(&self, work: Work, run: Run<impl Backend>) -> Result<()> {
@@ -138,5 +148,6 @@ impl Work<'_> {
 /// Where another command's one result goes, checked as a transcript's would be. `None` is standard output.
 pub(super) fn one_output(input: &Path, format: Format, output: Option<&Path>) -> Result<Option<PathBuf>> {
     let tasks = destination::plan(&[input.to_owned()], &[format], output)?;
+    destination::check_all_writable(&tasks)?;
     Ok(tasks.into_iter().flat_map(|task| task.outputs).find_map(|(_, path)| path))
 }

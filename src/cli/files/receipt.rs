@@ -11,11 +11,12 @@ use super::path::identity;
 use crate::atomic;
 use crate::digest::digest;
 use crate::error::Result;
+use crate::store::Store;
 use crate::transcriber::Request;
 use crate::transcript::Format;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
-/// A receipt that no run has asked for in this long is removed.
+/// How long a receipt outlasts the last sight of its transcript, which may be on a disk that is only unplugged.
 const LIFE: Duration = DAY.saturating_mul(90);
 
 /// A file's size and time of change.
@@ -39,6 +40,9 @@ struct Receipt {
     /// The digest of the transcript of ours that was to be replaced, and is still there if the run was cut short.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     replaced: Option<String>,
+    /// Where the transcript is. Release ad3e3ad did not say, and a path that is not Unicode is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
 }
 
 /// What is at an output's path.
@@ -82,6 +86,8 @@ impl Found {
 /// The receipts, as a run with one request reads and writes them.
 pub(super) struct Receipts {
     folder: PathBuf,
+    /// Where to look for those that `folder` lacks.
+    read_only_folder: Option<PathBuf>,
     request: Option<String>,
 }
 
@@ -93,13 +99,23 @@ fn folder(input: &Path) -> String {
     digest(identity(&input.with_file_name(".")).as_os_str().as_encoded_bytes())
 }
 
+/// The name of the receipt for `output`.
+fn key(output: &Path) -> String {
+    digest(identity(output).as_os_str().as_encoded_bytes())
+}
+
 impl Receipts {
-    pub fn new(folder: PathBuf, request: &Request) -> Result<Self> {
-        Ok(Self { folder, request: request.digest()? })
+    pub fn new(store: &Store, request: &Request) -> Result<Self> {
+        Ok(Self {
+            folder: store.receipts(),
+            read_only_folder: store.read_only_receipts(),
+            request: request.digest()?,
+        })
     }
 
-    fn path(&self, output: &Path) -> PathBuf {
-        self.folder.join(digest(identity(output).as_os_str().as_encoded_bytes()))
+    /// Whether we wrote a transcript at `output`.
+    pub fn knows(&self, output: &Path) -> bool {
+        self.read(output).is_some()
     }
 
     /// Call this before `text` is written to `output`, so that a run can be stopped at no moment that leaves a
@@ -121,9 +137,10 @@ impl Receipts {
             stamp,
             request: self.request.clone(),
             replaced: is_ours.then(|| fs::read(output).ok().map(digest)).flatten(),
+            path: identity(output).to_str().map(str::to_owned),
         })?;
         fs::create_dir_all(&self.folder)?;
-        atomic::replace(&self.path(output), |file| file.write_all(&receipt))
+        atomic::replace(&self.folder.join(key(output)), |file| file.write_all(&receipt))
     }
 
     pub fn look(&self, input: &Path, output: &Path, format: Format) -> Found {
@@ -149,26 +166,38 @@ impl Receipts {
         }
     }
 
-    /// Removes the receipts that have expired. Call it after looking, so that those of this run's files have not.
+    /// Removes the receipts whose transcripts are long gone, and the old tickets that share their folder.
     pub fn sweep(&self) {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let is_digest =
-                entry.file_name().len() == 32 && hex::decode(entry.file_name().as_encoded_bytes()).is_ok();
-            if is_digest && age(&entry.path()) > LIFE {
-                let _ = fs::remove_file(entry.path());
+            let (name, path) = (entry.file_name(), entry.path());
+            let is_digest = name.len() == 32 && hex::decode(name.as_encoded_bytes()).is_ok();
+            if !is_digest || age(&path) <= LIFE {
+                continue;
+            }
+            let Ok(bytes) = fs::read(&path) else { continue };
+            let is_gone = |output: String| Path::new(&output).try_exists().is_ok_and(|exists| !exists);
+            match serde_json::from_slice::<Receipt>(&bytes).map(|receipt| receipt.path.is_some_and(is_gone)) {
+                Ok(false) => renew(&path),
+                Ok(true) | Err(_) => drop(fs::remove_file(path)),
             }
         }
     }
 
     /// Reading a receipt starts its life anew.
     fn read(&self, output: &Path) -> Option<Receipt> {
-        let path = self.path(output);
-        if age(&path) > DAY {
-            let _ =
-                File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        }
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
+        let key = key(output);
+        std::iter::once(&self.folder).chain(&self.read_only_folder).find_map(|folder| {
+            let path = folder.join(&key);
+            if age(&path) > DAY {
+                renew(&path);
+            }
+            serde_json::from_slice(&fs::read(path).ok()?).ok()
+        })
     }
+}
+
+fn renew(receipt: &Path) {
+    let _ = File::options().write(true).open(receipt).and_then(|file| file.set_modified(SystemTime::now()));
 }
 
 fn age(file: &Path) -> Duration {

@@ -3,8 +3,8 @@
 //! Meanwhile a ticket in the cache names the job. The server goes on if this process is stopped, and the same command
 //! then collects the result without sending the recording again.
 
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -15,9 +15,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::backend::Backend;
-use super::connection::{Connection, Reply, Upload};
 use super::path::identity;
 use super::receipt::Stamp;
+use super::ticket::Ticket;
+use crate::cli::connection::{Connection, Reply, Upload};
 use crate::digest::Key;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::report::Report;
@@ -40,7 +41,7 @@ pub(super) struct Remote {
     tickets: PathBuf,
     /// Stands for the server and the request in a ticket's name.
     errand: String,
-    is_started: OnceLock<()>,
+    is_greeted: OnceLock<()>,
 }
 
 pub(super) struct Audio {
@@ -52,7 +53,6 @@ pub(super) struct Audio {
 struct Job {
     id: String,
     status: String,
-    parameters: Value,
     error_message: Option<String>,
     progress: f64,
     duration: Option<f64>,
@@ -64,18 +64,50 @@ impl Remote {
     pub fn new(address: &str, request: &Request, report: Arc<dyn Report>, tickets: PathBuf) -> Result<Self> {
         let errand = Key::default().with(address).with(request.digest()?.unwrap_or_default()).finish();
         let (server, fields) = (Connection::new(address)?, fields(request));
-        Ok(Self { server, fields, report, tickets, errand, is_started: OnceLock::new() })
+        Ok(Self { server, fields, report, tickets, errand, is_greeted: OnceLock::new() })
     }
 
-    fn ticket(&self, input: &Path, (size, modified): Stamp) -> PathBuf {
-        let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
-        let key = Key::default().with(&self.errand).with(identity(input).as_os_str().as_encoded_bytes());
-        self.tickets.join(key.with(size.to_le_bytes()).with(modified.as_nanos().to_le_bytes()).finish())
+    /// A file is known by its path and stamp, and what came through a pipe by its contents.
+    fn ticket(&self, Audio { path, file }: &Audio, stamp: Option<Stamp>) -> Option<Ticket> {
+        let key = Key::default().with(&self.errand);
+        let key = match stamp {
+            Some((size, modified)) => {
+                let modified =
+                    modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+                let key = key.with(identity(path).as_os_str().as_encoded_bytes());
+                key.with(size.to_le_bytes()).with(modified.as_nanos().to_le_bytes())
+            }
+            None => {
+                let mut file = file;
+                file.rewind().ok()?;
+                key.with(blake3::Hasher::new().update_reader(file).ok()?.finalize().as_bytes())
+            }
+        };
+        Ticket::take(self.tickets.join(key.finish()))
+    }
+
+    /// A server passes over a field that it does not know without a word, but its description lists those that it does.
+    fn check_fields(&self) -> Result<()> {
+        if self.fields.is_empty() {
+            return Ok(());
+        }
+        let description: Value = self.read(self.server.get("/openapi.json", &*self.report)?)?;
+        let content = &description["paths"][format!("{JOBS}/submit")]["post"]["requestBody"]["content"];
+        let form = content["multipart/form-data"]["schema"]["$ref"].as_str();
+        let form = form.and_then(|form| description.pointer(form.strip_prefix('#')?));
+        let known = &form.ok_or_else(|| self.stranger())?["properties"];
+        match self.fields.iter().find(|(field, _)| known[field].is_null()) {
+            Some((field, _)) => Err(ErrorKind::Refused.error(format_args!(
+                "{} is too old for --{field}; upgrade it, or leave that out",
+                self.server
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// The job that an earlier run left on the server, unless that has gone or failed.
-    fn earlier_job(&self, ticket: &Path, report: &dyn Report) -> Result<Option<Job>> {
-        let Some(id) = fs::read_to_string(ticket).ok().filter(|id| is_id(id)) else { return Ok(None) };
+    fn earlier_job(&self, ticket: &Ticket, report: &dyn Report) -> Result<Option<Job>> {
+        let Some(id) = ticket.job.as_ref().filter(|id| is_id(id)) else { return Ok(None) };
         let reply = self.server.get(&format!("{JOBS}/{id}"), report)?;
         if reply.status == 404 {
             return Ok(None);
@@ -89,7 +121,7 @@ impl Remote {
         Ok(Some(job))
     }
 
-    fn submit(&self, audio: &Audio, ticket: Option<&Path>, report: &dyn Report) -> Result<Job> {
+    fn submit(&self, audio: &Audio, ticket: Option<&mut Ticket>, report: &dyn Report) -> Result<Job> {
         let name = audio.path.file_name().filter(|&name| name != "-").unwrap_or("standard input".as_ref());
         let fields: Vec<_> = self.fields.iter().map(|(field, value)| (*field, value.as_str())).collect();
         let upload =
@@ -98,14 +130,8 @@ impl Remote {
         if !is_id(&job.id) {
             return Err(self.stranger());
         }
-        // A job repeats the parameters that it knows, and passes over the others without a word.
-        if let Some((field, _)) = fields.iter().find(|(field, _)| job.parameters[field].is_null()) {
-            self.delete(&job.id, report);
-            return Err(ErrorKind::Refused.error(format_args!("{} is too old for --{field}", self.server)));
-        }
         // Without a ticket, a run that is stopped only has to send the recording again.
-        let _ =
-            ticket.map(|ticket| fs::create_dir_all(&self.tickets).and_then(|()| fs::write(ticket, &job.id)));
+        let _ = ticket.map(|ticket| ticket.note(&job.id));
         Ok(job)
     }
 
@@ -167,17 +193,22 @@ impl Backend for Remote {
         Ok(Audio { path: input.to_owned(), file })
     }
 
-    /// A wrong address or key shows here, once, and not for each recording.
-    fn start(&self) -> Result<usize> {
-        if self.is_started.get().is_none() {
+    fn greet(&self) -> Result<()> {
+        if self.is_greeted.get().is_none() {
             let about: Value = self.read(self.server.get(&format!("{JOBS}/models"), &*self.report)?)?;
             if about["models"].is_null() {
                 return Err(self.stranger());
             }
+            self.check_fields()?;
             self.report.notice(&format!("using {}", self.server));
-            let _ = self.is_started.set(());
+            let _ = self.is_greeted.set(());
         }
-        Ok(AT_ONCE)
+        Ok(())
+    }
+
+    /// A wrong address or key shows here, once, and not for each recording.
+    fn start(&self) -> Result<usize> {
+        self.greet().map(|()| AT_ONCE)
     }
 
     fn transcribe(
@@ -187,10 +218,10 @@ impl Backend for Remote {
         report: &dyn Report,
         save: impl FnOnce(&Transcript, Duration) -> Result<()>,
     ) -> Result<()> {
-        let (started, ticket) = (Instant::now(), stamp.map(|stamp| self.ticket(&audio.path, stamp)));
+        let (started, mut ticket) = (Instant::now(), self.ticket(&audio, stamp));
         let job = match ticket.as_ref().map_or(Ok(None), |ticket| self.earlier_job(ticket, report))? {
             Some(job) => job,
-            None => self.submit(&audio, ticket.as_deref(), report)?,
+            None => self.submit(&audio, ticket.as_mut(), report)?,
         };
         let Job { id, status, error_message, .. } = self.follow(job, report)?;
         let outcome = if status == "completed" {
@@ -208,7 +239,7 @@ impl Backend for Remote {
             )))
         };
         self.delete(&id, report);
-        let _ = ticket.map(fs::remove_file);
+        ticket.into_iter().for_each(Ticket::tear_up);
         outcome
     }
 }
@@ -229,7 +260,7 @@ fn fields(request: &Request) -> Vec<(&'static str, String)> {
     };
     let fields = [
         ("terms", Some(terms.join("\n"))),
-        ("language", language.clone()),
+        ("language", language.clone().filter(|code| !code.trim().eq_ignore_ascii_case("auto"))),
         ("channels", channels),
         ("track", track),
     ];

@@ -35,7 +35,7 @@ struct Opened<'a, Audio> {
     audio: Audio,
 }
 
-fn count(count: usize, one: &str, many: &str) -> String {
+pub(super) fn count(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
@@ -58,19 +58,22 @@ impl<B: Backend> Run<'_, B> {
         }
     }
 
-    pub fn tree(&self, Survey { tasks, kept, others, faults }: Survey) -> Result<()> {
+    pub fn tree(&self, Survey { tasks, skipped, kept, others, faults }: Survey) -> Result<()> {
         if tasks.is_empty() && faults.is_empty() {
             return Err(ErrorKind::Input
                 .error(format_args!("there are no recordings among {}", count(others, "file", "files"))));
         }
-        let (total, done) =
+        let (total, idle) =
             (tasks.len() + faults.len(), tasks.iter().filter(|task| task.outputs.is_empty()).count());
         let failures = self.many(&tasks)?;
         let failed = faults.len() + failures.len();
+        let done = idle - skipped;
+        let skipped =
+            if skipped > 0 { format!("{skipped} skipped for a file in the way, ") } else { String::new() };
         self.console.notice(&format!(
-            "{}: {} transcribed, {done} done already, {failed} failed; {} passed over",
+            "{}: {} transcribed, {done} done already, {skipped}{failed} failed; {} passed over",
             count(total, "recording", "recordings"),
-            total - done - failed,
+            total - idle - failed,
             count(others, "other file", "other files"),
         ));
         self.name_kept(&kept);

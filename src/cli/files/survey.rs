@@ -6,8 +6,10 @@ use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(super) struct Survey {
-    /// A job with no outputs is done already.
+    /// A job with no outputs is done already, or skipped.
     pub tasks: Vec<FileTask>,
+    /// Recordings in a folder that get no transcript, since someone's file has its name.
+    pub skipped: usize,
     /// A line for each file that has a transcript's name and is left as it is.
     pub kept: Vec<String>,
     /// Files in a folder that are neither recordings nor their transcripts.
@@ -31,7 +33,7 @@ impl Survey {
                 match receipts.look(&input, path, format) {
                     Found::Nothing | Found::Stale => wanted.push((format, output)),
                     Found::Done => {}
-                    _ if is_alone => {
+                    Found::Edited if is_alone => {
                         let path = path.display();
                         return Err(ErrorKind::Setting
                             .error(format_args!("{path} exists; add --overwrite to replace it")));
@@ -41,6 +43,7 @@ impl Survey {
                 }
             }
             match obstacle {
+                Some(why) if is_alone => return Err(ErrorKind::Setting.error(why)),
                 Some(why) => survey.faults.push(ErrorKind::Input.error(why)),
                 None => survey.tasks.push(FileTask { input, outputs: wanted }),
             }

@@ -125,13 +125,13 @@ impl<'a> Trees<'a> {
             }
             let kept = found.iter().filter(|_| !self.overwrite);
             survey.kept.extend(kept.filter_map(|(found, _, path)| found.why_kept(input, path)));
+            let is_barred = has(&found, &[Found::Foreign]);
             let wanted = found
                 .into_iter()
                 .filter(|(found, ..)| self.overwrite || matches!(found, Found::Nothing | Found::Stale));
-            survey.tasks.push(FileTask {
-                input: input.clone(),
-                outputs: wanted.map(|(_, format, path)| (format, Some(path))).collect(),
-            });
+            let outputs: Vec<_> = wanted.map(|(_, format, path)| (format, Some(path))).collect();
+            survey.skipped += usize::from(is_barred && outputs.is_empty());
+            survey.tasks.push(FileTask { input: input.clone(), outputs });
         }
         survey
     }

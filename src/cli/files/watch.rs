@@ -15,6 +15,9 @@ use crate::report::Report;
 /// A recording is taken once it has not changed for this long. If it grows after all, it is done again.
 const QUIET: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_secs(1);
+/// A recording that failed for want of a network or of room is tried again after [`QUIET`], and then after twice as
+/// long each time, up to this.
+const LONGEST_RESPITE: Duration = Duration::from_secs(600);
 /// The model is unloaded after this long without work.
 const IDLE: Duration = Duration::from_secs(300);
 /// How often expired receipts are removed.
@@ -23,11 +26,14 @@ const SWEEP: Duration = Duration::from_secs(24 * 3600);
 /// A recording as it was last seen.
 struct Sighting {
     stamp: Stamp,
-    since: Instant,
-    is_tried: bool,
+    /// When it is to be tried, unless that is over.
+    due: Option<Instant>,
+    /// How long it is left alone after its next failure.
+    respite: Duration,
 }
 
 pub(super) fn forever(trees: &Trees, mut run: Run<impl Backend>) -> Result<()> {
+    run.backend.greet()?;
     run.console.notice("watching for recordings; Ctrl-C stops");
     let (mut seen, mut said, mut worked) =
         (HashMap::<PathBuf, Sighting>::new(), HashSet::new(), Instant::now());
@@ -49,18 +55,20 @@ pub(super) fn forever(trees: &Trees, mut run: Run<impl Backend>) -> Result<()> {
         for task in survey.tasks.into_iter().filter(|task| !task.outputs.is_empty()) {
             let Some(stamp) = stamp(&task.input) else { continue };
             let same = earlier.remove(&task.input).filter(|sighting| sighting.stamp == stamp);
-            let fresh = Sighting { stamp, since: Instant::now(), is_tried: false };
+            let fresh = Sighting { stamp, due: Some(Instant::now() + QUIET), respite: QUIET };
             let sighting = seen.entry(task.input.clone()).or_insert(same.unwrap_or(fresh));
-            if !sighting.is_tried && sighting.since.elapsed() >= QUIET {
-                sighting.is_tried = true;
+            if sighting.due.take_if(|due| *due <= Instant::now()).is_some() {
                 ready.push(task);
             }
         }
         if !ready.is_empty() {
-            // A server that was out of reach may come back, so its recordings are seen anew.
-            for (input, _) in run.many(&ready)?.iter().filter(|(_, error)| error.kind() == ErrorKind::Network)
-            {
-                seen.remove(*input);
+            for (input, error) in run.many(&ready)? {
+                if matches!(error.kind(), ErrorKind::Network | ErrorKind::Storage)
+                    && let Some(sighting) = seen.get_mut(input)
+                {
+                    sighting.due = Some(Instant::now() + sighting.respite);
+                    sighting.respite = LONGEST_RESPITE.min(sighting.respite * 2);
+                }
             }
             worked = Instant::now();
         } else if worked.elapsed() > IDLE {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::ScriptOutput;
-use crate::cli::files::connection::{Connection, Upload};
+use crate::cli::connection::{Connection, Upload};
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::Report;
 use crate::transcript::Gap;

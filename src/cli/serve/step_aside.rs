@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use crate::cli::connection::api_key;
 use crate::cli::console::Console;
 use crate::error::{Context, ErrorKind, Result};
 use crate::http::{self, Client};
@@ -37,13 +38,17 @@ impl StepAside {
             (self.server.trim_end_matches('/'), if self.back { "step-back" } else { "step-aside" });
         // This is an order to one machine nearby, and carries the key.
         let mut request = Client::new(http::direct()).post(&format!("{scheme}{server}/api/v1/admin/{route}"));
-        if let Ok(key) = std::env::var("TRANSCRIBE_API_KEY") {
+        if let Some(key) = api_key()? {
             request = request.header("X-API-Key", key);
         }
         let body = json!({"device": self.device, "seconds": self.seconds}).to_string();
         let what = format!("cannot reach {server}");
-        let mut reply =
-            request.content_type("application/json").send(body).context(ErrorKind::Network, &what)?;
+        let mut reply = request.content_type("application/json").send(body).map_err(|cause| {
+            match http::tls_trouble(&cause) {
+                Some(trouble) => ErrorKind::Network.because(&what, trouble),
+                None => ErrorKind::Network.because(&what, cause),
+            }
+        })?;
         let body = reply.body_mut().read_to_vec().context(ErrorKind::Network, &what)?;
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let Some(devices) = body["devices"].as_array() else {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ureq::http::{Response, StatusCode};
@@ -22,15 +22,17 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// How long a server that has answered before may be away, as when it restarts, and how often it is then tried.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_secs(1);
-/// What a connection that breaks counts for. A whole upload may have been sent on it, so few are tried.
-const BREAK: Duration = Duration::from_secs(30);
+/// How often one request may be lost on its way. A whole upload may have been sent each time, so few are tried.
+const MOST_LOSSES: u32 = 3;
+/// How long the server may take to say that it is there.
+const PROBE: Duration = Duration::from_secs(10);
 /// How long a connection may be silent.
 const STALL: Duration = Duration::from_secs(120);
 /// Far more than the words of the longest upload.
 const LONGEST_REPLY: u64 = 1 << 30;
 
 /// It prints as "the server at ADDRESS".
-pub(in crate::cli) struct Connection {
+pub(super) struct Connection {
     /// Without a final slash.
     base: String,
     /// Without any `user:password@`, which does not belong in a log.
@@ -42,7 +44,7 @@ pub(in crate::cli) struct Connection {
 }
 
 /// A recording, and what is to be done with it.
-pub(in crate::cli) struct Upload<'a> {
+pub(super) struct Upload<'a> {
     pub fields: &'a [(&'a str, &'a str)],
     /// The field that holds the recording, and the name that it is sent under.
     pub field: &'a str,
@@ -50,9 +52,22 @@ pub(in crate::cli) struct Upload<'a> {
     pub file: &'a File,
 }
 
-pub(in crate::cli) struct Reply {
+pub(super) struct Reply {
     pub status: StatusCode,
     pub body: Vec<u8>,
+}
+
+/// The key to send, if one is set.
+pub(super) fn api_key() -> Result<Option<String>> {
+    const NAME: &str = "TRANSCRIBE_API_KEY";
+    let key = std::env::var_os(NAME).unwrap_or_default().to_string_lossy().trim().to_owned();
+    http::check_secret(NAME, &key)?;
+    Ok(Some(key).filter(|key| !key.is_empty()))
+}
+
+/// Whether this is a proxy's reply for a server that is away.
+fn is_from_gateway(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 502..=504)
 }
 
 impl fmt::Display for Connection {
@@ -70,13 +85,12 @@ impl Connection {
         let url = url.ok_or_else(|| {
             ErrorKind::Setting.error("the server must be an address such as http://127.0.0.1:8080")
         })?;
-        let key = std::env::var("TRANSCRIBE_API_KEY").ok().map(|key| key.trim().to_owned());
         let config =
             http::direct().timeout_await_100(Some(Duration::from_secs(10))).timeout_per_write(Some(STALL));
         Ok(Self {
             base: url.as_str().trim_end_matches('/').to_owned(),
             origin: url.origin().ascii_serialization(),
-            key: key.filter(|key| !key.is_empty()),
+            key: api_key()?,
             client: Client::to(&url, config)?,
             is_known: AtomicBool::new(false),
         })
@@ -139,6 +153,9 @@ impl Connection {
                 ErrorKind::Refused,
                 Some("give the address that it has moved to, which may begin with https"),
             ),
+            502 | 504 => {
+                (ErrorKind::Network, Some("a proxy in front of it cannot reach it, or gave up waiting"))
+            }
             500.. => (ErrorKind::Network, None),
             _ => (ErrorKind::Refused, said.is_none().then_some("it may not be a `transcribe serve`")),
         };
@@ -161,52 +178,63 @@ impl Connection {
         report: &dyn Report,
         send: impl Fn() -> std::result::Result<Response<Body>, ureq::Error>,
     ) -> Result<Reply> {
-        let (mut waited, mut absence) = (Duration::ZERO, Duration::ZERO);
+        let (mut busy_since, mut losses) = (None::<Instant>, 0);
         loop {
             let outcome = send().and_then(|mut response| {
                 let body = response.body_mut().with_config().limit(LONGEST_REPLY).read_to_vec()?;
                 Ok((http::asked_wait(&response), Reply { status: response.status(), body }))
             });
-            let loss = match &outcome {
+            let waited = busy_since.map(|since| since.elapsed()).unwrap_or_default();
+            let is_lost = match &outcome {
                 Ok((Some(wait), _)) if waited + *wait <= LONGEST_WAIT => {
-                    if waited.is_zero() {
+                    if busy_since.is_none() {
                         report.notice(&format!(
                             "{self} is busy; trying again in {} s, and then as it asks",
                             wait.as_secs()
                         ));
+                        busy_since = Some(Instant::now());
                     }
                     self.is_known.store(true, Ordering::Relaxed);
-                    waited += *wait;
                     thread::sleep(*wait);
                     continue;
                 }
-                // A proxy in front of it speaks for a server that is away.
-                Ok((None, reply)) if matches!(reply.status.as_u16(), 502..=504) => Some(PAUSE),
-                Ok(_) => None,
-                Err(ureq::Error::Io(cause)) if cause.kind() == io::ErrorKind::ConnectionRefused => {
-                    Some(PAUSE)
-                }
-                Err(_) => Some(BREAK),
+                Ok((wait, reply)) => wait.is_none() && is_from_gateway(reply.status),
+                Err(_) => true,
             };
-            match loss {
-                Some(loss) if self.is_known.load(Ordering::Relaxed) && absence < LONGEST_ABSENCE => {
-                    if absence.is_zero() {
-                        report.notice(&format!("{self} does not answer; waiting for it to come back"));
-                    }
-                    absence += loss;
-                    thread::sleep(PAUSE);
+            if is_lost {
+                losses += 1;
+                if losses < MOST_LOSSES && self.is_known.load(Ordering::Relaxed) && self.comes_back(report) {
+                    continue;
                 }
-                _ => {
-                    self.is_known.store(loss.is_none(), Ordering::Relaxed);
-                    return outcome.map(|(_, reply)| reply).map_err(|cause| self.unreached(cause));
-                }
+            } else {
+                self.is_known.store(true, Ordering::Relaxed);
+            }
+            return outcome.map(|(_, reply)| reply).map_err(|cause| self.unreached(cause));
+        }
+    }
+
+    /// Waits until the server answers a request that costs nothing, or gives it up.
+    fn comes_back(&self, report: &dyn Report) -> bool {
+        report.notice(&format!("{self} does not answer; waiting for it to come back"));
+        let since = Instant::now();
+        while since.elapsed() < LONGEST_ABSENCE {
+            thread::sleep(PAUSE);
+            let probe = self.signed(self.client.get(&self.url("/health")));
+            let reply = probe.config().timeout_global(Some(PROBE)).build().call();
+            if reply.is_ok_and(|reply| !is_from_gateway(reply.status())) {
+                return true;
             }
         }
+        self.is_known.store(false, Ordering::Relaxed);
+        false
     }
 
     fn unreached(&self, cause: ureq::Error) -> Error {
         let way = self.client.proxy_variable().map(|name| format!(" through {name}")).unwrap_or_default();
         let what = format!("{self} failed to answer{way}");
+        if let Some(trouble) = http::tls_trouble(&cause) {
+            return ErrorKind::Network.because(what, trouble).caused_by(cause);
+        }
         match cause {
             ureq::Error::Io(cause) if cause.kind() == io::ErrorKind::ConnectionRefused => ErrorKind::Network
                 .error(format_args!(
