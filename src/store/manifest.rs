@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{detector, pins, sha256_of};
+use super::download::sha256_of;
+use super::pins;
 use crate::{atomic, walk};
 
 const FILE: &str = ".manifest.json";
@@ -99,7 +100,7 @@ impl Manifest {
         if let Some(&sum) = self.crc32.get(file).or(self.late_crc32.get(file)) {
             return Ok(checksum(&path)? == sum);
         }
-        match pins::sha256(&self.name, file).or_else(|| detector::sha256(&self.name, file)) {
+        match pins::sha256(&self.name, file) {
             Some(pin) if depth == Depth::Whole => Ok(sha256_of(&path)? == pin),
             _ => Ok(true),
         }

@@ -1,4 +1,4 @@
-//! The models that are named by default, each held to one commit and to its files' hashes.
+//! The models that are named by default, each held to one commit and to its files' hashes, and the speech detector.
 
 use std::path::Path;
 
@@ -26,6 +26,9 @@ impl Pin {
 
 /// The sha256 that `file` of the cache's `entry` is held to, if any.
 pub(super) fn sha256(entry: &str, file: &Path) -> Option<&'static str> {
+    if entry == detector::entry() {
+        return (file == Path::new(detector::FILE)).then_some(detector::SHA256);
+    }
     let files = PINS.iter().find(|pin| pin.entry() == entry)?.files;
     files.iter().find(|(name, _)| file == Path::new(name)).map(|&(_, sha256)| sha256)
 }
@@ -78,3 +81,15 @@ pub(super) const PINS: [Pin; 3] = [
         ],
     },
 ];
+
+/// The release of Silero VAD that is fetched.
+pub(super) mod detector {
+    pub const VERSION: &str = "6.3";
+    pub const FILE: &str = "silero_vad.onnx";
+    pub const SHA256: &str = "f6f4407b41e05e277e7f5cfd9b9ae957b1dfe763c6076a934734c0b448e09b31";
+
+    /// The name of its entry in the cache.
+    pub fn entry() -> String {
+        format!("Silero VAD {VERSION}")
+    }
+}
