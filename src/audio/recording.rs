@@ -61,6 +61,11 @@ impl Recording {
         }
     }
 
+    /// Mixes all the channels alike, though they be those of surround sound. Nothing may have been read yet.
+    pub(crate) fn with_every_channel(self) -> Recording {
+        Recording { converter: Some(Converter::new(None, false)), ..self }
+    }
+
     /// Everything that has not been read yet.
     pub(crate) fn into_samples(mut self) -> Result<Vec<f32>> {
         let mut samples = Vec::new();

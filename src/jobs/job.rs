@@ -126,11 +126,9 @@ pub(crate) struct Execution {
     pub started_at: Micros,
     pub completed_at: Micros,
     pub parameters: serde_json::Value,
-    /// What it heard of the recording. The job's own request may since have become another.
+    /// What it heard of the recording, if that was stored. The job's own request may since have become another.
     #[serde(default)]
-    pub channels: ChannelChoice,
-    #[serde(default)]
-    pub track: TrackChoice,
+    pub heard: Option<(ChannelChoice, TrackChoice)>,
 }
 
 /// How many times in a row the server has died while running a job, with the job's checkpoint no larger than before.

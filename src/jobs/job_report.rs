@@ -50,15 +50,21 @@ impl JobReport {
     }
 
     pub fn log(&self, line: &str) {
-        self.log_to(&self.queue.state().database, line);
+        let line = announced(line);
+        let _ = self.queue.contention.outwait(|| self.queue.state().database.append_log(&self.job.id, &line));
     }
 
     /// The same, for a caller that holds the queue's lock.
     pub fn log_to(&self, database: &Database, line: &str) {
-        let line: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
-        tracing::info!("{line}");
-        let _ = database.append_log(&self.job.id, &line);
+        let _ = database.append_log(&self.job.id, &announced(line));
     }
+}
+
+/// The line without control characters, once it is in the server's log.
+fn announced(line: &str) -> String {
+    let line = line.replace(char::is_control, "?");
+    tracing::info!("{line}");
+    line
 }
 
 impl Report for JobReport {

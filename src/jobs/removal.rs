@@ -90,9 +90,7 @@ impl Queue {
     }
 
     fn remove(&self, State { database, reserve, .. }: &State, job: &Job) -> Result<()> {
-        self.folder.discard_checkpoints(|id| id == job.id);
         let withdrawn = self.folder.withdraw(job);
-        self.playback.discard(&job.id);
         reserve
             .lend(|| database.delete(job))
             .or_else(|error| {
@@ -100,6 +98,7 @@ impl Queue {
                     return Err(error);
                 }
                 // Not even the reserve was enough, or there was none. The audio makes room.
+                self.playback.discard_all();
                 let _ = std::fs::remove_file(&withdrawn.path);
                 self.folder.discard_audio(job).and_then(|()| reserve.lend(|| database.delete(job)))
             })
@@ -107,6 +106,7 @@ impl Queue {
         drop(withdrawn);
         // On a full disk it may not even have been renamed.
         let discarded = self.folder.discard_audio(job);
+        self.playback.discard(&job.id);
         database.leave_write_ahead_log();
         reserve.refill();
         discarded

@@ -48,8 +48,9 @@ impl Reserve {
     /// Makes a change, and if that fails, tries again with more and more of the room that is held. It is for changes
     /// that leave the data hardly larger. A full disk takes too many shapes to be told from most other failures.
     pub fn lend<T>(&self, mut change: impl FnMut() -> Result<T>) -> Result<T> {
+        let is_final = |outcome: &Result<T>| outcome.as_ref().err().is_none_or(MayBeBusy::is_busy);
         let mut outcome = change();
-        if outcome.as_ref().err().is_none_or(MayBeBusy::is_busy) {
+        if is_final(&outcome) {
             return outcome;
         }
         // A file system that copies on write, or has no links, needs it all to be freed.
@@ -62,7 +63,7 @@ impl Reserve {
             if is_linked {
                 self.take_back();
             }
-            if outcome.is_ok() {
+            if is_final(&outcome) {
                 break;
             }
         }
@@ -77,8 +78,9 @@ impl Reserve {
             Ok(_) => first == [0] && fs::remove_file(&self.journal).is_ok(),
             Err(cause) => cause.kind() == io::ErrorKind::NotFound,
         };
-        // A journal that SQLite has yet to roll back must stay as it is.
-        if !is_gone || self.fill(0..self.held()).is_err() {
+        // A journal that SQLite has yet to roll back must stay as it is. Any other is overwritten on the disk itself:
+        // were it linked again and the power cut, SQLite would roll back a change that was committed long ago.
+        if !is_gone || self.fill(0..self.held()).and_then(|file| file.sync_data()).is_err() {
             let _ = fs::remove_file(&self.path);
         }
     }
@@ -87,12 +89,12 @@ impl Reserve {
         self.path.metadata().map_or(0, |file| file.len())
     }
 
-    fn fill(&self, Range { start, end }: Range<u64>) -> io::Result<()> {
+    fn fill(&self, Range { start, end }: Range<u64>) -> io::Result<File> {
         let mut file = File::options().create(true).truncate(false).write(true).open(&self.path)?;
         file.seek(SeekFrom::Start(start))?;
         // Noise, since a file system that compresses would keep zeros in no room at all.
         let noise = blake3::Hasher::new().finalize_xof();
         let bytes = io::repeat(0).take(HEADER.saturating_sub(start)).chain(noise);
-        io::copy(&mut bytes.take(end.saturating_sub(start)), &mut file).map(drop)
+        io::copy(&mut bytes.take(end.saturating_sub(start)), &mut file).map(|_| file)
     }
 }

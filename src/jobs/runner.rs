@@ -243,8 +243,7 @@ fn completed(job: Job, transcript: &Transcript) -> Job {
         started_at: job.started_at.unwrap_or(job.created_at),
         completed_at: now(),
         parameters: job.parameters.clone(),
-        channels: job.request.channels,
-        track: job.request.track,
+        heard: Some((job.request.channels, job.request.track)),
     };
     Job {
         status: Status::Completed,

@@ -45,11 +45,17 @@ impl Parts {
 
     /// All the parts at once, as a listener hears them. Nothing is reported.
     pub fn mixed(path: &Path, request: &Request) -> Result<Mix<Recording>> {
-        let Self { parts, first, .. } = Self::open(path, request, Arc::new(Quiet))?;
-        // Recordings that are read side by side cannot share a source.
-        let others =
-            parts[1..].iter().map(|part| Source::open(path)?.recording(part.selection, Arc::new(Quiet)));
-        std::iter::once(Ok(first)).chain(others).collect::<Result<_>>().map(Mix::new)
+        // A track's channels need only the one decoder.
+        let is_split = request.channels == ChannelChoice::Split;
+        let channels = if is_split { ChannelChoice::Mix } else { request.channels };
+        let parts =
+            list(&Source::open(path)?, &Request { channels, track: request.track, ..Request::default() })?;
+        let recordings = parts.iter().map(|part| {
+            // Recordings that are read side by side cannot share a source.
+            let recording = Source::open(path)?.recording(part.selection, Arc::new(Quiet))?;
+            Ok(if is_split { recording.with_every_channel() } else { recording })
+        });
+        recordings.collect::<Result<_>>().map(Mix::new)
     }
 
     pub fn count(&self) -> usize {

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 import subprocess
 import threading
 
@@ -61,6 +62,18 @@ class SmallDisk:
         finally:
             ended.set()
             writer.join()
+
+    @contextlib.contextmanager
+    def after_a_power_cut(self):
+        """Mounts a copy of the image, and gives its folder."""
+        folder = self.path.with_name("restarted")
+        folder.mkdir()
+        image = shutil.copy(self.path.with_suffix(".image"), folder.with_suffix(".image"))
+        subprocess.run(["mount", "-o", "loop", image, folder], check=True)
+        try:
+            yield folder
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
 
     def free(self):
         (self.path / "neighbour").unlink()

@@ -1,6 +1,7 @@
 """The server on a small real file system, which it or a neighbour fills."""
 
 import json
+import os
 import random
 import shutil
 import signal
@@ -8,6 +9,7 @@ import sqlite3
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -84,6 +86,36 @@ def test_beside_a_neighbour_that_keeps_writing_it_renames_signs_out_and_deletes(
             assert server.http.put(f"{JOBS}/{job['id']}/title", json={"title": "Sealed"}).status_code == 200
             assert server.http.delete(f"{JOBS}/{job['id']}").status_code == 200
         assert holders(server.data, "Sealed", "word996") == []
+
+
+def test_a_deletion_on_a_full_disk_outwaits_a_reader_and_keeps_the_reserve(start, disk):
+    server = start.server(*MODEL, data=disk.path / "data")
+    job, reserve = server.wait(server.upload()), server.data / "reserve"
+    held = reserve.stat().st_size
+    with disk.kept_full(), ThreadPoolExecutor() as pool:
+        with closing(sqlite3.connect(server.data / "jobs.sqlite")) as reader:
+            reader.executescript("BEGIN; SELECT * FROM jobs")
+            deleting = pool.submit(server.http.delete, f"{JOBS}/{job['id']}")
+            server.said("changes wait")
+        assert deleting.result().status_code == 200 and reserve.stat().st_size == held
+
+
+@pytest.mark.slow
+def test_a_power_cut_does_not_undo_what_was_deleted_on_a_full_disk(start, tmp_path):
+    """The cut is a copy of the file system's image, which lacks what was not synced."""
+    with SmallDisk(tmp_path, "ext4", 24) as disk:
+        server = start.server(*MODEL, data=disk.path / "data", key=KEY)
+        job = server.wait(server.upload(title="Sealed"))
+        token = server.http.post("/api/v1/auth/login", json={"username": "a", "password": KEY}).json()[
+            "token"
+        ]
+        os.sync()
+        disk.fill()
+        assert server.http.delete(f"{JOBS}/{job['id']}").status_code == 200
+        disk.fill()
+        server.http.post("/api/v1/auth/logout", headers={"Authorization": f"Bearer {token}"})
+        with disk.after_a_power_cut() as restarted:
+            assert holders(restarted / "data", "Sealed") == []
 
 
 def test_deleting_transcripts_makes_room_for_uploads(start, disk):

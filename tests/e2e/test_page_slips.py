@@ -56,6 +56,17 @@ def test_the_transcript_stays_through_a_run_that_is_stopped_or_fails(start, visi
     expect(page.locator("#state")).to_be_hidden()
 
 
+def test_a_new_run_is_shown_though_the_job_was_renamed_before_the_page_looked(tiny, visit):
+    page = visit(tiny, job := tiny.wait(tiny.upload()), refused="ERR_")
+    expect(page.locator(WORDS).first).to_be_visible()
+    page.context.set_offline(True)
+    tiny.http.post(f"{JOBS}/{job['id']}/start", json={"channels": "split"})
+    tiny.wait(job)
+    tiny.http.put(f"{JOBS}/{job['id']}/title", json={"title": "Renamed"})
+    page.context.set_offline(False)
+    expect(page.locator("#text .speaker").first).to_be_visible()
+
+
 def test_a_job_whose_audio_is_gone_is_still_read(tiny, visit):
     job = tiny.wait(tiny.upload())
     next((tiny.data / "audio").glob(f"{job['id']}*")).unlink()

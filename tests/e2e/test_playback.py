@@ -4,8 +4,10 @@ import io
 import os
 import random
 import shutil
+import socket
 import wave
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -125,3 +127,15 @@ def test_what_was_decoded_gives_way_to_uploads_and_a_full_disk_still_plays(start
         disk.fill()
         assert play(server, job, range="bytes=5000001-7000000").content == whole[5_000_001:7_000_001]
         until(lambda: not nameless_files(server), "no file to be open")
+        with ExitStack() as stack:
+            for _ in range(4):
+                paused = stack.enter_context(
+                    socket.create_connection(("127.0.0.1", server.http.base_url.port))
+                )
+                paused.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+                paused.sendall(
+                    f"GET {JOBS}/{job['id']}/playback HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+                )
+                assert paused.recv(12) == b"HTTP/1.1 200"
+            assert "too many are listening" in play(server, job).json()["error"]
+        until(lambda: play(server, job, range="bytes=0-99").status_code == 206, "a free decoder")

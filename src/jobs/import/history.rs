@@ -80,8 +80,7 @@ impl History {
             started_at,
             completed_at,
             parameters: parameters.clone(),
-            channels: Default::default(),
-            track: Default::default(),
+            heard: None,
         };
         Ok(times.zip(1..).last().map(execution))
     }

@@ -64,11 +64,12 @@ fn make_way(all: &mut Vec<Arc<Decoded>>) {
     all.sort_by_cached_key(|decoded| Reverse(decoded.last_read()));
     let (mut count, mut unfinished, mut bytes) = (1, 1, 0);
     keep(all, |decoded| {
-        let is_whole = decoded.is_whole();
-        count += 1;
-        unfinished += usize::from(!is_whole);
-        bytes += decoded.sound.length;
-        count <= MOST && bytes <= MOST_BYTES && (is_whole || unfinished <= MOST_UNFINISHED)
+        let (length, is_whole) = (decoded.sound.length, decoded.is_whole());
+        let fits = count < MOST && bytes + length <= MOST_BYTES && (is_whole || unfinished < MOST_UNFINISHED);
+        if fits {
+            (count, unfinished, bytes) = (count + 1, unfinished + usize::from(!is_whole), bytes + length);
+        }
+        fits
     });
 }
 

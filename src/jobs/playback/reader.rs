@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Semaphore, mpsc};
 
@@ -9,8 +10,9 @@ use super::decoded::Decoded;
 use super::sound::{CHUNK, Sound};
 use crate::error::{ErrorKind, Result};
 
-/// The readers that may each have a decoder of their own. Others wait.
+/// The readers that may each have a decoder of their own, and how long another waits for one of them to end.
 static OWN_DECODERS: Semaphore = Semaphore::const_new(4);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Reads a range of bytes from the decoded file. With none, as on a full disk, it decodes the recording from its start.
 pub(crate) struct SoundReader {
@@ -48,15 +50,17 @@ impl SoundReader {
     async fn decode(&mut self) -> Result<Vec<u8>> {
         let chunks = match &mut self.own_decoder {
             Some(chunks) => chunks,
-            none => none.insert(start_decoder(self.sound.clone(), self.unread.clone()).await),
+            none => none.insert(start_decoder(self.sound.clone(), self.unread.clone()).await?),
         };
         chunks.recv().await.unwrap_or_else(|| Err(ErrorKind::Runtime.error("the decoder has stopped")))
     }
 }
 
 /// It stops at the end of the range, or when its chunks are no longer wanted.
-async fn start_decoder(sound: Sound, wanted: Range<u64>) -> mpsc::Receiver<Result<Vec<u8>>> {
-    let turn = OWN_DECODERS.acquire().await;
+async fn start_decoder(sound: Sound, wanted: Range<u64>) -> Result<mpsc::Receiver<Result<Vec<u8>>>> {
+    let turn = tokio::time::timeout(PATIENCE, OWN_DECODERS.acquire()).await.map_err(|_| {
+        ErrorKind::Storage.error("The server's disk has no room for the sound, and too many are listening")
+    })?;
     let (sender, chunks) = mpsc::channel(1);
     std::thread::spawn(move || {
         let _turn = turn;
@@ -71,5 +75,5 @@ async fn start_decoder(sound: Sound, wanted: Range<u64>) -> mpsc::Receiver<Resul
             let _ = sender.blocking_send(Err(error));
         }
     });
-    chunks
+    Ok(chunks)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::audio::{SAMPLE_RATE, Samples};
 use crate::error::Result;
 use crate::interrupt;
-use crate::jobs::job::Job;
+use crate::jobs::job::{Job, Status};
 use crate::transcriber::{Parts, Request};
 
 /// Bytes that are decoded, stored or sent at a time.
@@ -29,8 +29,9 @@ impl Sound {
     /// `None` if the job has no transcript. One that is being run again still has the sound of its last.
     pub fn of(job: &Job) -> Option<Self> {
         let seconds = job.duration.filter(|_| job.has_transcript)?;
+        let asked = (job.status == Status::Completed).then_some((job.request.channels, job.request.track));
         let (channels, track) =
-            job.execution.as_ref().map(|run| (run.channels, run.track)).unwrap_or_default();
+            job.execution.as_ref().and_then(|run| run.heard).or(asked).unwrap_or_default();
         Some(Self {
             id: job.id.clone(),
             path: job.audio_path.clone(),

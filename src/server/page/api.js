@@ -13,6 +13,7 @@
  * @property {string} [error_message]
  * @property {boolean} has_audio
  * @property {boolean} has_transcript
+ * @property {string} [transcribed_at]
  * @property {string} created_at
  * @property {string} updated_at
  * @property {string | null} deleted_at

@@ -107,9 +107,7 @@ const cause = (job) =>
  * @param {Job} job As it is now.
  */
 function isOutdated({ job: before, error }, job) {
-  // A change other than of the title is a run's, which may have begun and ended between two polls.
-  const hasRun = job.status !== before.status || (job.updated_at !== before.updated_at && job.title === before.title);
-  return hasRun && (job.status === "completed" || error !== undefined);
+  return job.transcribed_at !== before.transcribed_at || (error !== undefined && job.status !== before.status);
 }
 
 function render() {

@@ -29,7 +29,7 @@ export const isReading = () => open !== undefined;
  * @param {Job} job
  * @param {Transcript} transcript
  */
-export function read({ id, updated_at }, transcript) {
+export function read({ id, transcribed_at = "" }, transcript) {
   closeReader();
   byId("reading").hidden = false;
   const remembered = recallPosition(id);
@@ -39,7 +39,7 @@ export function read({ id, updated_at }, transcript) {
   query.value = "";
   search();
   // Another run may have heard another track, and a browser keeps sound by its address.
-  player.load(`${jobPath(id)}/playback?${new URLSearchParams({ at: updated_at })}`, transcript.duration);
+  player.load(`${jobPath(id)}/playback?${new URLSearchParams({ at: transcribed_at })}`, transcript.duration);
   go(remembered < transcript.duration - 1 ? remembered : 0);
 }
 

@@ -11,6 +11,7 @@ use futures_util::{StreamExt, stream};
 use hound::WavSpec;
 
 use crate::audio::SAMPLE_RATE;
+use crate::error::ErrorKind;
 use crate::jobs::{Sound, SoundReader};
 use crate::server::App;
 use crate::server::failure::{ErrorBody, Failure, Reply};
@@ -69,7 +70,11 @@ pub(super) async fn playback(
     let wanted = in_sound(range.start)..in_sound(range.end);
     let mut reader = app.queue(move |queue| Reply::Ok(queue.play(sound, wanted))).await?;
     // A recording that cannot be decoded fails here, while a reason can still be given.
-    first.extend(reader.read().await?.unwrap_or_default());
+    let opening = reader.read().await.map_err(|error| match error.kind() {
+        ErrorKind::Storage => Failure::unavailable(error),
+        _ => error.into(),
+    });
+    first.extend(opening?.unwrap_or_default());
     head.header(header::CONTENT_TYPE, "audio/wav")
         .header(header::CONTENT_LENGTH, range.end - range.start)
         .header(header::ACCEPT_RANGES, "bytes")

@@ -53,6 +53,9 @@ pub(super) struct JobView {
     has_audio: bool,
     /// Whether a run has completed, though a later one may be under way or have failed.
     has_transcript: bool,
+    /// When that run completed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcribed_at: Option<String>,
 }
 
 pub(super) fn time(micros: Micros) -> String {
@@ -96,6 +99,7 @@ impl JobView {
             duration: job.duration,
             has_audio: job.has_audio,
             has_transcript: job.has_transcript,
+            transcribed_at: job.execution.map(|run| time(run.completed_at)),
         }
     }
 
