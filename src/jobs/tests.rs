@@ -132,7 +132,9 @@ fn a_crash_while_the_reserve_is_the_journal_loses_nothing_and_leaves_no_text_in_
         }
         writer.execute_batch("PRAGMA secure_delete = ON; BEGIN; DELETE FROM jobs").unwrap();
         writer.cache_flush().unwrap();
-        (0..2).for_each(|file| drop(fs::copy(&live[file], &copy[file]).unwrap()));
+        for file in 0..2 {
+            fs::copy(&live[file], &copy[file]).unwrap();
+        }
         fs::hard_link(&copy[1], &copy[2]).unwrap();
         writer.execute_batch("COMMIT").unwrap();
         Ok(())

@@ -12,7 +12,7 @@ pub(super) struct Row(Map<String, Value>);
 impl Row {
     pub fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         let mut values = Map::new();
-        for (index, name) in row.as_ref().column_names().into_iter().enumerate() {
+        for (index, name) in row.as_ref().column_names().enumerate() {
             let value = match row.get_ref(index)? {
                 ValueRef::Null => continue,
                 ValueRef::Integer(number) => number.into(),
