@@ -145,7 +145,7 @@ fn claim(root: &Path) -> Result<Mark> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     // Its parent is not made: that may be a disk that is not mounted.
-    match builder.create(root) {
+    match builder.recursive(false).create(root) {
         Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(cannot_write(root)(cause)),
         _ if !root.is_dir() => return Err(refusal(root, "is not a folder")),
         _ => {}

@@ -3,8 +3,6 @@ use std::io::Write;
 
 use super::*;
 use crate::budget::MIB;
-use crate::report::Recorded;
-use crate::store::Shelf;
 use crate::testing;
 
 fn gpu(ordinal: usize, capability: (u32, u32), cuda: (u32, u32)) -> Gpu {
@@ -54,7 +52,8 @@ fn a_second_card_may_lack_kernels_in_the_build_of_the_first() {
 /// Makes the library entry `name`, of empty files, and gives its folder.
 #[cfg(target_os = "linux")]
 fn shelve(store: &Store, name: &str, files: &[&str]) -> PathBuf {
-    let entry = store.entry(Shelf::Library, &format!("{name} for linux {}", std::env::consts::ARCH));
+    let entry =
+        store.entry(crate::store::Shelf::Library, &format!("{name} for linux {}", std::env::consts::ARCH));
     let fill = |folder: &Path| {
         files.iter().for_each(|file| fs::write(folder.join(file), "").unwrap());
         Ok(())
@@ -73,7 +72,7 @@ fn cudnn_is_its_own_entry_unless_it_lies_beside_the_library_or_is_the_systems() 
         (Build::CUDA_13, "ONNX Runtime 1.32.0 with CUDA 13", &FILES[..], false),
         (Build::CUDA_12, "ONNX Runtime 1.25.1 with CUDA 12", &FILES[..], false),
     ] {
-        let (root, report) = (tempfile::tempdir().unwrap(), Arc::new(Recorded::default()));
+        let (root, report) = (tempfile::tempdir().unwrap(), Arc::new(crate::report::Recorded::default()));
         let store = Store::at(root.path(), "", report.clone());
         let library = shelve(&store, name, files).join(FILES[0]);
         let cudnn = shelve(&store, "cuDNN 9.29.0 for CUDA 13", &FILES[2..]);

@@ -1,5 +1,3 @@
-use std::fs;
-
 use super::visible;
 use crate::error::ErrorKind;
 use crate::report::Quiet;
@@ -31,7 +29,8 @@ fn a_failed_installer_is_quoted_and_its_files_are_cleared() {
     ] {
         let (tools, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let script = tools.path().join("pip");
-        fs::write(&script, format!("[ \"$1\" = --version ] && exit\necho '{log}' >&2\nexit 1\n")).unwrap();
+        std::fs::write(&script, format!("[ \"$1\" = --version ] && exit\necho '{log}' >&2\nexit 1\n"))
+            .unwrap();
         let installer = ["sh", script.to_str().unwrap()];
         let otherwise = || Err(ErrorKind::Network.error("no other way"));
         let error =
