@@ -13,7 +13,14 @@ use crate::error::{ErrorKind, Result, cannot_write};
 
 pub(super) struct DataFolder {
     root: PathBuf,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for DataFolder {
+    /// Closing is not enough: a child process that is just being started shares the file.
+    fn drop(&mut self) {
+        let _ = self.lock.unlock();
+    }
 }
 
 /// Where things are in a data folder, which may be another process's.
@@ -75,7 +82,7 @@ impl DataFolder {
                 .error(format_args!("another server is using {root}: name another --data-dir")));
         }
         sync_folder(&root);
-        Ok(Self { root, _lock: lock })
+        Ok(Self { root, lock })
     }
 
     pub fn layout(&self) -> Layout<'_> {

@@ -197,9 +197,11 @@ def test_a_releases_webhook_is_sent_once_though_the_disk_was_full(release, start
     with Receiver() as receiver:
         restore_data_folder(release, disk.path / "data", receiver.url)
         (disk.path / "data/incoming").mkdir()
+        with closing(sqlite3.connect(disk.path / "data/jobs.sqlite")) as database:
+            database.execute("PRAGMA journal_mode = WAL")
         disk.fill()
         server = start.server(*MODEL, "--private-webhooks", data=disk.path / "data")
-        server.said("ERROR.*database")
+        until(lambda: server.log().count("the job database failed") > 12, "several tries")
         disk.free()
         jobs = server.http.get(f"{JOBS}/list").json()["jobs"]
         until(
