@@ -65,7 +65,9 @@ def noisy_speech(path, seconds):
 def time_of(sound, recording, near):
     """The time in the recording, within 30 s of `near`, at which the sound begins."""
     start = max(0, int((near - 30) * RATE))
-    around, size = recording[start : start + 60 * RATE].astype(float), 2**20
+    around, size = recording[start : start + 60 * RATE], 2**20
+    # Resampling shifts it by part of a sample, after which a loud "s" is no longer like itself.
+    around, sound = (np.convolve(samples, np.hanning(9), "valid") for samples in (around, sound))
     products = np.fft.irfft(np.fft.rfft(around, size) * np.fft.rfft(sound, size).conj())
     energy = np.cumsum(np.append(0, around**2))
     energies = energy[len(sound) :] - energy[: -len(sound)]
