@@ -105,8 +105,8 @@ def error_of_click(tab, loudspeaker, recording, words, at):
 def errors_of_clicks(tab, loudspeaker, recording, words, clicks):
     """Of words that are not so near the end that playing would stop by itself.
 
-    Random weights give crowds of words at one moment, which the page spreads out by 0.01 s each. They differ between
-    CPUs, so the tests that every change must pass keep to words that stand alone.
+    Random weights give crowds of words at one moment, which the page spreads out by 0.01 s each. They
+    differ between CPUs, so the tests that every change must pass keep to words that stand alone.
     """
     chosen = [at for at, word in enumerate(words) if word["start"] < len(recording) / RATE - 20]
     if clicks < 10:
