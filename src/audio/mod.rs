@@ -24,6 +24,8 @@ mod mp4;
 mod native;
 mod ogg;
 mod opus;
+#[cfg(feature = "program")]
+pub(crate) mod pcm;
 mod recording;
 mod refusal;
 mod resample;

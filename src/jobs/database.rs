@@ -217,6 +217,11 @@ impl Database {
         Ok((record.unwrap_or(0), size("SELECT octet_length(json) FROM transcripts WHERE job = ?1")?))
     }
 
+    /// The sum of [`Database::sizes`].
+    pub fn stored_size(&self, id: &str) -> Result<u64> {
+        self.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
+    }
+
     /// No job's record, transcript and webhook have more bytes than this.
     pub fn largest_job(&self) -> Result<u64> {
         let sql = "SELECT (SELECT coalesce(max(octet_length(record)), 0) FROM jobs)

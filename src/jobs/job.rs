@@ -14,6 +14,9 @@ pub(crate) fn now() -> Micros {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_micros() as Micros)
 }
 
+/// What Scriberr puts before the cause of a failure, as our routes do.
+pub(crate) const FAILURE_PREAMBLE: &str = "single-track processing failed: transcription failed: ";
+
 /// The longest recording of each lane, in seconds, but for the last. Each lane is a queue with runners of its own,
 /// so a job waits only for jobs of about its own length.
 const LANES: [f64; 4] = [30.0, 240.0, 1800.0, 14_400.0];

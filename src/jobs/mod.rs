@@ -32,7 +32,7 @@ pub(crate) use self::disk::is_disk_full;
 pub(crate) use self::event::Event;
 pub(crate) use self::folder::Incoming;
 pub(crate) use self::import::{Imported, import};
-pub(crate) use self::job::{Blame, Job, Kind, Micros, Status, now};
+pub(crate) use self::job::{Blame, FAILURE_PREAMBLE, Job, Kind, Micros, Status, now};
 pub(crate) use self::playback::{Sound, SoundReader};
 pub(crate) use self::queue::{Queue, QueueSettings, Refusal, Retention};
 pub(crate) use self::webhook::Webhook;

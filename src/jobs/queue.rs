@@ -189,7 +189,7 @@ impl Queue {
             state.reserve.lend(|| state.database.delete(&job)).map_err(|error| self.refusal_for(error))?;
             return Err(self.refusal_for(error));
         }
-        state.reserve.cover(state.database.sizes(&job.id).map_or(0, |(record, _)| record));
+        state.reserve.cover(state.database.stored_size(&job.id).unwrap_or(0));
         self.changed.notify_all();
         Ok(self.with_live_fields(&state, job))
     }
@@ -296,7 +296,7 @@ impl Queue {
 
     /// The bytes that are stored of a job and its transcript.
     pub fn stored_size(&self, id: &str) -> Result<u64> {
-        self.state().database.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
+        self.state().database.stored_size(id)
     }
 
     /// The file of the tokens that were signed out.

@@ -227,7 +227,7 @@ impl Queue {
         if stays { store() } else { reserve.lend(store) }?;
         // A job that failed keeps its checkpoint, for when it is started again.
         if let Some(transcript) = transcript {
-            let stored = database.sizes(&job.id).map_or(0, |(record, words)| record + words.unwrap_or(0));
+            let stored = database.stored_size(&job.id).unwrap_or(0);
             reserve.cover(stored + webhook.map_or(0, |webhook| webhook.body.len() as u64));
             self.transcribed.fetch_add((transcript.duration * 1000.0) as u64, Ordering::Relaxed);
             Journal::sweep(&self.folder.checkpoints(), Some(&job.id));

@@ -21,6 +21,7 @@ use super::ticket::Ticket;
 use crate::cli::connection::{Connection, Reply, Upload};
 use crate::digest::Key;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::jobs::FAILURE_PREAMBLE;
 use crate::report::Report;
 use crate::transcriber::{ChannelChoice, Request, TrackChoice};
 use crate::transcript::Transcript;
@@ -30,8 +31,6 @@ const JOBS: &str = "/api/v1/transcription";
 const AT_ONCE: usize = 4;
 /// The pause between two looks at a job starts at the first, and grows to the second.
 const POLL: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(1)];
-/// What Scriberr's API puts before the reason that a job failed.
-const PREAMBLE: &str = "single-track processing failed: transcription failed: ";
 
 pub(super) struct Remote {
     server: Connection,
@@ -235,7 +234,7 @@ impl Backend for Remote {
             Err(ErrorKind::Input.error(format_args!(
                 "{} says: {}",
                 self.server,
-                why.trim_start_matches(PREAMBLE)
+                why.trim_start_matches(FAILURE_PREAMBLE)
             )))
         };
         self.delete(&id, report);

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use hound::{SampleFormat, WavSpec, WavWriter};
+use hound::WavWriter;
 
-use crate::audio::{SAMPLE_RATE, Samples};
+use crate::audio::{SAMPLE_RATE, Samples, pcm};
 use crate::error::{Context, ErrorKind, Result};
 
 /// Seconds in the longest mix: a day, which a WAV file can hold.
@@ -14,13 +14,7 @@ pub(super) const LONGEST_MIX: usize = 24 * 3600;
 /// is heard as it is. Gives a notice of each thing that is left out.
 pub(super) fn mix(mut tracks: Vec<Playing<impl Samples>>, to: &Path) -> Result<Vec<String>> {
     let unwritten = format!("cannot write {}", to.display());
-    let spec = WavSpec {
-        channels: 1,
-        sample_rate: SAMPLE_RATE as u32,
-        bits_per_sample: 16,
-        sample_format: SampleFormat::Int,
-    };
-    let mut file = WavWriter::create(to, spec).context(ErrorKind::Storage, &unwritten)?;
+    let mut file = WavWriter::create(to, pcm::WAV).context(ErrorKind::Storage, &unwritten)?;
     let mut notices = Vec::new();
     for seconds in 0.. {
         let mut second = Vec::new();
@@ -32,7 +26,7 @@ pub(super) fn mix(mut tracks: Vec<Playing<impl Samples>>, to: &Path) -> Result<V
             notices.push("its audio has only the first day of its tracks".to_owned());
             break;
         }
-        let written = second.iter().try_for_each(|sample| file.write_sample((sample * 32_768.0) as i16));
+        let written = second.iter().try_for_each(|&sample| file.write_sample(pcm::quantize(sample)));
         written.context(ErrorKind::Storage, &unwritten)?;
     }
     file.finalize().context(ErrorKind::Storage, &unwritten).map(|()| notices)

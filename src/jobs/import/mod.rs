@@ -22,7 +22,7 @@ use self::row::Row;
 use super::copy::{check_room, open_folder};
 use super::database::Database;
 use super::folder::{DataFolder, Incoming, is_id};
-use super::job::{Blame, Job, Kind, Status};
+use super::job::{Blame, FAILURE_PREAMBLE, Job, Kind, Status};
 use super::recovery::mend_files;
 use crate::audio::Source;
 use crate::error::{ErrorKind, Result};
@@ -31,8 +31,6 @@ use crate::transcript::Transcript;
 
 const NO_AUDIO: &str = "its audio was not found in Scriberr's folder, or could not be decoded";
 const UNFINISHED: &str = "Scriberr had no transcript of it yet; start it to get one";
-/// What Scriberr puts before the cause of a failure, as our routes will again.
-const FAILED: &str = "single-track processing failed: transcription failed: ";
 
 /// What an import did, in numbers of jobs.
 #[derive(Default)]
@@ -229,7 +227,7 @@ impl Importer<'_> {
                 let why = row.text("error_message").unwrap_or("Scriberr gave no reason");
                 let blame = if why.ends_with(" by user") { Blame::Killed } else { Blame::Server };
                 job.status = Status::Failed;
-                job.failure = Some((blame, why.strip_prefix(FAILED).unwrap_or(why).to_owned()));
+                job.failure = Some((blame, why.strip_prefix(FAILURE_PREAMBLE).unwrap_or(why).to_owned()));
             }
             _ => job.notices.push(UNFINISHED.to_owned()),
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::audio::{SAMPLE_RATE, Samples};
+use crate::audio::{SAMPLE_RATE, Samples, pcm};
 use crate::error::Result;
 use crate::interrupt;
 use crate::jobs::job::{Job, Status};
@@ -51,8 +51,7 @@ impl Sound {
             while samples.len() < count && mix.read(&mut samples)? {}
             samples.resize(samples.len().max(count), 0.0);
             bytes.clear();
-            bytes
-                .extend(samples.drain(..count).flat_map(|sample| ((sample * 32_768.0) as i16).to_le_bytes()));
+            bytes.extend(samples.drain(..count).map(pcm::quantize).flat_map(i16::to_le_bytes));
             if !take(offset, &bytes) {
                 break;
             }

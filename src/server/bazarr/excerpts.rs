@@ -4,24 +4,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hound::{SampleFormat, WavSpec, WavWriter};
+use hound::WavWriter;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::audio::{SAMPLE_RATE, Samples, Selection, Source};
+use crate::audio::{SAMPLE_RATE, Samples, Selection, Source, pcm};
 use crate::error::{Context, ErrorKind, Result};
 use crate::jobs::{Incoming, Job};
 use crate::report::Quiet;
 use crate::server::App;
 use crate::server::failure::{Failure, Reply};
-
-/// The form of the excerpts, and of the bare samples that Bazarr sends.
-pub(super) const WAV: WavSpec = WavSpec {
-    channels: 1,
-    sample_rate: SAMPLE_RATE as u32,
-    bits_per_sample: 16,
-    sample_format: SampleFormat::Int,
-};
 
 /// Samples in an excerpt.
 const LENGTH: usize = 10 * SAMPLE_RATE;
@@ -77,7 +69,7 @@ fn choose(audio: &mut dyn Samples, hung_up: &CancellationToken) -> Result<Vec<Ve
             continue;
         }
         if seen.is_multiple_of(stride) {
-            chosen.push(stretch.map(|sample| (sample * 32_768.0) as i16).collect());
+            chosen.push(stretch.map(pcm::quantize).collect());
         }
         seen += 1;
         if chosen.len() > MOST {
@@ -89,7 +81,7 @@ fn choose(audio: &mut dyn Samples, hung_up: &CancellationToken) -> Result<Vec<Ve
 }
 
 fn write(path: &Path, excerpts: &[Vec<i16>]) -> hound::Result<()> {
-    let mut file = WavWriter::create(path, WAV)?;
+    let mut file = WavWriter::create(path, pcm::WAV)?;
     excerpts.iter().flatten().try_for_each(|&sample| file.write_sample(sample))?;
     file.finalize()
 }

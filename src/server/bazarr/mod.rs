@@ -24,6 +24,7 @@ use super::App;
 use super::awaited::Awaited;
 use super::failure::{ErrorBody, Failure, Reply};
 use super::upload::Upload;
+use crate::audio::pcm;
 use crate::error::Result;
 use crate::jobs::{Job, Kind, Status};
 use crate::language::Language;
@@ -108,7 +109,7 @@ async fn detect_language(State(app): State<App>, request: Request) -> Reply<Resp
 async fn receive(app: &App, request: Request) -> Reply<(Upload, Job)> {
     let Query(encoding) = Query::<Encoding>::try_from_uri(request.uri()).map_err(Failure::bad)?;
     let is_raw = encoding.is_raw()?;
-    let header = if is_raw { excerpts::WAV.into_header_for_infinite_file() } else { Vec::new() };
+    let header = if is_raw { pcm::WAV.into_header_for_infinite_file() } else { Vec::new() };
     let form = Upload::receive_behind(&header, app, request, FILE, true).await?;
     let job = form.job(Kind::Awaited, Status::Pending);
     let job = job.ok_or_else(|| Failure::bad(form.absence(FILE)))?;

@@ -8,9 +8,8 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use hound::WavSpec;
 
-use crate::audio::SAMPLE_RATE;
+use crate::audio::{SAMPLE_RATE, pcm};
 use crate::error::ErrorKind;
 use crate::jobs::{Sound, SoundReader};
 use crate::server::App;
@@ -94,13 +93,7 @@ fn samples_of(part: u32, length: u64) -> Option<Range<u64>> {
 
 /// For that many `bytes` of samples.
 fn wav_header(bytes: u64) -> Vec<u8> {
-    let spec = WavSpec {
-        channels: 1,
-        sample_rate: SAMPLE_RATE as u32,
-        bits_per_sample: 16,
-        sample_format: hound::SampleFormat::Int,
-    };
-    let mut header = spec.into_header_for_infinite_file();
+    let mut header = pcm::WAV.into_header_for_infinite_file();
     // The lengths of the RIFF chunk, which opens it, and of the data chunk, which ends it.
     for end in [8, header.len()] {
         let following = (header.len() - end) as u32 + bytes as u32;

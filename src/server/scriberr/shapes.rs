@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::parameters::{self, callback_url};
 use crate::error::Result;
-use crate::jobs::{self, Blame, Micros, Queue, Webhook, now};
+use crate::jobs::{self, Blame, FAILURE_PREAMBLE, Micros, Queue, Webhook, now};
 use crate::server::asked::{NO_TRANSLATION, language_notice};
 use crate::transcript::{Cut, Gap, Retry, Segment, Transcript, Word, rounded};
 
@@ -80,7 +80,7 @@ impl JobView {
             transcript: transcript.map(|transcript| text_of(&result(&job, transcript))),
             error_message: job.failure.map(|(blame, why)| match blame {
                 Blame::Killed => why,
-                _ => format!("single-track processing failed: transcription failed: {why}"),
+                _ => format!("{FAILURE_PREAMBLE}{why}"),
             }),
             diarization,
             is_multi_track: false,
