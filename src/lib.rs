@@ -35,6 +35,7 @@ mod resident;
 mod semif;
 #[cfg(feature = "program")]
 mod server;
+mod speakers;
 mod speech;
 mod store;
 #[cfg(test)]
@@ -52,6 +53,7 @@ pub use device::DeviceChoice;
 pub use error::{Error, ErrorKind, Result};
 pub use pipeline::CutAt;
 pub use report::{Quiet, Report};
+pub use speakers::{SpeakerCount, Voice};
 pub use speech::engine::Precision;
 pub use transcriber::{ChannelChoice, Options, Request, TrackChoice, Transcriber};
-pub use transcript::{Cut, Format, Gap, Handover, Retry, Segment, Transcript, Word};
+pub use transcript::{Cut, Format, Gap, Handover, Retry, Segment, Transcript, Turn, Word};

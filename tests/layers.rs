@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["jobs"],
     &["fleet"],
     &["transcriber"],
-    &["semif", "eval"],
+    &["semif", "speakers", "eval"],
     &["pipeline"],
     &["recognizer"],
     &["speech"],

@@ -34,6 +34,7 @@ impl Asked<'_> {
             language: language.map(|language| language.code().to_owned()),
             channels: choice("channels", self.channels)?,
             track: choice("track", self.track)?,
+            ..Request::default()
         };
         request.validate().map_err(|error| Failure::bad(error).about("keywords"))?;
         Ok(request)

@@ -1,5 +1,6 @@
 //! The settings that belong to one recording.
 
+use bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 
 use super::choice::{ChannelChoice, TrackChoice};
@@ -7,7 +8,9 @@ use crate::digest::Key;
 use crate::error::{ErrorKind, Result};
 use crate::language::Language;
 use crate::recognizer::Hints;
+use crate::speakers::{SpeakerCount, Voice};
 use crate::speech::terms::Terms;
+use crate::transcript::checked_name;
 
 /// What is asked for one recording, as the command line's flags of the same names. Start from
 /// [`Request::default`], which asks for nothing special.
@@ -31,6 +34,15 @@ pub struct Request {
     pub channels: ChannelChoice,
     /// Which audio track is heard, or whether all are, apart.
     pub track: TrackChoice,
+    /// Whether words are labelled with their speakers. Each of the next three implies it.
+    pub diarize: bool,
+    /// How many people speak, if that is known.
+    pub speakers: Option<SpeakerCount>,
+    /// Names for the speakers, in the order of their first words. Those whom a voice names are passed over.
+    pub names: Vec<String>,
+    /// People to find by their voices: at most 100. They are left out of the request's JSON.
+    #[serde(skip)]
+    pub voices: Vec<Voice>,
 }
 
 impl Request {
@@ -41,20 +53,32 @@ impl Request {
         terms.take(Terms::MOST + 1).map(str::to_owned)
     }
 
-    /// Whether its transcript has speakers.
+    /// Whether its transcript is to have speakers, by their voices or by their channels.
     pub(crate) fn has_speakers(&self) -> bool {
-        self.channels == ChannelChoice::Split || self.track == TrackChoice::All
+        self.wants_labels() || self.channels == ChannelChoice::Split || self.track == TrackChoice::All
+    }
+
+    /// Whether it asks for the diarizer.
+    pub(crate) fn wants_labels(&self) -> bool {
+        self.diarize || self.speakers.is_some() || !self.names.is_empty() || !self.voices.is_empty()
     }
 
     /// Refuses what is past a limit, before any work is done.
     pub(crate) fn validate(&self) -> Result<()> {
+        if self.names.len() > SpeakerCount::MOST || self.voices.len() > Voice::MOST {
+            let (names, voices) = (SpeakerCount::MOST, Voice::MOST);
+            return Err(ErrorKind::Setting
+                .error(format_args!("at most {names} names and {voices} voices can be given")));
+        }
+        self.names.iter().try_for_each(|name| checked_name(name).map(drop))?;
         self.hints().map(drop)
     }
 
     /// The part that goes with each window.
     pub(super) fn hints(&self) -> Result<Hints> {
         // Taken apart, so that a new field does not compile until someone has asked whether it is a hint.
-        let Self { terms, language, channels: _, track: _ } = self;
+        let Self { terms, language, channels: _, track: _, diarize: _, speakers: _, names: _, voices: _ } =
+            self;
         let language = Self::parse_language(language.as_deref().unwrap_or_default())?;
         Ok(Hints { terms: Terms::new(terms)?, language })
     }
@@ -77,8 +101,14 @@ impl Request {
     /// for what was written before a request had some field.
     pub(crate) fn digest(&self) -> Result<Option<String>> {
         // Taken apart likewise: a field that is not among the hints must be added to their digest here.
-        let Self { terms: _, language: _, channels, track } = self;
-        let others = channels.key().into_iter().chain(track.key());
+        let Self { terms: _, language: _, channels, track, diarize: _, speakers, names, voices } = self;
+        let labels = self.wants_labels().then(|| {
+            let key = Key::default().with(speakers.unwrap_or(SpeakerCount::ANY).to_string());
+            let key = names.iter().fold(key, Key::with).with("");
+            let with_voice = |key: Key, voice: &Voice| key.with(&voice.name).with(cast_slice(&voice.samples));
+            voices.iter().fold(key, with_voice).finish()
+        });
+        let others = channels.key().into_iter().chain(track.key()).chain(labels);
         let digest =
             others.fold(self.hints()?.digest(), |digest, key| Key::default().with(digest).with(key).finish());
         Ok((digest != Hints::default().digest()).then_some(digest))

@@ -74,6 +74,13 @@ impl<'a> Transcription<'a> {
         Ok(self.finish(Outcome { transcript, origin }, &hints))
     }
 
+    /// Labels the speakers of a transcript that was made of these `parts`, without hearing its words again. Any
+    /// labels that it had are replaced. Unlike a transcription, this fails if labelling does.
+    pub fn label(self, parts: Parts, transcript: Transcript) -> Result<Transcript> {
+        let _ = (parts, transcript);
+        Err(crate::error::ErrorKind::Model.error("this build has no diarizer"))
+    }
+
     /// The request's hints. A language that the model lacks is warned of now, before the work.
     fn hints(&self) -> Result<Hints> {
         let hints = self.request.hints()?;

@@ -15,6 +15,7 @@ mod speaker;
 mod subtitle;
 #[cfg(test)]
 mod tests;
+mod turn;
 mod word;
 
 pub(crate) use clock::clock;
@@ -23,7 +24,8 @@ pub(crate) use clock::rounded;
 pub use format::Format;
 pub(crate) use punctuation::{breaks_between, ends_sentence};
 pub use segment::Segment;
-pub(crate) use speaker::speaker_name;
+pub(crate) use speaker::{checked_name, numbered_speaker, speaker_name};
+pub use turn::Turn;
 pub use word::Word;
 pub(crate) use word::join as join_words;
 
@@ -60,6 +62,9 @@ pub struct Transcript {
     pub words: Vec<Word>,
     /// Sentences, in the order of their starts. Each has one speaker.
     pub segments: Vec<Segment>,
+    /// Who spoke when, in the order of their starts. Empty unless speakers were labelled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turn>,
     /// Where one slice handed over to the next.
     pub cuts: Vec<Cut>,
     /// Stretches of speech that gave no words and were tried again.

@@ -1,6 +1,27 @@
-//! The names of speakers that are tracks or channels, and how a name is put before a line of text.
+//! The names of speakers, and how a name is put before a line of text.
+
+use unicode_normalization::UnicodeNormalization;
 
 use super::word::one_line;
+use crate::error::{ErrorKind, Result};
+
+/// The most characters in a name.
+const LONGEST_NAME: usize = 100;
+
+/// What a speaker is called who has no name. `index` counts from 0 in the order of first speech, and the name from 1.
+pub(crate) fn numbered_speaker(index: usize) -> String {
+    format!("Speaker {}", index + 1)
+}
+
+/// A name that a user gave, on one line and with its accents composed, as a file's name on macOS may not have them.
+pub(crate) fn checked_name(name: &str) -> Result<String> {
+    let name: String = one_line(name).nfc().collect();
+    if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
+        return Err(ErrorKind::Setting
+            .error(format_args!("a speaker's name must have from 1 to {LONGEST_NAME} characters")));
+    }
+    Ok(name)
+}
 
 /// The name of a track, a channel, or a channel of a track. Both count from 0, and the name counts from 1.
 pub(crate) fn speaker_name(track: Option<usize>, channel: Option<usize>) -> Option<String> {

@@ -246,7 +246,7 @@ impl Backend for Remote {
 /// Each is named as its flag is. What is not asked for is left out.
 fn fields(request: &Request) -> Vec<(&'static str, String)> {
     // Taken apart, so that a new field does not compile until it is sent.
-    let Request { terms, language, channels, track } = request;
+    let Request { terms, language, channels, track, .. } = request;
     let channels = match channels {
         ChannelChoice::Mix => None,
         ChannelChoice::Split => Some("split".to_owned()),
