@@ -3,6 +3,7 @@
 mod about;
 mod control;
 mod events;
+mod labels;
 mod list;
 mod parameters;
 mod playback;

@@ -1,11 +1,14 @@
 //! Our jobs and transcripts, as Scriberr's objects. What we add comes last in each.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use utoipa::ToSchema;
 
+use super::labels::to_scriberr;
 use super::parameters::{self, callback_url};
 use crate::error::Result;
 use crate::jobs::{self, Blame, FAILURE_PREAMBLE, Micros, Queue, Webhook, now};
@@ -176,7 +179,11 @@ fn score(confidence: f64) -> f64 {
 }
 
 fn segments<S: Serializer>(segments: &[Segment], to: S) -> std::result::Result<S::Ok, S::Error> {
-    to.collect_seq(segments.iter().map(|segment| without_nulls(json!(segment))))
+    to.collect_seq(segments.iter().map(|segment| {
+        let mut value = json!(segment);
+        value["speaker"] = json!(segment.speaker.as_deref().map(to_scriberr));
+        without_nulls(value)
+    }))
 }
 
 fn scored<S: Serializer>(words: &[Word], to: S) -> std::result::Result<S::Ok, S::Error> {
@@ -189,14 +196,14 @@ fn scored<S: Serializer>(words: &[Word], to: S) -> std::result::Result<S::Ok, S:
         word: &'a str,
         score: f64,
         #[serde(skip_serializing_if = "Option::is_none")]
-        speaker: Option<&'a str>,
+        speaker: Option<Cow<'a, str>>,
     }
     to.collect_seq(words.iter().map(|Word { word, start, end, confidence, speaker }| Scored {
         start: *start,
         end: *end,
         word,
         score: score((*confidence).into()),
-        speaker: speaker.as_deref(),
+        speaker: speaker.as_deref().map(to_scriberr),
     }))
 }
 
