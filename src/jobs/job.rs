@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::speakers::Voice;
 use crate::transcriber::{ChannelChoice, Request, TrackChoice};
 
 /// Microseconds since 1970.
@@ -70,6 +71,9 @@ pub(crate) struct Job {
     /// What is to be done with the recording.
     #[serde(default)]
     pub request: Request,
+    /// Whether voices came with that request, until its run has ended. They are not stored, so a restart loses them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_voices: bool,
     /// The client's own words for it, which only the server's routes read, to repeat them.
     pub parameters: serde_json::Value,
     /// Whether it was queued on upload for a client that may still send its own `start`, which is then not refused.
@@ -188,6 +192,7 @@ impl Job {
             file_name: file_name.to_owned(),
             extension: extension.unwrap_or("").to_owned(),
             request: Request::default(),
+            has_own_voices: false,
             parameters: serde_json::Value::Null,
             started_unasked: false,
             is_watched: false,
@@ -212,6 +217,14 @@ impl Job {
             has_transcript: false,
             hindrance: None,
         }
+    }
+
+    /// The job with people of its own to look for. Its stored request then asks for labels, with them or without.
+    pub fn with_voices(mut self, voices: Vec<Voice>) -> Self {
+        self.has_own_voices = !voices.is_empty();
+        self.request.diarize |= self.has_own_voices;
+        self.request.voices = voices;
+        self
     }
 
     pub(super) fn failed(self, blame: Blame, why: String) -> Self {

@@ -11,6 +11,7 @@ mod folder;
 mod import;
 mod job;
 mod job_report;
+mod job_voices;
 mod playback;
 mod queue;
 mod recovery;

@@ -15,6 +15,7 @@ use super::disk::{Disk, is_disk_full};
 use super::event::{Event, Followers};
 use super::folder::{DataFolder, Incoming};
 use super::job::{Job, Stalls, Status, now};
+use super::job_voices::JobVoices;
 use super::playback::{Playback, Sound, SoundReader};
 use super::reserve::Reserve;
 use super::webhook::{Webhook, WebhookSender};
@@ -41,6 +42,8 @@ pub(crate) struct QueueSettings {
     pub disk_margin: Option<u64>,
     pub retention: Retention,
     pub private_webhooks: bool,
+    /// Holds the voices that every labelled job looks for.
+    pub voices: Option<PathBuf>,
     /// What to send, if anything, when a job has ended.
     pub webhook: fn(&Job, Option<&Transcript>) -> Option<Webhook>,
 }
@@ -64,6 +67,7 @@ pub(crate) struct Queue {
     pub(super) folder: DataFolder,
     pub(super) followers: Followers,
     pub(super) playback: Playback,
+    pub(super) voices: JobVoices,
     pub(super) contention: Contention,
     pub(super) changed: Condvar,
     draining: AtomicBool,
@@ -138,6 +142,7 @@ impl Queue {
         let queue = Self {
             webhook_sender: WebhookSender::new(settings.private_webhooks),
             disk: folder.disk(settings.disk_margin),
+            voices: JobVoices::new(settings.voices.clone())?,
             settings,
             transcriber,
             broker: OnceLock::new(),
@@ -181,7 +186,8 @@ impl Queue {
 
     fn insert(&self, incoming: &Incoming, mut job: Job) -> Change<Job> {
         let state = self.state();
-        if job.status == Status::Pending && !job.is_watched && self.is_at_capacity(&state)? {
+        let is_counted = job.status == Status::Pending && !job.is_watched;
+        if (is_counted && self.is_at_capacity(&state)?) || !self.voices.has_room_for(&job) {
             return Err(Refusal::QueueFull);
         }
         state.database.put(&mut job).map_err(|error| self.refusal_for(error))?;
@@ -190,6 +196,7 @@ impl Queue {
             return Err(self.refusal_for(error));
         }
         state.reserve.cover(state.database.stored_size(&job.id).unwrap_or(0));
+        self.voices.hold(&mut job);
         self.changed.notify_all();
         Ok(self.with_live_fields(&state, job))
     }

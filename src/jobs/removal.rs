@@ -104,6 +104,7 @@ impl Queue {
             })
             .inspect_err(|_| drop(self.folder.keep(&withdrawn, job)))?;
         drop(withdrawn);
+        self.voices.forget(&job.id);
         // On a full disk it may not even have been renamed.
         let discarded = self.folder.discard_audio(job);
         self.playback.discard(&job.id);

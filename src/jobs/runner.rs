@@ -132,7 +132,8 @@ impl Queue {
             return Err(ErrorKind::Runtime
                 .error(format_args!("the server died {count} times in a row on one slice of this job")));
         }
-        let audio = Parts::open(&report.job.audio_path, &report.job.request, report.clone())?;
+        let request = self.voices.request(&report.job, &**report);
+        let audio = Parts::open(&report.job.audio_path, &request, report.clone())?;
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), id);
         let workers = self.broker.get().map(|broker| SliceSender::new(broker, id, transcriber));
@@ -142,7 +143,7 @@ impl Queue {
             heard += words.len();
         };
         transcriber
-            .transcription(&report.job.request, &**report)
+            .transcription(&request, &**report)
             .on_workers(workers.as_ref().map(|sender| sender as &dyn Recognizer))
             .resuming(&journal)
             .stream(audio, &mut show)
@@ -214,6 +215,7 @@ impl Queue {
         mut job: Job,
         transcript: Option<&Transcript>,
     ) -> Result<()> {
+        job.has_own_voices = false;
         let webhook = (self.settings.webhook)(&job, transcript);
         let stays = transcript.is_some() && job.kind != Kind::Awaited;
         let mut store = || {
@@ -225,6 +227,7 @@ impl Queue {
         };
         // A transcript that stays would keep the reserve's room for good.
         if stays { store() } else { reserve.lend(store) }?;
+        self.voices.forget(&job.id);
         // A job that failed keeps its checkpoint, for when it is started again.
         if let Some(transcript) = transcript {
             let stored = database.stored_size(&job.id).unwrap_or(0);

@@ -20,6 +20,7 @@ fn open(folder: &Path) -> Result<Arc<Queue>> {
         disk_margin: None,
         retention: Default::default(),
         private_webhooks: false,
+        voices: None,
         webhook: |_, _| None,
     };
     Queue::open(settings, on_demand(vec![Ledger::fixed(u64::MAX)], RunBy::ThisProcess))

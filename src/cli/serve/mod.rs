@@ -5,6 +5,7 @@ mod flags;
 mod step_aside;
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -70,6 +71,9 @@ pub(super) struct Serve {
     /// Another site whose pages may use the server, such as https://notes.example
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<String>,
+    /// People whom every labelled job looks for: a sample of each, named by its file. Read anew for each job
+    #[arg(long, value_name = "DIR")]
+    voices: Option<PathBuf>,
     /// Serve decisions only
     #[arg(long, conflicts_with_all = ["model", "nats"])]
     no_speech: bool,
@@ -150,6 +154,7 @@ impl Serve {
             disk_margin: self.storage.margin(),
             retention: self.storage.retention(),
             private_webhooks,
+            voices: self.voices.clone(),
             webhook: server::webhook,
         };
         daemon::run(async |[stop, hurry]| {
