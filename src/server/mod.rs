@@ -9,6 +9,7 @@ mod decide;
 mod failure;
 mod file_name;
 mod guesses;
+mod known_speakers;
 mod listen;
 mod login;
 mod metrics;

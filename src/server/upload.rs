@@ -1,5 +1,6 @@
 //! A multipart form, with its recording streamed to disk.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,9 +16,10 @@ use super::{App, Speech, file_name};
 use crate::audio::telephone_extension;
 use crate::budget::MIB;
 use crate::jobs::{Incoming, Job, Kind, Refusal, Status, is_disk_full};
+use crate::speakers::Voice;
 
-/// The most bytes of a form beside its recording. The parser holds whatever it has not yet made sense of, so this is
-/// also the most that it is given without yielding any of the recording.
+/// The most bytes of a form beside its audio. The parser holds whatever it has not yet made sense of, so this is
+/// also the most that it is given without yielding any audio.
 const FORM: u64 = MIB;
 /// What other servers call OpenAI's `file`.
 const ALIASES: [&str; 5] = ["audio", "audio_file", "file[]", "files", "File"];
@@ -25,11 +27,23 @@ const ALIASES: [&str; 5] = ["audio", "audio_file", "file[]", "files", "File"];
 const LONGEST_PATH: u64 = 1024;
 /// Bytes of a recording that are written between two looks at the room on the disk.
 const STRIDE: u64 = 256 * 1024;
+/// The list of samples of known speakers.
+pub(super) const REFERENCES: &str = "known_speaker_references";
+/// The most bytes of one, as it is sent. A data URL of 30 s of stereo at 48 kHz and 32 bits fits.
+const LARGEST_REFERENCE: u64 = 16 * MIB;
+
+/// A sample of a known speaker, as it was sent.
+pub(super) struct Reference {
+    pub incoming: Incoming,
+    /// Else it came as a text.
+    pub is_file: bool,
+}
 
 pub(super) struct Upload {
     pub incoming: Incoming,
     /// As the client named the recording, without any folders, or empty. `None` if the form had no recording.
     pub file_name: Option<String>,
+    pub references: Vec<Reference>,
     /// Why the body is no form, if it is none.
     fault: Option<String>,
     /// As the client labelled the recording, or empty.
@@ -78,6 +92,7 @@ impl Upload {
         let mut upload = Self {
             incoming: app.queue.incoming(),
             file_name: None,
+            references: Vec::new(),
             fault: None,
             media_type: String::new(),
             fields: Vec::new(),
@@ -99,7 +114,7 @@ impl Upload {
                 Failure::bad(format_args!("The upload is incomplete or malformed: {}", cause.body_text()))
             }
         };
-        let mut best = None;
+        let (mut best, mut recorded, mut sampled) = (None, 0, 0);
         while let Some(field) = form.next_field().await.map_err(broken)? {
             let name = field.name().unwrap_or("").to_owned();
             let file_name = file_name::of(&field);
@@ -110,7 +125,25 @@ impl Upload {
                 best = rank;
                 upload.file_name = Some(file_name.unwrap_or_default());
                 upload.media_type = field.content_type().unwrap_or_default().to_owned();
-                upload.store(app, header, field, &unexplained, broken).await?;
+                let room = (limit - sampled, too_large(limit));
+                recorded =
+                    store(app, &upload.incoming.path, header, field, room, &unexplained, broken).await?;
+            } else if is_list(&name, REFERENCES) {
+                let refusal = |why: String| Failure::bad(why).about(REFERENCES);
+                if upload.references.len() == Voice::MOST {
+                    return Err(refusal(format!("At most {} known speakers can be given", Voice::MOST)));
+                }
+                let room = match limit - recorded - sampled {
+                    left @ ..LARGEST_REFERENCE => (left, too_large(limit)),
+                    _ => {
+                        let why =
+                            format!("A speaker's sample must be at most {} MiB", LARGEST_REFERENCE / MIB);
+                        (LARGEST_REFERENCE, refusal(why))
+                    }
+                };
+                let incoming = app.queue.incoming();
+                sampled += store(app, &incoming.path, &[], field, room, &unexplained, broken).await?;
+                upload.references.push(Reference { incoming, is_file: file_name.is_some() });
             } else {
                 upload.fields.push((name, field.text().await.map_err(broken)?));
             }
@@ -124,43 +157,6 @@ impl Upload {
         Ok(upload)
     }
 
-    async fn store(
-        &self,
-        app: &App,
-        header: &[u8],
-        mut field: Field<'_>,
-        unexplained: &AtomicU64,
-        broken: impl Fn(MultipartError) -> Failure,
-    ) -> Reply<()> {
-        let limit = app.settings.largest_upload;
-        let unsaved = |cause: std::io::Error| match is_disk_full(&cause) {
-            true => Refusal::DiskFull.into(),
-            false => Failure {
-                message: "Failed to save file".into(),
-                ..Failure::internal(format_args!("cannot save an upload: {cause}"))
-            },
-        };
-        // Made here and now: on another thread it might appear after a dropped request had cleared it away.
-        let mut file =
-            tokio::fs::File::from_std(std::fs::File::create(&self.incoming.path).map_err(unsaved)?);
-        file.write_all(header).await.map_err(unsaved)?;
-        let (mut size, mut looked_at) = (0, 0);
-        while let Some(chunk) = field.chunk().await.map_err(&broken)? {
-            unexplained.fetch_sub(chunk.len() as u64, Ordering::Relaxed);
-            size += chunk.len() as u64;
-            if size > limit {
-                return Err(too_large(limit));
-            }
-            // The length may be unstated, and others write to the disk too.
-            if size > looked_at + STRIDE {
-                looked_at = size;
-                check_room(app, chunk.len() as u64).await?;
-            }
-            file.write_all(&chunk).await.map_err(unsaved)?;
-        }
-        file.flush().await.map_err(unsaved)
-    }
-
     fn is_a_line_of_text(&self) -> bool {
         let is_short =
             self.incoming.path.metadata().is_ok_and(|file| (1..LONGEST_PATH).contains(&file.len()));
@@ -171,6 +167,11 @@ impl Upload {
     /// The values of a field, which may be repeated.
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.fields.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The values of a list, whose name may end in `[]`.
+    pub fn list(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.fields.iter().filter(move |(own, _)| is_list(own, name)).map(|(_, value)| value.as_str())
     }
 
     /// A field's first value, unless that is empty.
@@ -199,6 +200,50 @@ impl Upload {
     /// Stores the recording and its job.
     pub async fn keep(self, app: &App, job: Job) -> Reply<Job> {
         app.queue(|queue| queue.add(self.incoming, job)).await
+    }
+}
+
+fn is_list(field: &str, name: &str) -> bool {
+    field.strip_suffix("[]").unwrap_or(field) == name
+}
+
+/// Writes a part behind `header`, and gives its size. One of over `limit` bytes gets the refusal beside that.
+async fn store(
+    app: &App,
+    path: &Path,
+    header: &[u8],
+    mut field: Field<'_>,
+    (limit, refusal): (u64, Failure),
+    unexplained: &AtomicU64,
+    broken: impl Fn(MultipartError) -> Failure,
+) -> Reply<u64> {
+    // Made here and now: on another thread it might appear after a dropped request had cleared it away.
+    let mut file = tokio::fs::File::from_std(std::fs::File::create(path).map_err(unsaved)?);
+    file.write_all(header).await.map_err(unsaved)?;
+    let (mut size, mut looked_at) = (0, 0);
+    while let Some(chunk) = field.chunk().await.map_err(&broken)? {
+        unexplained.fetch_sub(chunk.len() as u64, Ordering::Relaxed);
+        size += chunk.len() as u64;
+        if size > limit {
+            return Err(refusal);
+        }
+        // The length may be unstated, and others write to the disk too.
+        if size > looked_at + STRIDE {
+            looked_at = size;
+            check_room(app, chunk.len() as u64).await?;
+        }
+        file.write_all(&chunk).await.map_err(unsaved)?;
+    }
+    file.flush().await.map_err(unsaved).map(|()| size)
+}
+
+pub(super) fn unsaved(cause: std::io::Error) -> Failure {
+    match is_disk_full(&cause) {
+        true => Refusal::DiskFull.into(),
+        false => Failure {
+            message: "Failed to save file".into(),
+            ..Failure::internal(format_args!("cannot save an upload: {cause}"))
+        },
     }
 }
 

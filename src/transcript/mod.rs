@@ -24,7 +24,7 @@ pub(crate) use clock::rounded;
 pub use format::Format;
 pub(crate) use punctuation::{breaks_between, ends_sentence};
 pub use segment::Segment;
-pub(crate) use speaker::{checked_name, numbered_speaker, speaker_name};
+pub(crate) use speaker::{checked_name, numbered_speaker, speaker_index, speaker_name};
 pub use turn::Turn;
 pub use word::Word;
 pub(crate) use word::join as join_words;

@@ -13,6 +13,12 @@ pub(crate) fn numbered_speaker(index: usize) -> String {
     format!("Speaker {}", index + 1)
 }
 
+/// The reverse of [`numbered_speaker`]. `None` for a name.
+pub(crate) fn speaker_index(speaker: &str) -> Option<usize> {
+    let index = speaker.strip_prefix("Speaker ")?.parse::<usize>().ok()?.checked_sub(1)?;
+    (numbered_speaker(index) == speaker).then_some(index)
+}
+
 /// A name that a user gave, on one line and with its accents composed, as a file's name on macOS may not have them.
 pub(crate) fn checked_name(name: &str) -> Result<String> {
     let name: String = one_line(name).nfc().collect();

@@ -180,7 +180,6 @@ def test_a_wrong_key_is_an_authentication_error(tiny):
         ({"file": b"not audio"}, "file"),
         ({"file": b""}, "file"),
         ({"response_format": "docx"}, "response_format"),
-        ({"response_format": "diarized_json"}, "response_format"),
         (
             {"response_format": "verbose_json", "timestamp_granularities": ["letter"]},
             "timestamp_granularities",

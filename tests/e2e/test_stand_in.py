@@ -143,7 +143,8 @@ def test_all_else_goes_to_the_real_uv(home):
     shutil.copy(ROOT / "patches/uv", copies)
     home.path = f"{copies}:{home.path}"
     canary, sync = [*PYTHON, f"{ENV}/canary_transcribe.py", "a *.wav", ""], ["uv", "sync", "--native-tls"]
-    for command in PROBE, sync, canary, ["uv", "--version"]:
+    diarizers = [[*PYTHON, f"{ENV}/{name}_diarize.py", "a.wav"] for name in ("sortformer", "pyannote")]
+    for command in PROBE, sync, canary, *diarizers, ["uv", "--version"]:
         assert home.run(command, 7) == "".join(f"{word}|" for word in command[1:])
 
     skip = {"TRANSCRIBE_SKIP_PYTHON": "1"}

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::language::Language;
-use crate::server::asked::Asked;
+use crate::server::asked::{Asked, flag};
 use crate::server::failure::{Failure, Reply};
 use crate::transcriber::Request;
 use crate::transcript::Format;
@@ -29,6 +29,12 @@ pub(super) struct Task {
     output: Option<String>,
     /// Whether the segments of `json` list their words.
     word_timestamps: Option<String>,
+    /// Whether speakers are labelled.
+    diarize: Option<String>,
+    /// With `diarize`, the fewest speakers that there may be.
+    min_speakers: Option<String>,
+    /// And the most.
+    max_speakers: Option<String>,
 }
 
 impl Encoding {
@@ -49,7 +55,9 @@ impl Task {
             _ => return Err(Failure::bad("task must be transcribe")),
         }
         let (prompt, language) = (given(&self.initial_prompt), given(&self.language));
-        Asked { terms: Vec::new(), prompt, language, channels: None, track: None }.request()
+        let diarize = flag("diarize", given(&self.diarize))? == Some(true);
+        let bounds = [&self.min_speakers, &self.max_speakers].map(|count| given(count)?.parse().ok());
+        Asked { prompt, language, diarize, bounds, ..Asked::default() }.request()
     }
 
     pub fn language(&self) -> Reply<Option<Language>> {
@@ -70,13 +78,4 @@ impl Task {
 
 fn given(field: &Option<String>) -> Option<&str> {
     field.as_deref().filter(|text| !text.is_empty())
-}
-
-fn flag(name: &str, text: Option<&str>) -> Reply<Option<bool>> {
-    match text.map(str::to_ascii_lowercase).as_deref() {
-        None => Ok(None),
-        Some("true" | "1" | "yes" | "on") => Ok(Some(true)),
-        Some("false" | "0" | "no" | "off") => Ok(Some(false)),
-        Some(_) => Err(Failure::bad(format_args!("{name} must be true or false"))),
-    }
 }

@@ -1,5 +1,6 @@
 //! OpenAI's API for transcription. A request is a job in the same queue, which lasts while its client waits.
 
+mod diarized;
 mod shapes;
 
 use std::convert::Infallible;
@@ -16,13 +17,14 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::shapes::{Wanted, last_event};
-use super::App;
-use super::asked::{Asked, NO_TRANSLATION, language_notice};
+use self::shapes::{DELTA, DIARIZED, Wanted};
+use super::asked::{Asked, NO_TRANSLATION, flag, language_notice, split_names};
 use super::awaited::{Awaited, Step};
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
+use super::{App, known_speakers};
 use crate::jobs::{Job, Kind, Status};
+use crate::transcriber;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -36,9 +38,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 struct TranscriptionForm {
     #[schema(format = Binary)]
     file: String,
-    /// Any name. The server's own model is used.
+    /// Any name. The server's own model is used. One that ends in `-diarize` asks for speakers.
     model: Option<String>,
-    /// `json` (the default), `text`, `srt`, `vtt`, `verbose_json`, `scriberr`, or with speakers `diarized_json`.
+    /// `json` (the default), `text`, `srt`, `vtt`, `verbose_json`, `scriberr`, or `diarized_json`, which asks for speakers.
     response_format: Option<String>,
     /// `word` and `segment`, for `verbose_json`.
     #[schema(rename = "timestamp_granularities[]")]
@@ -55,39 +57,51 @@ struct TranscriptionForm {
     channels: Option<String>,
     /// `auto` (the default), `all`, or one audio track's number, from 1.
     track: Option<String>,
+    /// Whether speakers are labelled. Each of the next four implies it.
+    diarize: Option<bool>,
+    /// How many people speak: a number, or a range such as `2-5`.
+    speakers: Option<String>,
+    /// Names for the speakers in the order of their first words, with commas between.
+    names: Option<String>,
+    /// People to find by their voices: at most 100.
+    #[schema(rename = "known_speaker_names[]")]
+    known_speaker_names: Option<Vec<String>>,
+    /// A sample of each, as a data URL or a file of at most 16 MiB. Its first 30 s are used.
+    #[schema(rename = "known_speaker_references[]")]
+    known_speaker_references: Option<Vec<String>>,
+    /// Has no effect: a recording of any length is heard whole.
+    chunking_strategy: Option<String>,
 }
 
 /// The events of a streamed reply, from the `first` step on.
-fn streamed(awaited: Awaited, first: Step) -> Response {
-    let frames = stream::unfold((Some(awaited), Some(first)), async |(job, first)| {
-        let mut job = job?;
+fn streamed(awaited: Awaited, first: Step, wanted: Wanted) -> Response {
+    let steps = stream::unfold((Some((awaited, wanted)), Some(first)), async |(state, first)| {
+        let (mut job, wanted) = state?;
         let step = match first {
             Some(step) => Ok(step),
             None => job.next().await,
         };
         let goes_on = matches!(step, Ok(Step::Text(_) | Step::Progress));
-        let frame = match step {
-            Ok(Step::Progress) => None,
-            Ok(Step::Text(delta)) => {
-                Some(Ok(json!({"type": "transcript.text.delta", "delta": delta}).to_string()))
+        let frames = match step {
+            Ok(Step::Text(delta)) if !wanted.has_segments() => {
+                Ok(vec![json!({"type": DELTA, "delta": delta}).to_string()])
             }
-            Ok(Step::Done(notices)) => Some(last_frame(&job, notices).await),
-            Err(failure) => Some(Err(failure)),
+            Ok(Step::Text(_) | Step::Progress) => Ok(Vec::new()),
+            Ok(Step::Done(notices)) => last_frames(&job, wanted.clone(), notices).await,
+            Err(failure) => Err(failure),
         };
-        Some((frame, (goes_on.then_some(job), None)))
+        let frames = frames.unwrap_or_else(|failure| vec![failure.openai().to_string()]);
+        Some((stream::iter(frames), (goes_on.then_some((job, wanted)), None)))
     });
-    let frames = frames.filter_map(async |frame| {
-        let frame = frame?.unwrap_or_else(|failure| failure.openai().to_string());
-        Some(Ok::<_, Infallible>(sse::Event::default().data(frame)))
-    });
+    let frames = steps.flatten().map(|frame| Ok::<_, Infallible>(sse::Event::default().data(frame)));
     Sse::new(frames).keep_alive(KeepAlive::new().interval(Duration::from_secs(15))).into_response()
 }
 
-async fn last_frame(job: &Awaited, notices: Vec<String>) -> Reply<String> {
-    let event =
-        job.reply(move |transcript| Ok(Json(last_event(transcript, &notices)).into_response())).await?;
-    let bytes = to_bytes(event.into_body(), usize::MAX).await.map_err(Failure::internal)?;
-    String::from_utf8(bytes.into()).map_err(Failure::internal)
+async fn last_frames(job: &Awaited, wanted: Wanted, notices: Vec<String>) -> Reply<Vec<String>> {
+    let events =
+        job.reply(move |transcript| Ok(wanted.last_events(transcript, &notices).into_response())).await?;
+    let bytes = to_bytes(events.into_body(), usize::MAX).await.map_err(Failure::internal)?;
+    Ok(str::from_utf8(&bytes).map_err(Failure::internal)?.lines().map(str::to_owned).collect())
 }
 
 /// Transcribe a recording and wait for the result
@@ -99,22 +113,23 @@ async fn last_frame(job: &Awaited, notices: Vec<String>) -> Reply<String> {
     ),
 )]
 async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Response> {
-    let form = Upload::receive(&app, request, "file", true).await?;
+    let mut form = Upload::receive(&app, request, "file", true).await?;
     let job = form.job(Kind::Awaited, Status::Pending);
     let job = job.ok_or_else(|| Failure::bad(form.absence("file")).about("file"))?;
-    let job = Job { request: asked(&form).request()?, ..job };
+    let job =
+        Job { request: asked(&form)?, ..job }.with_voices(known_speakers::voices(&app, &mut form).await?);
     let has_speakers = job.request.has_speakers();
-    let wanted = Wanted::from_form(&form, has_speakers)?;
+    let wanted = Wanted::from_form(&form, &job.request)?;
     // Servers that run Whisper take one or the other.
     let translates = form.field("task") == Some("translate") || form.field("translate") == Some("true");
-    let notice = translates.then(|| NO_TRANSLATION.to_owned()).or(language_notice(asked(&form).language));
+    let notice = translates.then(|| NO_TRANSLATION.to_owned()).or(language_notice(language(&form)));
     let mut awaited = Awaited::add(&app, form.incoming, job, notice).await?;
     loop {
         match awaited.next().await? {
             // The head waits for the first words, so that a file that is not audio still gets its 400. Those of
             // several speakers come only at the end, which a client would not wait for.
             Step::Progress if !(wanted.stream && has_speakers) => {}
-            first if wanted.stream => return Ok(streamed(awaited, first)),
+            first if wanted.stream => return Ok(streamed(awaited, first, wanted)),
             Step::Text(_) | Step::Progress => {}
             Step::Done(notices) => {
                 return awaited.reply(move |transcript| Ok(wanted.reply(transcript, &notices))).await;
@@ -123,18 +138,33 @@ async fn transcriptions(State(app): State<App>, request: Request) -> Reply<Respo
     }
 }
 
-/// What the form asks to be done with the recording.
-fn asked(form: &Upload) -> Asked<'_> {
+/// What the form asks to be done with the recording, but for its voices.
+fn asked(form: &Upload) -> Reply<transcriber::Request> {
+    let is_diarizer = form.field("model").is_some_and(|model| model.ends_with("-diarize"));
+    let asked = Asked {
+        terms: form.all("keywords[]").chain(form.all("keywords")).collect(),
+        prompt: form.field("prompt"),
+        language: language(form),
+        channels: form.field("channels"),
+        track: form.field("track"),
+        diarize: flag("diarize", form.field("diarize"))? == Some(true),
+        speakers: form.field("speakers"),
+        names: form.list("names").flat_map(split_names).collect(),
+        ..Asked::default()
+    };
+    let mut request = asked.request()?;
+    // These ask for speakers of any kind, which channels and tracks are too.
+    if is_diarizer || form.field("response_format") == Some(DIARIZED) {
+        request.diarize |= !request.has_speakers();
+    }
+    Ok(request)
+}
+
+fn language(form: &Upload) -> Option<&str> {
     let mut languages = form.all("languages[]");
     // A list of several says only that the language is not known.
     let listed = languages.next().filter(|_| languages.next().is_none());
-    Asked {
-        terms: form.all("keywords[]").chain(form.all("keywords")).collect(),
-        prompt: form.field("prompt"),
-        language: form.field("language").or(listed),
-        channels: form.field("channels"),
-        track: form.field("track"),
-    }
+    form.field("language").or(listed)
 }
 
 fn described(id: &str) -> Value {

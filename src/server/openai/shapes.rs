@@ -12,10 +12,15 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::diarized;
+use crate::server::asked::flag;
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
-use crate::transcript::{Format, Segment, Transcript, Word};
+use crate::transcriber::Request;
+use crate::transcript::{Format, Segment, Transcript, Word, checked_name};
 
+pub(super) const DIARIZED: &str = "diarized_json";
+pub(super) const DELTA: &str = "transcript.text.delta";
 const GRANULARITIES: &str = "timestamp_granularities[]";
 
 const NOTICE: &str = "x-transcribe-notice";
@@ -24,9 +29,12 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b',');
 /// A proxy may refuse a reply whose head is over 4 KiB.
 const NOTICE_BYTES: usize = 2048;
 
+#[derive(Clone)]
 pub(super) struct Wanted {
     shape: Shape,
     pub stream: bool,
+    /// Those that the request gives to speakers.
+    names: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,23 +47,19 @@ enum Shape {
 }
 
 impl Wanted {
-    pub fn from_form(form: &Upload, has_speakers: bool) -> Reply<Self> {
+    /// `request` is the form's, with its voices.
+    pub fn from_form(form: &Upload, request: &Request) -> Reply<Self> {
         let shape = match form.field("response_format").unwrap_or("json") {
             "json" => Shape::Json,
             "verbose_json" => Shape::Verbose,
-            "diarized_json" if has_speakers => Shape::Diarized,
-            "text" if has_speakers => Shape::File(Format::Txt),
+            DIARIZED => Shape::Diarized,
+            "text" if request.has_speakers() => Shape::File(Format::Txt),
             "text" => Shape::Text,
             "srt" => Shape::File(Format::Srt),
             "vtt" => Shape::File(Format::Vtt),
             "scriberr" => Shape::File(Format::Scriberr),
-            other => {
-                let why = if other == "diarized_json" {
-                    "Speakers are not labelled without channels=split or track=all"
-                } else {
-                    "That is not a format"
-                };
-                let why = format!("{why}: response_format must be json, text, srt, vtt or verbose_json");
+            _ => {
+                let why = "That is not a format: response_format must be json, text, srt, vtt, verbose_json or diarized_json";
                 return Err(Failure::bad(why).about("response_format"));
             }
         };
@@ -65,12 +69,29 @@ impl Wanted {
                 Failure::bad("A granularity must be word or segment").about("timestamp_granularities")
             );
         }
-        let stream = match &*form.field("stream").unwrap_or("false").to_ascii_lowercase() {
-            "true" | "1" => true,
-            "false" | "0" => false,
-            _ => return Err(Failure::bad("stream must be true or false").about("stream")),
-        };
-        Ok(Self { shape, stream })
+        let stream = flag("stream", form.field("stream"))? == Some(true);
+        let names = request.names.iter().chain(request.voices.iter().map(|voice| &voice.name));
+        Ok(Self { shape, stream, names: names.filter_map(|name| checked_name(name).ok()).collect() })
+    }
+
+    /// Whether a stream's text comes with its segments, and so only at the end.
+    pub fn has_segments(&self) -> bool {
+        self.shape == Shape::Diarized
+    }
+
+    /// The events that end a streamed reply, a line for each.
+    pub fn last_events(&self, transcript: &Transcript, notices: &[String]) -> String {
+        let segments =
+            if self.has_segments() { diarized::segments(transcript, &self.names) } else { Vec::new() };
+        let events = segments.iter().enumerate().flat_map(|(index, segment)| {
+            let delta = format!("{}{}", if index == 0 { "" } else { " " }, segment.text);
+            [json!({"type": DELTA, "delta": delta, "segment_id": segment.id}), json!(segment)]
+        });
+        let done = json!({
+            "type": "transcript.text.done", "text": transcript.text, "languages": languages(transcript),
+            "gaps": transcript.gaps, "notices": notices,
+        });
+        events.chain([done]).map(|event| format!("{event}\n")).collect()
     }
 
     pub fn reply(&self, transcript: &Transcript, notices: &[String]) -> Response {
@@ -101,7 +122,8 @@ impl Wanted {
             Shape::File(format) => plain(transcript.render(format)),
             Shape::Diarized => Json(json!({
                 "task": "transcribe", "duration": transcript.duration, "text": transcript.text,
-                "segments": turns(transcript), "usage": usage, "gaps": transcript.gaps, "notices": notices,
+                "segments": diarized::segments(transcript, &self.names), "usage": usage,
+                "gaps": transcript.gaps, "notices": notices,
             }))
             .into_response(),
             Shape::Verbose => {
@@ -125,14 +147,6 @@ struct Joined<T> {
     bulk: T,
     #[serde(flatten)]
     rest: Value,
-}
-
-/// The event that ends a streamed reply.
-pub(super) fn last_event(transcript: &Transcript, notices: &[String]) -> Value {
-    json!({
-        "type": "transcript.text.done", "text": transcript.text, "languages": languages(transcript),
-        "gaps": transcript.gaps, "notices": notices,
-    })
 }
 
 /// The language that prevails, and then those of any other segments.
@@ -177,17 +191,6 @@ fn segments(transcript: &Transcript) -> Vec<Value> {
         value
     };
     transcript.segments.iter().enumerate().map(segment).collect()
-}
-
-/// The segments of `diarized_json`.
-fn turns(transcript: &Transcript) -> Vec<Value> {
-    let turn = |(id, Segment { start, end, text, speaker, .. }): (usize, &Segment)| {
-        json!({
-            "type": "transcript.text.segment", "id": id.to_string(),
-            "start": start, "end": end, "text": text, "speaker": speaker,
-        })
-    };
-    transcript.segments.iter().enumerate().map(turn).collect()
 }
 
 /// By which clients tell a model that repeats itself.

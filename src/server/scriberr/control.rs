@@ -54,7 +54,7 @@ pub(super) async fn quick_job(State(app): State<App>, Path(id): Path<String>) ->
 
 /// Queue a job that is not queued or running
 #[utoipa::path(post, path = "/{id}/start", tag = "scriberr", params(("id" = String, Path)),
-    request_body(content = Option<Object>, description = "Parameters, of which `callback_url`, `language`, `initial_prompt`, `terms`, `channels` and `track` have an effect"),
+    request_body(content = Option<Object>, description = "Parameters, of which `callback_url`, `language`, `initial_prompt`, `terms`, `channels`, `track`, `diarize`, `min_speakers`, `max_speakers`, `speakers` and `names` have an effect"),
     responses(
         (status = 200, description = "The job", body = JobView),
         (status = "default", description = "A refusal", body = ErrorBody),

@@ -2,28 +2,23 @@
 
 use std::borrow::Cow;
 
-use crate::transcript::numbered_speaker;
+use crate::transcript::{numbered_speaker, speaker_index};
 
 /// A speaker of ours as Scriberr calls them. A name stays as it is.
-pub(super) fn to_scriberr(speaker: &str) -> Cow<'_, str> {
-    let index = number_after("Speaker ", speaker).and_then(|number| number.checked_sub(1));
-    let index = index.filter(|&index| numbered_speaker(index) == speaker);
-    index.map_or(speaker.into(), |index| label(index).into())
+pub(in crate::server) fn to_scriberr(speaker: &str) -> Cow<'_, str> {
+    speaker_index(speaker).map_or(speaker.into(), |index| label(index).into())
 }
 
 /// The reverse of [`to_scriberr`].
 #[allow(dead_code, reason = "for the routes that rename speakers")]
 pub(super) fn from_scriberr(speaker: &str) -> Cow<'_, str> {
-    let index = number_after("SPEAKER_", speaker).filter(|&index| label(index) == speaker);
+    let index = speaker.strip_prefix("SPEAKER_").and_then(|number| number.parse::<u16>().ok());
+    let index = index.map(usize::from).filter(|&index| label(index) == speaker);
     index.map_or(speaker.into(), |index| numbered_speaker(index).into())
 }
 
 fn label(index: usize) -> String {
     format!("SPEAKER_{index:02}")
-}
-
-fn number_after(prefix: &str, text: &str) -> Option<usize> {
-    text.strip_prefix(prefix)?.parse::<u16>().ok().map(usize::from)
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ use axum::routing::get;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub(super) use self::labels::to_scriberr;
 pub(crate) use self::shapes::webhook;
 use super::App;
 use super::failure::{Failure, Reply};

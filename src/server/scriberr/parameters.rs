@@ -1,10 +1,10 @@
-//! A job's parameters. Scriberr's are kept and echoed. Only `callback_url`, `language`, `initial_prompt` and our own
-//! change what is done.
+//! A job's parameters. Scriberr's are kept and echoed. Only `callback_url`, `language`, `initial_prompt`, `diarize`,
+//! `min_speakers`, `max_speakers` and our own change what is done.
 
 use serde_json::{Map, Value, json};
 
 use crate::server::App;
-use crate::server::asked::Asked;
+use crate::server::asked::{Asked, split_names};
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
 use crate::transcriber::Request;
@@ -28,10 +28,10 @@ const OPTIONAL_TEXTS: [&str; 6] =
     ["language", "callback_url", "model_dir", "align_model", "suppress_tokens", "initial_prompt"];
 const OPTIONAL_COUNTS: [&str; 5] =
     ["min_speakers", "max_speakers", "max_line_width", "max_line_count", "max_new_tokens"];
-/// Our own parameter: a text that lists them, or an array of such.
-const TERMS: &str = "terms";
+/// Our own parameters: a text that lists them, or an array of texts.
+const LISTS: [&str; 2] = ["terms", "names"];
 /// Ours too: a word or a number each.
-const CHOICES: [&str; 2] = ["channels", "track"];
+const CHOICES: [&str; 3] = ["channels", "track", "speakers"];
 
 pub(super) fn defaults() -> Value {
     serde_json::from_str(DEFAULTS).expect("the defaults are JSON")
@@ -40,7 +40,7 @@ pub(super) fn defaults() -> Value {
 /// Whether `value` has the type of the parameter `key`. `None` if there is no such parameter.
 fn fits(parameters: &Value, key: &str, value: &Value) -> Option<bool> {
     Some(match &parameters[key] {
-        _ if key == TERMS => {
+        _ if LISTS.contains(&key) => {
             value.is_string() || value.as_array().is_some_and(|list| list.iter().all(Value::is_string))
         }
         // What is neither is refused with the request, and not passed over.
@@ -77,12 +77,11 @@ pub(super) fn from_text(app: &App, json: &str) -> Reply<Value> {
 /// Those of `start`.
 pub(super) fn from_json(app: &App, given: Map<String, Value>) -> Reply<Value> {
     let mut parameters = defaults();
-    // Scriberr passes over a value of the wrong type. This one is ours, and its loss would go unnoticed.
-    if given
-        .get(TERMS)
-        .is_some_and(|terms| !terms.is_null() && fits(&parameters, TERMS, terms) == Some(false))
-    {
-        return Err(Failure::bad("terms must be a text or an array of texts"));
+    // Scriberr passes over a value of the wrong type. These are ours, and their loss would go unnoticed.
+    for key in LISTS {
+        if given.get(key).is_some_and(|list| !list.is_null() && fits(&parameters, key, list) == Some(false)) {
+            return Err(Failure::bad(format_args!("{key} must be a text or an array of texts")));
+        }
     }
     parameters["diarize_model"] = "pyannote/speaker-diarization-3.1".into();
     checked(app, overlay(parameters, given))
@@ -106,8 +105,10 @@ pub(super) fn from_form(app: &App, form: &Upload) -> Reply<Value> {
             |text: &str| text.parse::<i64>().map(Value::from).or(text.parse::<f64>().map(Value::from)).ok();
         given.extend(form.field(key).and_then(number).map(|number| (key.to_owned(), number)));
     }
-    let terms: Vec<_> = form.all(TERMS).filter(|list| !list.is_empty()).collect();
-    given.extend((!terms.is_empty()).then(|| (TERMS.to_owned(), terms.join("\n").into())));
+    for key in LISTS {
+        let lists: Vec<_> = form.list(key).filter(|list| !list.is_empty()).collect();
+        given.extend((!lists.is_empty()).then(|| (key.to_owned(), lists.join("\n").into())));
+    }
     let diarize = match form.field("diarization") {
         Some(text) => text == "1" || text.eq_ignore_ascii_case("true"),
         None => matches!(form.field("diarize"), Some("1" | "t" | "T" | "true" | "True" | "TRUE")),
@@ -129,9 +130,16 @@ fn checked(app: &App, parameters: Value) -> Reply<Value> {
 
 /// What the parameters ask to be done with the recording.
 pub(super) fn request(parameters: &Value) -> Reply<Request> {
-    let given = &parameters[TERMS];
-    let lists = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
-    let [channels, track] = CHOICES.map(|key| match &parameters[key] {
+    request_with(parameters, false)
+}
+
+/// The same for a job that may have voices, which ask for labels too.
+pub(super) fn request_with(parameters: &Value, has_voices: bool) -> Reply<Request> {
+    let [terms, names] = LISTS.map(|key| {
+        let given = &parameters[key];
+        given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().filter_map(Value::as_str)
+    });
+    let [channels, track, speakers] = CHOICES.map(|key| match &parameters[key] {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
         other => Some(other.to_string()),
@@ -139,9 +147,18 @@ pub(super) fn request(parameters: &Value) -> Reply<Request> {
     let asked = Asked {
         channels: channels.as_deref(),
         track: track.as_deref(),
-        terms: lists.iter().filter_map(Value::as_str).collect(),
+        terms: terms.collect(),
         prompt: parameters["initial_prompt"].as_str(),
         language: parameters["language"].as_str(),
+        diarize: parameters["diarize"] == true || has_voices,
+        speakers: speakers.as_deref(),
+        bounds: ["min_speakers", "max_speakers"].map(|key| parameters[key].as_i64()),
+        // A name in an array may have a comma of its own.
+        names: if parameters["names"].is_array() {
+            names.collect()
+        } else {
+            names.flat_map(split_names).collect()
+        },
     };
     asked.request()
 }

@@ -15,7 +15,9 @@ use crate::jobs::{self, Blame, FAILURE_PREAMBLE, Micros, Queue, Webhook, now};
 use crate::server::asked::{NO_TRANSLATION, language_notice};
 use crate::transcript::{Cut, Gap, Retry, Segment, Transcript, Word, rounded};
 
-const NO_SPEAKERS: &str = "diarization was asked for, but speakers are not labelled";
+/// For a job that was stored by a version with no diarizer.
+const NO_SPEAKERS: &str =
+    "diarization was asked for before this server could do it, so speakers are not labelled";
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Job)]
@@ -31,7 +33,7 @@ pub(super) struct JobView {
     transcript: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error_message: Option<String>,
-    /// Whether it was asked for. Speakers are told apart only by `channels` and `track`.
+    /// Whether speakers were asked to be labelled.
     diarization: bool,
     is_multi_track: bool,
     merge_status: &'static str,
@@ -68,7 +70,7 @@ pub(super) fn time(micros: Micros) -> String {
 
 impl JobView {
     pub fn new(job: jobs::Job, transcript: Option<&Transcript>) -> Self {
-        let diarization = job.parameters["diarize"] == true;
+        let diarization = job.parameters["diarize"] == true || job.request.wants_labels();
         let passed_over = language_notice(job.parameters["language"].as_str()).into_iter();
         let passed_over =
             passed_over.chain((diarization && !job.request.has_speakers()).then(|| NO_SPEAKERS.to_owned()));

@@ -2,14 +2,15 @@
 
 use axum::extract::{Request, State};
 use axum::{Extension, Json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{parameters, shapes};
 use crate::jobs::{Job, Kind, Status};
-use crate::server::App;
 use crate::server::access::Credential;
 use crate::server::failure::{ErrorBody, Failure, Reply};
 use crate::server::upload::Upload;
+use crate::server::{App, known_speakers};
 
 const NO_AUDIO: &str = "Audio file is required";
 /// Characters. A script may send more than a renaming takes, such as a whole path.
@@ -34,6 +35,24 @@ struct AudioForm {
     channels: Option<String>,
     /// For `/submit`: `auto` (the default), `all`, or one audio track's number, from 1.
     track: Option<String>,
+    /// For `/submit`: whether speakers are labelled.
+    diarize: Option<bool>,
+    /// For `/submit`: the same, and heeded first.
+    diarization: Option<bool>,
+    /// For `/submit`: the fewest speakers that there may be, if they are labelled.
+    min_speakers: Option<u32>,
+    /// For `/submit`: and the most.
+    max_speakers: Option<u32>,
+    /// For `/submit`: how many people speak, as a number or a range such as `2-5`. It implies `diarize`.
+    speakers: Option<String>,
+    /// For `/submit`: names in the order of first speech, with commas between. They imply `diarize`.
+    names: Option<String>,
+    /// For `/submit` and `/quick`: at most 100 people to find by their voices. They imply `diarize`.
+    #[schema(rename = "known_speaker_names[]")]
+    known_speaker_names: Option<Vec<String>>,
+    /// A sample of each, as a data URL or a file of at most 16 MiB. Its first 30 s are used, and never stored.
+    #[schema(rename = "known_speaker_references[]")]
+    known_speaker_references: Option<Vec<String>>,
     /// For `/quick`: JSON, as the body of `/start`.
     parameters: Option<String>,
 }
@@ -73,7 +92,7 @@ pub(super) async fn submit(State(app): State<App>, request: Request) -> Reply<Js
     let form = Upload::receive(&app, request, "audio", true).await?;
     let job = form.job(Kind::Kept, Status::Pending).ok_or_else(|| Failure::bad(NO_AUDIO))?;
     let parameters = parameters::from_form(&app, &form)?;
-    keep(&app, form, Job { request: parameters::request(&parameters)?, parameters, ..job }).await
+    queue(&app, form, job, parameters).await
 }
 
 /// Queue a recording that is forgotten after 6 hours
@@ -88,7 +107,7 @@ pub(super) async fn quick(State(app): State<App>, request: Request) -> Reply<Jso
         return Err(Failure::bad(format_args!("Profile '{name}' not found")));
     }
     let parameters = parameters::from_text(&app, form.field("parameters").unwrap_or("{}"))?;
-    keep(&app, form, Job { request: parameters::request(&parameters)?, parameters, ..job }).await
+    queue(&app, form, job, parameters).await
 }
 
 /// The folder watcher sends a bearer credential and never asks for a start. A script that logged in sends one too,
@@ -105,6 +124,13 @@ async fn store(
     let job = form.job(Kind::Kept, status).ok_or_else(|| Failure::bad(missing))?;
     let (is_watched, started_unasked) = (status == Status::Pending, by == Credential::BearerToken);
     keep(app, form, Job { parameters: parameters::defaults(), is_watched, started_unasked, ..job }).await
+}
+
+/// Keeps a job that is to do what its parameters and the form's voices ask.
+async fn queue(app: &App, mut form: Upload, job: Job, parameters: Value) -> Reply<Json<shapes::JobView>> {
+    let request = parameters::request_with(&parameters, !form.references.is_empty())?;
+    let voices = known_speakers::voices(app, &mut form).await?;
+    keep(app, form, Job { request, parameters, ..job }.with_voices(voices)).await
 }
 
 async fn keep(app: &App, form: Upload, job: Job) -> Reply<Json<shapes::JobView>> {
