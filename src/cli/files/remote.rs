@@ -10,6 +10,9 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hound::{SampleFormat, WavSpec, WavWriter};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,15 +21,19 @@ use super::backend::Backend;
 use super::path::identity;
 use super::receipt::Stamp;
 use super::ticket::Ticket;
+use crate::audio::pcm;
 use crate::cli::connection::{Connection, Reply, Upload};
 use crate::digest::Key;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::jobs::FAILURE_PREAMBLE;
 use crate::report::Report;
+use crate::speakers::Voice;
 use crate::transcriber::{ChannelChoice, Request, TrackChoice};
 use crate::transcript::Transcript;
 
 const JOBS: &str = "/api/v1/transcription";
+/// The fields for a voice's name and its sample.
+const VOICES: [&str; 2] = ["known_speaker_names[]", "known_speaker_references[]"];
 /// Enough that the server never waits for an upload, and few enough to leave its queue to others.
 const AT_ONCE: usize = 4;
 /// The pause between two looks at a job starts at the first, and grows to the second.
@@ -62,7 +69,7 @@ impl Remote {
     /// Tickets are kept in the folder `tickets`, under names such as receipts have.
     pub fn new(address: &str, request: &Request, report: Arc<dyn Report>, tickets: PathBuf) -> Result<Self> {
         let errand = Key::default().with(address).with(request.digest()?.unwrap_or_default()).finish();
-        let (server, fields) = (Connection::new(address)?, fields(request));
+        let (server, fields) = (Connection::new(address)?, fields(request)?);
         Ok(Self { server, fields, report, tickets, errand, is_greeted: OnceLock::new() })
     }
 
@@ -95,13 +102,12 @@ impl Remote {
         let form = content["multipart/form-data"]["schema"]["$ref"].as_str();
         let form = form.and_then(|form| description.pointer(form.strip_prefix('#')?));
         let known = &form.ok_or_else(|| self.stranger())?["properties"];
-        match self.fields.iter().find(|(field, _)| known[field].is_null()) {
-            Some((field, _)) => Err(ErrorKind::Refused.error(format_args!(
-                "{} is too old for --{field}; upgrade it, or leave that out",
-                self.server
-            ))),
-            None => Ok(()),
-        }
+        let Some((field, _)) = self.fields.iter().find(|(field, _)| known[field].is_null()) else {
+            return Ok(());
+        };
+        let flag = if VOICES.contains(field) { "voices" } else { field };
+        Err(ErrorKind::Refused
+            .error(format_args!("{} is too old for --{flag}; upgrade it, or leave that out", self.server)))
     }
 
     /// The job that an earlier run left on the server, unless that has gone or failed.
@@ -243,10 +249,10 @@ impl Backend for Remote {
     }
 }
 
-/// Each is named as its flag is. What is not asked for is left out.
-fn fields(request: &Request) -> Vec<(&'static str, String)> {
+/// Each is named as its flag is, but for those of the voices. What is not asked for is left out.
+fn fields(request: &Request) -> Result<Vec<(&'static str, String)>> {
     // Taken apart, so that a new field does not compile until it is sent.
-    let Request { terms, language, channels, track, .. } = request;
+    let Request { terms, language, channels, track, diarize, speakers, names, voices } = request;
     let channels = match channels {
         ChannelChoice::Mix => None,
         ChannelChoice::Split => Some("split".to_owned()),
@@ -262,11 +268,27 @@ fn fields(request: &Request) -> Vec<(&'static str, String)> {
         ("language", language.clone().filter(|code| !code.trim().eq_ignore_ascii_case("auto"))),
         ("channels", channels),
         ("track", track),
+        ("diarize", diarize.then(|| "true".to_owned())),
+        ("speakers", speakers.map(String::from)),
+        ("names", Some(names.join("\n"))),
     ];
-    fields
-        .into_iter()
-        .filter_map(|(field, value)| Some((field, value.filter(|value| !value.is_empty())?)))
-        .collect()
+    let given = |(field, value): (_, Option<String>)| Some((field, value.filter(|value| !value.is_empty())?));
+    let mut fields: Vec<_> = fields.into_iter().filter_map(given).collect();
+    for Voice { name, samples } in voices {
+        let sample = data_url(samples).context(ErrorKind::Runtime, "cannot encode a voice")?;
+        fields.extend([(VOICES[0], name.clone()), (VOICES[1], sample)]);
+    }
+    Ok(fields)
+}
+
+/// A WAV of floats, so that the server hears the very samples that a local run would.
+fn data_url(samples: &[f32]) -> hound::Result<String> {
+    let format = WavSpec { bits_per_sample: 32, sample_format: SampleFormat::Float, ..pcm::WAV };
+    let mut bytes = io::Cursor::new(Vec::new());
+    let mut wav = WavWriter::new(&mut bytes, format)?;
+    samples.iter().try_for_each(|&sample| wav.write_sample(sample))?;
+    wav.finalize()?;
+    Ok(format!("data:audio/wav;base64,{}", STANDARD.encode(bytes.into_inner())))
 }
 
 /// Whether it is safe in a URL's path.
