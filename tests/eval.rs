@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const SUBTITLES: &str = "1\n00:00:00,000 --> 00:00:02,000\nMister Hale paid five dollars\n\n\
@@ -33,8 +34,7 @@ fn a_transcript_is_scored_as_text_json_and_a_page() {
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
     assert!(page.contains("<del>for a hat that he never wore</del>"));
 
-    let json: serde_json::Value =
-        serde_json::from_str(&run(&folder, "eval talk.srt talk.txt --json").1).unwrap();
+    let json: Value = serde_json::from_str(&run(&folder, "eval talk.srt talk.txt --json").1).unwrap();
     assert_eq!(json["deletions"], 7);
     assert_eq!(json["normalised"]["hypothesis"], "mister hale paid five dollars and went home");
 }
@@ -74,5 +74,81 @@ fn the_listing_says_what_a_folder_holds_and_lacks() {
         ["ready        talk: not in", "not fetched  scotus/22-1008: ", "gutenberg/38916.txt: no address"]
     {
         assert!(text.contains(line), "{text}");
+    }
+}
+
+const DIALOGUE: &str = "1\n00:00:00,000 --> 00:00:04,000\nSpeaker 1: Did you go home?\n\n\
+                        2\n00:00:04,000 --> 00:00:06,000\nSpeaker 2: I did.\n\n\
+                        3\n00:00:06,000 --> 00:00:08,000\nSpeaker 1: At noon.\n";
+const TURNS: &str = "SPEAKER talk 1 0 4 <NA> <NA> Ann <NA> <NA>\nSPEAKER talk 1 4 6 <NA> <NA> Bo <NA> <NA>\n";
+
+fn with_speakers() -> TempDir {
+    let folder = folder();
+    let table = "start_s\tend_s\tspeaker\ttext\n\t\tAnn\tDid you go home\n\t\tBo\tI did, at about noon\n";
+    for (name, text) in [("two.srt", DIALOGUE), ("two.rttm", TURNS), ("two.tsv", table)] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn speakers_are_scored_by_time_against_rttm() {
+    let folder = with_speakers();
+    let expected = "Reference        RTTM, 2 turns\n\
+                    Speakers         2 found, 2 in the reference\n\
+                    DER              40.00% of 10.0 s of speech\n  \
+                      missed         20.00% (2.0 s)\n  \
+                      false alarm    0.00% (0.0 s)\n  \
+                      confusion      20.00% (2.0 s)\n\
+                    Wrong speaker    25.00% of words (2 of 8)\n";
+    assert_eq!(run(&folder, "eval two.srt two.rttm"), (0, expected.into()));
+    let speakers =
+        |arguments| serde_json::from_str::<Value>(&run(&folder, arguments).1).unwrap()["speakers"].take();
+    let diarization = json!({
+        "der": 3.5 / 8.0, "speech": 8.0, "missed": 1.5, "false_alarm": 0.0, "confusion": 2.0, "collar": 1.0,
+        "mapping": {"Speaker 1": "Ann", "Speaker 2": "Bo"},
+    });
+    assert_eq!(speakers("eval two.srt two.rttm --json --collar 1")["diarization"], diarization);
+    let same = speakers("eval two.rttm two.rttm --json");
+    assert_eq!((&same["diarization"]["der"], &same["words"]), (&json!(0.0), &Value::Null));
+}
+
+#[test]
+fn speakers_are_scored_by_words_only_where_both_sides_have_them() {
+    let folder = with_speakers();
+    let (_, text) = run(&folder, "eval two.srt two.tsv --html page.html");
+    assert!(
+        text.contains("(1 error)") && text.contains("Wrong speaker    25.00% of words (2 of 8)"),
+        "{text}"
+    );
+    let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(page.contains("wrong speaker<dd>25.00%"));
+    let json: Value = serde_json::from_str(&run(&folder, "eval two.srt two.tsv --json").1).unwrap();
+    let words =
+        json!({"rate": 0.25, "judged": 8, "wrong": 2, "mapping": {"Speaker 1": "Ann", "Speaker 2": "Bo"}});
+    assert_eq!(json["speakers"], json!({"found": 2, "reference": 2, "diarization": null, "words": words}));
+    for arguments in ["talk.srt two.tsv", "two.srt talk.txt", "talk.srt two.tsv --json"] {
+        let (status, text) = run(&folder, &format!("eval {arguments}"));
+        assert!(status == 0 && !text.to_lowercase().contains("speaker"), "{text}");
+    }
+}
+
+#[test]
+fn what_cannot_be_scored_against_turns_gets_one_line() {
+    let folder = with_speakers();
+    fs::write(folder.path().join("two.txt"), "Ann: Hello.\nBo: Hello.\n").unwrap();
+    fs::write(folder.path().join("all.rttm"), TURNS.replacen("talk", "other", 1)).unwrap();
+    for (arguments, status, cause) in [
+        ("talk.srt two.rttm", 1, "has no speakers"),
+        ("two.txt two.rttm", 1, "has no times"),
+        ("two.rttm two.tsv", 1, "the reference must be RTTM"),
+        ("two.srt all.rttm", 1, "all.rttm: line 2 is of a second recording"),
+        ("two.srt two.tsv --collar 0.5", 2, "needs a reference in RTTM"),
+        ("two.srt two.rttm --collar 250", 2, "from 0 to 10 seconds"),
+        ("two.srt two.rttm --collar NaN", 2, "from 0 to 10 seconds"),
+        ("two.srt two.rttm --html page.html", 2, "RTTM has none"),
+    ] {
+        let (code, text) = run(&folder, &format!("eval {arguments}"));
+        assert!(code == status && text.contains(cause) && text.lines().count() == 1, "{arguments}: {text}");
     }
 }

@@ -12,18 +12,22 @@ use super::{EngineArgs, files, print};
 use crate::atomic;
 use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result, cannot_write};
-use crate::eval::{self, Reference, Summary};
+use crate::eval::{self, Reference, Summary, TurnSummary};
 use crate::report::Report;
 use crate::text;
 use crate::transcript::read::read_transcript;
 use crate::transcript::{Format, Transcript, join_words};
 
+/// In seconds. More is surely meant as milliseconds.
+const WIDEST_COLLAR: f64 = 10.0;
+
 #[derive(Args)]
 pub(super) struct Eval {
-    /// A recording to transcribe, or a transcript: JSON (ours or Scriberr's), SRT, VTT, TSV or text
+    /// A recording to transcribe, or a transcript: JSON (ours or Scriberr's), SRT, VTT, TSV, RTTM or text
     #[arg(value_name = "AUDIO|TRANSCRIPT")]
     input: PathBuf,
-    /// What was said: text, SRT, VTT, LibriSpeech, Gutenberg, Oyez JSON, or the Supreme Court's text or PDF
+    /// What was said: text, SRT, VTT, TSV, LibriSpeech, Gutenberg, Oyez JSON, or the Supreme Court's text or PDF.
+    /// Or who spoke when: RTTM
     reference: PathBuf,
     /// Print JSON, with every error and the normalised texts
     #[arg(long)]
@@ -37,6 +41,9 @@ pub(super) struct Eval {
     /// The recording holds only passages of the reference: find them, and score only those
     #[arg(long)]
     partial: bool,
+    /// Against RTTM, leave out this many seconds centred on each start and end of its turns [default: 0]
+    #[arg(long, value_name = "SECONDS")]
+    collar: Option<f64>,
     #[command(flatten, next_help_heading = "For a recording")]
     request: RequestArgs,
     #[command(flatten)]
@@ -50,10 +57,13 @@ impl Eval {
         let written = self.written()?;
         let mut reference = Reference::read(&self.reference)?;
         reference.partial = (reference.partial || self.partial) && !self.whole;
+        self.check_reference(&reference, written.as_ref())?;
+        let has_turns = !reference.turns.is_empty();
         let (transcript, speech) = match written {
             Some(transcript) => (transcript, None),
             None => {
-                let request = self.request.request()?;
+                let mut request = self.request.request()?;
+                request.diarize |= has_turns;
                 let transcriber = self.engine.load(console.clone())?;
                 let transcript = transcriber.transcribe_with(&self.input, &request)?;
                 // The detector reads the recording a second time, which a pipe does not allow.
@@ -63,9 +73,13 @@ impl Eval {
         };
         console.clear();
 
+        if has_turns {
+            let summary = TurnSummary::new(&transcript, &reference, self.collar.unwrap_or(0.0))?;
+            return print(&if self.json { format!("{:#}\n", summary.json()) } else { summary.text() });
+        }
         let summary = Summary::new(&transcript, &reference, speech.as_deref());
         for warning in summary.warnings() {
-            console.warning(warning);
+            console.warning(&warning);
         }
         print(&if self.json { format!("{:#}\n", summary.json()) } else { summary.text() })?;
         let Some(path) = &self.html else { return Ok(()) };
@@ -84,6 +98,26 @@ impl Eval {
             text::decode(&text::head(path, 8192)?).context(ErrorKind::Input, name)?;
         }
         Ok(written)
+    }
+
+    /// RTTM has turns and no words, and other references the reverse. The flags and the transcript must suit that.
+    fn check_reference(&self, reference: &Reference, written: Option<&Transcript>) -> Result<()> {
+        let refuse = |why: &str| Err(ErrorKind::Setting.error(why));
+        if reference.turns.is_empty() {
+            if written.is_some_and(|it| it.words.is_empty() && !it.turns.is_empty()) {
+                let input = self.input.display();
+                return Err(ErrorKind::Input
+                    .error(format_args!("{input} has turns and no words, so the reference must be RTTM")));
+            }
+            return if self.collar.is_some() { refuse("--collar needs a reference in RTTM") } else { Ok(()) };
+        }
+        if self.html.is_some() || self.partial {
+            return refuse("--html and --partial need a reference with words, and RTTM has none");
+        }
+        if self.collar.is_some_and(|collar| !(0.0..=WIDEST_COLLAR).contains(&collar)) {
+            return refuse(&format!("--collar must be from 0 to {WIDEST_COLLAR} seconds"));
+        }
+        Ok(())
     }
 
     /// The page's file must be writable, and neither of the inputs.

@@ -10,6 +10,7 @@ mod page;
 mod reference;
 mod score;
 mod span;
+mod speakers;
 mod summary;
 mod timing;
 
@@ -18,4 +19,4 @@ pub(crate) use damage::Damage;
 pub(crate) use limit::check_length;
 pub(crate) use reference::Reference;
 pub(crate) use score::{Counts, Score, score, word_errors};
-pub(crate) use summary::Summary;
+pub(crate) use summary::{Summary, TurnSummary};

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use super::damage::Damage;
 use super::reference::Reference;
 use super::score::{Score, Step, score};
+use super::speakers::SpeakerScore;
+use crate::error::Result;
 use crate::transcript::{Transcript, clock};
 
 /// Raised when a key of the JSON is removed or changes its meaning.
@@ -21,6 +23,8 @@ pub(crate) struct Summary<'a> {
     pub reference: &'a Reference,
     pub speech: Option<&'a [Range<f64>]>,
     pub score: Score,
+    /// If both sides have speakers. An error if they have too many.
+    speakers: Option<Result<SpeakerScore>>,
 }
 
 impl<'a> Summary<'a> {
@@ -29,7 +33,13 @@ impl<'a> Summary<'a> {
         reference: &'a Reference,
         speech: Option<&'a [Range<f64>]>,
     ) -> Self {
-        Self { transcript, reference, speech, score: score(transcript, reference, speech) }
+        let score = score(transcript, reference, speech);
+        let speakers = SpeakerScore::by_alignment(transcript, reference, &score.steps);
+        Self { transcript, reference, speech, score, speakers }
+    }
+
+    pub(super) fn speakers(&self) -> Option<&SpeakerScore> {
+        self.speakers.as_ref()?.as_ref().ok()
     }
 
     pub(super) fn is_timed(&self) -> bool {
@@ -45,7 +55,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Reasons to distrust the score, one a line.
-    pub fn warnings(&self) -> Vec<&'static str> {
+    pub fn warnings(&self) -> Vec<String> {
         let counts = self.score.counts;
         let cases = [
             (counts.words == 0, "the reference has no words, so every word of the transcript is an error"),
@@ -63,14 +73,15 @@ impl<'a> Summary<'a> {
                 "most words differ; is this the right reference?",
             ),
         ];
-        cases.into_iter().filter(|case| case.0).map(|case| case.1).collect()
+        let unscored = self.speakers.iter().filter_map(|speakers| Some(speakers.as_ref().err()?.to_string()));
+        cases.into_iter().filter(|case| case.0).map(|case| case.1.into()).chain(unscored).collect()
     }
 
     /// The report for a terminal.
     pub fn text(&self) -> String {
         let Score { counts, lost, damage, narrow_damage, omissions, .. } = &self.score;
         let mut lines = Vec::new();
-        let mut row = |name: &str, value: String| lines.push(format!("{name:<17}{value}\n"));
+        let mut row = |name: &str, value: String| lines.push(line(name, &value));
         row("Reference", format!("{}, {} scored", self.reference.format, plural(counts.words, "word")));
         if !omissions.is_empty() {
             let (words, passages) =
@@ -96,6 +107,9 @@ impl<'a> Summary<'a> {
                 "  narrow measure",
                 format!("{cuts} by 1 s, which flatters a handover; any other 1 s: {others}"),
             );
+        }
+        for (name, value) in self.speakers().into_iter().flat_map(SpeakerScore::rows) {
+            row(name, value);
         }
         row("Lost", format!("{} in {}", plural(self.lost_words(), "word"), plural(lost.len(), "run")));
 
@@ -131,7 +145,7 @@ impl<'a> Summary<'a> {
                 "background": damage.background,
             })
         };
-        json!({
+        let mut report = json!({
             "version": JSON_VERSION,
             "model": self.transcript.model,
             "duration": self.transcript.duration,
@@ -152,8 +166,52 @@ impl<'a> Summary<'a> {
                 "reference": side(|step| step.reference.as_deref()),
                 "hypothesis": side(|step| step.hypothesis.as_deref()),
             },
+        });
+        if let Some(speakers) = self.speakers() {
+            report["speakers"] = speakers.json();
+        }
+        report
+    }
+}
+
+/// A score against a reference that has turns and no words.
+pub(crate) struct TurnSummary<'a> {
+    transcript: &'a Transcript,
+    reference: &'a Reference,
+    speakers: SpeakerScore,
+}
+
+impl<'a> TurnSummary<'a> {
+    /// `collar` seconds, centred on each start and end of the reference's turns, are not scored.
+    pub fn new(transcript: &'a Transcript, reference: &'a Reference, collar: f64) -> Result<Self> {
+        Ok(Self {
+            transcript,
+            reference,
+            speakers: SpeakerScore::by_time(transcript, &reference.turns, collar)?,
         })
     }
+
+    /// The report for a terminal.
+    pub fn text(&self) -> String {
+        let about = format!("{}, {}", self.reference.format, plural(self.reference.turns.len(), "turn"));
+        let rows = [("Reference", about)].into_iter().chain(self.speakers.rows());
+        rows.map(|(name, value)| line(name, &value)).collect()
+    }
+
+    /// The report for a program.
+    pub fn json(&self) -> Value {
+        json!({
+            "version": JSON_VERSION,
+            "model": self.transcript.model,
+            "duration": self.transcript.duration,
+            "reference_format": self.reference.format,
+            "speakers": self.speakers.json(),
+        })
+    }
+}
+
+fn line(name: &str, value: &str) -> String {
+    format!("{name:<17}{value}\n")
 }
 
 /// "25% (1 of 4)".

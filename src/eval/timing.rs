@@ -19,6 +19,8 @@ pub(super) struct Timing<'a> {
     pub words: Vec<String>,
     /// One for each word. The parts of a written word such as "1975" share its time evenly.
     pub times: Vec<Range<f64>>,
+    /// For each, which of the transcript's words it came from.
+    pub sources: Vec<usize>,
     pub duration: f64,
     /// Words a second while someone speaks.
     pace: f64,
@@ -39,6 +41,7 @@ impl<'a> Timing<'a> {
             times.windows(2).map(|pair| pair[1].start - pair[0].start).filter(|stride| *stride < 2.0);
         let (count, seconds) = strides.fold((0.0, 0.0), |(count, sum), stride| (count + 1.0, sum + stride));
         Self {
+            sources: tokens.iter().map(|token| token.source).collect(),
             words: tokens.into_iter().map(|token| token.text).collect(),
             duration: times.last().map_or(0.0, |last| last.end).max(transcript.duration),
             times,

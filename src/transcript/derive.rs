@@ -1,4 +1,4 @@
-//! Keeping `text` and `segments` in step with `words`.
+//! Keeping `text`, `segments` and `turns` in step with `words`.
 //!
 //! A transcript spells its speech three times over, in public fields and in its JSON, and a caller may edit any
 //! of them. The words are the source: what follows from them is derived again when a transcript is written, so
@@ -9,16 +9,23 @@
 //! are compared, and the words count as edited when they agree with neither of the others.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::Transcript;
 use super::segment::{Segment, segments};
+use super::turn::{self, Turn};
 use super::word::{Word, join};
 
 impl Transcript {
-    /// The transcript, with `text`, `segments` and their languages brought up to date with any edit of `words`.
+    /// The transcript, with `text`, `segments`, their languages and `turns` brought up to date with any edit of `words`.
     /// One that was stored before languages were told is given them.
     pub(crate) fn up_to_date(&self) -> Cow<'_, Transcript> {
         let mut transcript = self.respelled();
+        if let Cow::Owned(edited) = &mut transcript
+            && self.has_outdated_turns()
+        {
+            edited.turns = turn::of_segments(&edited.segments);
+        }
         if !transcript.segments.is_empty() && transcript.segments.iter().all(|it| it.language.is_none()) {
             transcript.to_mut().tell_languages(self.known_language());
         }
@@ -40,8 +47,43 @@ impl Transcript {
         }
     }
 
+    /// Whether an edit has given a word a speaker or a time that the turns do not bear out.
+    ///
+    /// Turns come from the sound, so a word that nobody edited may lie outside its speaker's. It is known by still
+    /// lying in one of that speaker's segments.
+    fn has_outdated_turns(&self) -> bool {
+        let of_segments = turn::of_segments(&self.segments);
+        if self.turns.is_empty() || of_segments.is_empty() {
+            return false;
+        }
+        let (before, heard) = (Talk::new(&of_segments), Talk::new(&self.turns));
+        self.words.iter().any(|word| word.speaker.is_some() && !before.has(word) && !heard.has(word))
+    }
+
     fn segments_spell(&self, text: &str) -> bool {
         self.segments.iter().map(|segment| &*segment.text).collect::<Vec<_>>().join(" ") == text
+    }
+}
+
+/// When each speaker talks: the start of each of their turns in order, with the latest end up to there.
+struct Talk<'a>(HashMap<&'a str, Vec<(f64, f64)>>);
+
+impl<'a> Talk<'a> {
+    fn new(turns: &'a [Turn]) -> Self {
+        let mut talk = HashMap::<_, Vec<(f64, f64)>>::new();
+        for turn in turns {
+            let own = talk.entry(&*turn.speaker).or_default();
+            own.push((turn.start, own.last().map_or(turn.end, |last| last.1.max(turn.end))));
+        }
+        Self(talk)
+    }
+
+    /// Whether the word's speaker talks at its middle.
+    fn has(&self, word: &Word) -> bool {
+        let middle = word.start.midpoint(word.end);
+        let own = word.speaker.as_deref().and_then(|speaker| self.0.get(speaker));
+        let begun = own.map_or(&[][..], |own| &own[..own.partition_point(|turn| turn.0 <= middle)]);
+        begun.last().is_some_and(|turn| turn.1 >= middle)
     }
 }
 

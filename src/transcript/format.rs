@@ -7,7 +7,8 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::clock::millis;
-use super::speaker::label;
+use super::rttm::rttm;
+use super::speaker::{label, shown};
 use super::word::one_line;
 use super::{Segment, Transcript, subtitle};
 use crate::error::{Error, ErrorKind};
@@ -35,12 +36,14 @@ pub enum Format {
     Tsv,
     /// The JSON that Scriberr's Parakeet scripts write.
     Scriberr,
+    /// Who spoke when, without the words. It is empty for a transcript that has no speakers.
+    Rttm,
 }
 
 impl Format {
     /// Every format.
     pub const ALL: &[Format] =
-        &[Format::Txt, Format::Json, Format::Srt, Format::Vtt, Format::Tsv, Format::Scriberr];
+        &[Format::Txt, Format::Json, Format::Srt, Format::Vtt, Format::Tsv, Format::Scriberr, Format::Rttm];
 
     /// The name that it is parsed from.
     pub fn name(self) -> &'static str {
@@ -51,6 +54,7 @@ impl Format {
             Format::Vtt => "vtt",
             Format::Tsv => "tsv",
             Format::Scriberr => "scriberr",
+            Format::Rttm => "rttm",
         }
     }
 
@@ -87,6 +91,11 @@ impl fmt::Display for Format {
 impl Transcript {
     /// The transcript as the contents of a file. Times are rounded to milliseconds.
     pub fn render(&self, format: Format) -> String {
+        self.render_named(format, "recording")
+    }
+
+    /// Likewise, with the name by which RTTM is to call the recording.
+    pub(crate) fn render_named(&self, format: Format, recording: &str) -> String {
         let transcript = &*self.up_to_date();
         match format {
             Format::Txt => txt(transcript),
@@ -95,6 +104,7 @@ impl Transcript {
             Format::Vtt => subtitle::vtt(transcript),
             Format::Tsv => tsv(transcript),
             Format::Scriberr => json(&scriberr(transcript)),
+            Format::Rttm => rttm(&transcript.who_spoke_when(), recording),
         }
     }
 }
@@ -122,7 +132,7 @@ fn tsv(transcript: &Transcript) -> String {
     for segment in &transcript.segments {
         let _ = write!(table, "{}\t{}\t{}", millis(segment.start), millis(segment.end), cell(&segment.text));
         if has_speakers {
-            let _ = write!(table, "\t{}", cell(segment.speaker.as_deref().unwrap_or_default()));
+            let _ = write!(table, "\t{}", cell(&shown(segment.speaker.as_deref().unwrap_or_default())));
         }
         table.push('\n');
     }

@@ -9,6 +9,7 @@ mod merge;
 mod punctuation;
 #[cfg(feature = "program")]
 pub(crate) mod read;
+mod rttm;
 mod save;
 mod segment;
 mod speaker;
@@ -62,7 +63,8 @@ pub struct Transcript {
     pub words: Vec<Word>,
     /// Sentences, in the order of their starts. Each has one speaker.
     pub segments: Vec<Segment>,
-    /// Who spoke when, in the order of their starts. Empty unless speakers were labelled.
+    /// Who spoke when, in the order of their starts. Empty unless speakers were labelled. If an edit gives a word to
+    /// someone who has no turn at that time, the segments are written as the turns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<Turn>,
     /// Where one slice handed over to the next.

@@ -6,7 +6,7 @@ use super::word::one_line;
 use crate::error::{ErrorKind, Result};
 
 /// The most characters in a name.
-const LONGEST_NAME: usize = 100;
+pub(super) const LONGEST_NAME: usize = 100;
 
 /// What a speaker is called who has no name. `index` counts from 0 in the order of first speech, and the name from 1.
 pub(crate) fn numbered_speaker(index: usize) -> String {
@@ -38,14 +38,20 @@ pub(crate) fn speaker_name(track: Option<usize>, channel: Option<usize>) -> Opti
     }
 }
 
-/// What stands before a speaker's words in a format that has no other place for the name.
-pub(super) fn label(speaker: Option<&str>) -> String {
-    speaker.map_or(String::new(), |speaker| one_line(speaker) + ": ")
+/// A name as it is put beside other text: on one line, and without the embeddings, overrides and isolates that would
+/// turn the direction of what follows.
+pub(super) fn shown(name: &str) -> String {
+    one_line(&name.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), ""))
 }
 
-/// The line without the [`label`] of a track or a channel, which nobody said.
-pub(super) fn without_label(line: &str) -> &str {
-    let Some((name, words)) = line.split_once(": ") else { return line };
+/// What stands before a speaker's words in a format that has no other place for the name.
+pub(super) fn label(speaker: Option<&str>) -> String {
+    speaker.map_or(String::new(), |speaker| shown(speaker) + ": ")
+}
+
+/// Whether it is a name that a program made up: ours for a speaker, a track or a channel, or pyannote's.
+#[cfg(feature = "program")]
+pub(super) fn is_numbered(name: &str) -> bool {
     let shape = name.replace(|c: char| c.is_ascii_digit(), "");
-    if matches!(&*shape, "Channel " | "Track " | "Track , channel ") { words } else { line }
+    matches!(&*shape, "Speaker " | "SPEAKER_" | "Channel " | "Track " | "Track , channel ")
 }

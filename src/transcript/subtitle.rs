@@ -8,7 +8,7 @@ use super::Transcript;
 use super::clock::millis;
 use super::punctuation::{ends_clause, ends_sentence};
 use super::segment::sentences;
-use super::speaker::label;
+use super::speaker::shown;
 use super::word::{Word, join, one_line};
 
 /// Characters in a line. A cue has one line or two.
@@ -36,6 +36,7 @@ const LEANERS: &[&str] = &["a", "an", "the", "my", "your", "his", "its", "our", 
 struct Cue {
     start: u64,
     end: u64,
+    /// Its first line is empty where the speaker's name leaves no room there.
     text: String,
     speaker: Option<String>,
 }
@@ -46,7 +47,11 @@ pub(super) fn srt(transcript: &Transcript) -> String {
         // SubRip has no escapes, and players show `&lt;` as it is. A word joiner, which is invisible, keeps
         // them from seeing a tag, an entity, a style code or a timing line.
         let mut text = String::new();
-        let labelled = label(cue.speaker.as_deref()) + &cue.text;
+        let labelled = match &cue.speaker {
+            Some(name) if cue.text.starts_with('\n') => format!("{}:{}", short(name), cue.text),
+            Some(name) => format!("{}: {}", short(name), cue.text),
+            None => cue.text.clone(),
+        };
         let mut chars = labelled.chars().peekable();
         while let Some(c) = chars.next() {
             text.push(c);
@@ -66,9 +71,8 @@ pub(super) fn vtt(transcript: &Transcript) -> String {
     let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     for cue in cues(transcript) {
         // The space keeps a name that ends in two hyphens from making an arrow, which would end the cue.
-        let voice =
-            cue.speaker.map(|name| format!("<v {}>", escaped(&one_line(&name))).replace("-->", "-- >"));
-        let text = voice.unwrap_or_default() + &escaped(&cue.text);
+        let voice = cue.speaker.map(|name| format!("<v {}>", escaped(&shown(&name))).replace("-->", "-- >"));
+        let text = voice.unwrap_or_default() + &escaped(cue.text.trim_start());
         let _ = write!(file, "{} --> {}\n{text}\n\n", stamp(cue.start, '.'), stamp(cue.end, '.'));
     }
     file
@@ -124,7 +128,7 @@ fn timed(groups: &[&[Word]], duration: f64) -> Vec<Cue> {
             None => join(words),
         };
         let start = millis(words[0].start).max(free_from.get(speaker).copied().unwrap_or(0));
-        let reading = (MS_A_CHARACTER * text.chars().count() as u64).max(SHORTEST_MS);
+        let reading = (MS_A_CHARACTER * text.trim_start().chars().count() as u64).max(SHORTEST_MS);
         let wanted = millis(spoken_until).max(start.saturating_add(reading));
         let end =
             wanted.min(start.saturating_add(millis(LONGEST))).min(millis(next)).max(start.saturating_add(1));
@@ -145,7 +149,8 @@ fn split(words: &[Word]) -> Vec<Range<usize>> {
         let options = (0..end).rev().take_while(|&start| fits(&words[start..end])).map(|start| {
             let cue = &words[start..end];
             let slack = 1.0 - width(cue) as f64 / (2 * LINE) as f64;
-            let lines = line_break(cue).map_or(0.0, |at| 0.3 * awkwardness(cue, at).max(0.0));
+            let lines =
+                line_break(cue).filter(|&at| at > 0).map_or(0.0, |at| 0.3 * awkwardness(cue, at).max(0.0));
             (best[start].0 + 1.0 + 1.5 * slack * slack + lines + parting, start)
         });
         best.push(options.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one word always fits"));
@@ -165,16 +170,20 @@ fn fits(words: &[Word]) -> bool {
     words.len() == 1
         || (words[words.len() - 1].end - words[0].start <= LONGEST
             && words.windows(2).all(|pair| pair[1].start - pair[0].end <= LONGEST_PAUSE)
-            && (indent(words) + width(words) <= LINE || breaks(words).next().is_some()))
+            && (width(words) <= LINE || breaks(words).next().is_some()))
 }
 
-/// The word that starts the second line, if two are needed.
+/// The word that starts the second line, if two are needed. It is the first if none fits beside the speaker's name.
 fn line_break(words: &[Word]) -> Option<usize> {
+    let indent = indent(words);
+    if indent + width(words) <= LINE {
+        return None;
+    }
     let cost = |at: usize| {
-        let imbalance = (indent(words) + width(&words[..at])).abs_diff(width(&words[at..]));
+        let imbalance = (indent + width(&words[..at])).abs_diff(width(&words[at..]));
         awkwardness(words, at) + 1.5 * imbalance as f64 / LINE as f64
     };
-    breaks(words).filter(|_| indent(words) + width(words) > LINE).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+    breaks(words).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).or((indent > 0).then_some(0))
 }
 
 /// Each place where a break leaves two lines that fit.
@@ -187,9 +196,19 @@ fn breaks(words: &[Word]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The characters that the speaker's name takes of the first line. A very long one may run over.
+/// The characters that the speaker's name takes of the first line.
 fn indent(words: &[Word]) -> usize {
-    words[0].speaker.as_ref().map_or(0, |name| (name.chars().count() + ": ".len()).min(LINE / 2))
+    words[0].speaker.as_ref().map_or(0, |name| short(name).chars().count() + ": ".len())
+}
+
+/// A name that fits a line with its colon. A longer one loses its middle, since names often differ only at one end.
+fn short(name: &str) -> String {
+    let name: Vec<char> = shown(name).chars().collect();
+    let kept = (LINE - "…:".chars().count()) / 2;
+    match name.len() {
+        ..LINE => name.iter().collect(),
+        length => name[..kept].iter().chain(&['…']).chain(&name[length - kept..]).collect(),
+    }
 }
 
 fn width(words: &[Word]) -> usize {

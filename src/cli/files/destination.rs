@@ -1,5 +1,6 @@
 //! Where each transcript goes. Every mistake here is caught before an hour of work depends on it.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,18 @@ pub(super) struct FileTask {
     pub input: PathBuf,
     /// What is still to be written. `None` is standard output.
     pub outputs: Vec<(Format, Option<PathBuf>)>,
+}
+
+impl FileTask {
+    /// What a transcript calls the recording.
+    pub fn name(&self) -> Cow<'_, str> {
+        named(&self.input).file_stem().unwrap_or_default().to_string_lossy()
+    }
+}
+
+/// The path that an input's transcripts are named after.
+fn named(input: &Path) -> &Path {
+    if input == Path::new("-") { Path::new("stdin") } else { input }
 }
 
 /// The formats without repeats, unless two would have one file.
@@ -54,8 +67,7 @@ pub(super) fn plan(inputs: &[PathBuf], formats: &[Format], output: Option<&Path>
         ([], _) => vec![Format::Txt],
     };
     let named_after = |input: &Path, format: Format| {
-        let beside = if input == Path::new("-") { Path::new("stdin") } else { input }
-            .with_extension(format.extension());
+        let beside = named(input).with_extension(format.extension());
         folder.map(|folder| folder.join(beside.file_name().unwrap_or_default())).unwrap_or(beside)
     };
     let task = |input: &PathBuf| {

@@ -43,7 +43,7 @@ pub(super) struct Files {
     #[arg(value_name = "FILE|DIR", required = true)]
     files: Vec<PathBuf>,
     /// The format, or several with commas [default: by the extension of -o, else txt]
-    #[arg(short, long, value_name = "txt|json|srt|vtt|tsv|scriberr", value_delimiter = ',')]
+    #[arg(short, long, value_name = "txt|json|srt|vtt|tsv|scriberr|rttm", value_delimiter = ',')]
     format: Vec<Format>,
     /// A file or folder to write to [default: standard output; for several files or formats, beside each]
     #[arg(short, long, value_name = "PATH")]
@@ -79,7 +79,8 @@ impl Files {
             return Err(ErrorKind::Setting
                 .error(format_args!("put the command before its flags: transcribe {command} ...")));
         }
-        let (request, store) = (self.request.request()?, Store::open(console.clone())?);
+        let (mut request, store) = (self.request.request()?, Store::open(console.clone())?);
+        request.diarize |= self.writes_rttm() && !request.has_speakers();
         let receipts = &Receipts::new(&store, &request)?;
         if let Some(address) = &self.server {
             if let Some(flag) = self.engine.first_given() {
@@ -97,6 +98,13 @@ impl Files {
         let options = Options { fall_back: work.is_only_printed(), ..options };
         let backend = Local::new(options, request, console.clone(), store.checkpoints());
         self.finish(work, Run { console, receipts, backend })
+    }
+
+    /// RTTM holds nothing but speakers, so to ask for it is to ask for them.
+    fn writes_rttm(&self) -> bool {
+        let file =
+            self.output.as_deref().filter(|path| self.format.is_empty() && !destination::is_folder(path));
+        self.format.contains(&Format::Rttm) || file.and_then(Format::from_path) == Some(Format::Rttm)
     }
 
     fn work<'a>(&self, receipts: &'a Receipts, console: &Console) -> Result<Work<'a>> {

@@ -169,7 +169,7 @@ impl<B: Backend> Run<'_, B> {
         report: &dyn Report,
     ) -> Result<()> {
         for (format, output) in &task.outputs {
-            let text = transcript.render(*format);
+            let text = transcript.render_named(*format, &task.name());
             let Some(path) = output else {
                 print(&text)?;
                 continue;

@@ -5,6 +5,7 @@ mod markup;
 mod timeline;
 
 use self::markup::escape;
+use super::speakers::SpeakerScore;
 use super::summary::{Summary, plural, share, shortened};
 use crate::transcript::clock;
 
@@ -18,7 +19,7 @@ impl Summary<'_> {
         let warnings = self
             .warnings()
             .into_iter()
-            .map(|line| format!("<p class=warning>Warning: {}</p>\n", escape(line)));
+            .map(|line| format!("<p class=warning>Warning: {}</p>\n", escape(&line)));
         let paragraphs = diff::paragraphs(self);
         format!(
             "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
@@ -58,6 +59,9 @@ impl Summary<'_> {
                 share(&score.narrow_damage.background)
             );
             cards += &card("Cuts with an error in their 4 s", share(&score.damage.cuts), note);
+        }
+        if let Some((share, note)) = self.speakers().and_then(SpeakerScore::card) {
+            cards += &card("Words given to the wrong speaker", share, note);
         }
         if !score.omissions.is_empty() {
             let note =

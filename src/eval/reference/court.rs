@@ -1,6 +1,7 @@
 //! The Supreme Court's transcripts: pages of 25 numbered lines, between a title page and a word index.
 
 use super::aside::without_asides;
+use crate::transcript::read::cue::Cue;
 
 const LINES_ON_A_PAGE: usize = 25;
 
@@ -8,8 +9,11 @@ const LINES_ON_A_PAGE: usize = 25;
 const SPEAKERS: &[&str] =
     &["CHIEF JUSTICE", "JUSTICE ", "GENERAL ", "MR.", "MS.", "MRS.", "MISS ", "QUESTION", "THE ", "VOICE"];
 
-/// What was said. None if `text` is not such a transcript.
-pub(super) fn speech(text: &str) -> Option<String> {
+/// Labels that do not say who spoke. Older transcripts give every Justice the first.
+const UNNAMED: &[&str] = &["QUESTION", "VOICE"];
+
+/// What was said, turn by turn. None if `text` is not such a transcript.
+pub(super) fn speech(text: &str) -> Option<Vec<Cue>> {
     let is_opening = |line: &str| {
         let letters = line.chars().filter(|c| !c.is_whitespace()).skip_while(char::is_ascii_digit);
         letters.eq("PROCEEDINGS".chars())
@@ -24,18 +28,21 @@ pub(super) fn speech(text: &str) -> Option<String> {
     let numbered = 2 * worded().filter(|line| numbered(line).is_some()).count() > worded().count();
     let body = if numbered { numbered_lines(body) } else { unnumbered_lines(body) };
 
-    let (mut speech, mut in_heading, mut turns) = (String::new(), false, 0);
+    let (mut turns, mut in_heading) = (vec![Cue::untimed("")], false);
     for line in body {
-        let said = after_speaker(line);
-        turns += usize::from(said.is_some());
+        let label = labelled(line);
+        if let Some((name, _)) = label {
+            let speaker = Some(name.trim().to_owned()).filter(|name| !UNNAMED.contains(&&**name));
+            turns.push(Cue { speaker, ..Cue::untimed("") });
+        }
         // A heading such as "ORAL ARGUMENT OF ... ON BEHALF OF ..." runs until someone speaks.
         let heading = line.contains("ARGUMENT OF") && line.starts_with(|c: char| c.is_ascii_uppercase());
-        in_heading = said.is_none() && (in_heading || heading);
-        if !in_heading {
-            speech.extend([said.unwrap_or(line), "\n"]);
+        in_heading = label.is_none() && (in_heading || heading);
+        if let Some(turn) = turns.last_mut().filter(|_| !in_heading) {
+            turn.text.extend([label.map_or(line, |(_, said)| said), "\n"]);
         }
     }
-    (turns > 0).then(|| without_asides(&speech, &[('(', ')'), ('[', ']')]))
+    (turns.len() > 1).then(|| without_asides(&turns, &[('(', ')'), ('[', ']')]))
 }
 
 fn single_spaced(line: &str) -> String {
@@ -74,9 +81,9 @@ fn is_page_furniture(line: &str) -> bool {
         || ["Reporting Company", "Reporting Corporation"].iter().any(|firm| line.ends_with(firm))
 }
 
-/// What follows a label such as "JUSTICE SCALIA:" or "MR. McCONNELL:".
-fn after_speaker(line: &str) -> Option<&str> {
+/// The name in a label such as "JUSTICE SCALIA:" or "MR. McCONNELL:", and what follows it.
+fn labelled(line: &str) -> Option<(&str, &str)> {
     let (name, said) = line.split_once(':')?;
     let capitals = name.chars().filter(|c| c.is_lowercase()).count() <= 3;
-    (capitals && SPEAKERS.iter().any(|title| name.starts_with(title))).then_some(said)
+    (capitals && SPEAKERS.iter().any(|title| name.starts_with(title))).then_some((name, said))
 }

@@ -14,10 +14,12 @@ use self::aside::without_asides;
 use super::limit::check_length;
 use crate::audio::is_recording;
 use crate::error::{Context, ErrorKind, Result};
-use crate::transcript::read::{cue, document, subtitles, table};
+use crate::transcript::Turn;
+use crate::transcript::read::cue::{self, Cue};
+use crate::transcript::read::{document, labels, rttm, subtitles, table};
 
 /// What was said in a recording.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Reference {
     /// The words that may have been spoken, not yet normalised.
     pub text: String,
@@ -25,12 +27,32 @@ pub(crate) struct Reference {
     pub partial: bool,
     /// What kind of file it was, for the user to read.
     pub format: &'static str,
+    /// Who says the text: for each run of words, the index of its first and its speaker, if that is known.
+    pub speakers: Vec<(usize, Option<String>)>,
+    /// Who spoke when, in the order of their starts. Only RTTM has these, and it has no text.
+    pub turns: Vec<Turn>,
 }
 
 impl Reference {
     /// A text that was spoken from its first word to its last.
     pub fn exact(text: &str) -> Self {
-        Self { text: text.into(), partial: false, format: "plain text" }
+        Self::of_cues(vec![Cue::untimed(text)], false, "plain text")
+    }
+
+    fn of_cues(cues: Vec<Cue>, partial: bool, format: &'static str) -> Self {
+        let (text, mut words) = (cue::join(&cues), 0);
+        let mut speakers = Vec::new();
+        for cue in cues {
+            speakers.push((words, cue.speaker));
+            words += cue.text.split_whitespace().count();
+        }
+        speakers.dedup_by(|later, earlier| later.1 == earlier.1);
+        Self { text, partial, format, speakers, turns: Vec::new() }
+    }
+
+    /// Who says the word of `text` that has this index, among those that white space parts.
+    pub(super) fn speaker(&self, word: usize) -> Option<&str> {
+        self.speakers[..self.speakers.partition_point(|&(first, _)| first <= word)].last()?.1.as_deref()
     }
 
     /// Reads a reference, leaving out whatever its format holds that nobody said.
@@ -48,23 +70,26 @@ impl Reference {
 
     fn parse(bytes: &[u8]) -> Result<Self> {
         let text = if bytes.starts_with(b"%PDF-") { pdf::text(bytes)? } else { document::decode(bytes)? };
-        let (text, partial, format) = if let Some(json) = document::json(&text) {
+        let (cues, partial, format) = if let Some(json) = document::json(&text) {
             (oyez::speech(json)?, true, "Oyez transcript")
+        } else if let Some(turns) = rttm::turns(&text) {
+            return Ok(Self { turns: turns?, ..Self::of_cues(Vec::new(), false, "RTTM") });
         } else if let Some(book) = gutenberg::book(&text) {
-            (book, true, "Project Gutenberg text")
+            (vec![Cue::untimed(book)], true, "Project Gutenberg text")
         } else if let Some(speech) = court::speech(&text) {
             (speech, true, "Supreme Court transcript")
         } else if let Some(cues) = subtitles::cues(&text) {
-            (without_asides(&cue::join(&cues), &[('[', ']')]), false, "subtitles")
+            (without_asides(&cues, &[('[', ']')]), false, "subtitles")
         } else if let Some(table) = table::read(&text) {
-            (cue::join(&table.cues), false, "table")
+            (table.cues, false, "table")
         } else if let Some(utterances) = librispeech(&text) {
-            (utterances, false, "LibriSpeech transcript")
+            (vec![Cue::untimed(utterances)], false, "LibriSpeech transcript")
         } else {
-            (text, false, "plain text")
+            (labels::cues(&text), false, "plain text")
         };
-        check_length(&text)?;
-        Ok(Self { text, partial, format })
+        let reference = Self::of_cues(cues, partial, format);
+        check_length(&reference.text)?;
+        Ok(reference)
     }
 }
 

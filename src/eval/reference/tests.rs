@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use lopdf::{Document, Object, Stream, dictionary};
 
 use super::*;
@@ -96,6 +98,31 @@ fn each_format_gives_only_what_was_said() {
     }
 }
 
+/// Each run of one speaker's words as the name, or `?`, and their number.
+fn runs(reference: &Reference) -> Vec<(&str, usize)> {
+    let words = 0..reference.text.split_whitespace().count();
+    let speakers: Vec<_> = words.map(|word| reference.speaker(word).unwrap_or("?")).collect();
+    speakers.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect()
+}
+
+#[test]
+fn words_keep_their_speakers() {
+    let oyez = r#"{"transcript": {"sections": [{"turns": [
+        {"speaker": {"name": "Ann"}, "text_blocks": [{"text": "[Laughter] Why?"}, {"text": "Go on."}]},
+        {"speaker": null, "text_blocks": [{"text": "No."}]}]}]}}"#;
+    let cases: [(&str, &[_]); 6] = [
+        (COURT, &[("CHIEF JUSTICE DOE", 5), ("MS. McROE", 8)]),
+        (&COURT.replace("CHIEF JUSTICE DOE", "QUESTION"), &[("?", 5), ("MS. McROE", 8)]),
+        (oyez, &[("Ann", 3), ("?", 1)]),
+        ("start_s\tend_s\tspeaker\ttext\n\t\tD\tWhy not?\n\t\tP\tNo.\n", &[("D", 2), ("P", 1)]),
+        ("0:01 --> 0:02\nAnn: [Music] Why?\n\n0:02 --> 0:03\nBo: No.\n", &[("Ann", 1), ("Bo", 1)]),
+        ("Speaker 1: Why not?\nSpeaker 2: No.\n", &[("Speaker 1", 2), ("Speaker 2", 1)]),
+    ];
+    for (file, expected) in cases {
+        assert_eq!(runs(&Reference::parse(file.as_bytes()).unwrap()), expected, "{file}");
+    }
+}
+
 fn pdf(content: &str) -> Vec<u8> {
     pdf_of(1, content, None)
 }
@@ -178,7 +205,13 @@ fn published(path: &str) -> Reference {
 #[test]
 #[ignore = "reads ../shared"]
 fn the_courts_pdf_and_text_agree() {
-    let [pdf, text] = ["pdf", "txt"].map(|kind| published(&format!("scotus/raw/11-398.court.{kind}")).text);
+    let both = ["pdf", "txt"].map(|kind| published(&format!("scotus/raw/11-398.court.{kind}")));
+    let [in_pdf, in_text] =
+        both.each_ref().map(|it| runs(it).into_iter().map(|(name, _)| name).collect::<Vec<_>>());
+    assert_eq!(in_pdf, in_text);
+    // Eight Justices and three counsel.
+    assert_eq!(in_pdf.into_iter().collect::<BTreeSet<_>>().len(), 11);
+    let [pdf, text] = both.map(|reference| reference.text);
     let counts = word_errors(&text, &pdf);
     assert!(counts.words > 14_000 && counts.errors() == 0, "{counts:?}");
     let words = normalise::words(&pdf).join(" ");

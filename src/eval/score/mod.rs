@@ -101,6 +101,12 @@ pub(crate) struct Step {
     pub reference: Option<String>,
     /// Absent from a deletion.
     pub hypothesis: Option<String>,
+    /// Which of the reference's words, as they are written, `reference` came from.
+    #[serde(skip)]
+    pub written: Option<usize>,
+    /// Which of the transcript's `hypothesis` came from.
+    #[serde(skip)]
+    pub heard: Option<usize>,
 }
 
 /// A run of lost words.
@@ -146,7 +152,8 @@ pub(crate) fn word_errors(reference: &str, hypothesis: &str) -> Counts {
 /// tell lost words from passages that were never read, when the reference is [`Reference::partial`].
 pub(crate) fn score(transcript: &Transcript, reference: &Reference, speech: Option<&[Range<f64>]>) -> Score {
     let timing = Timing::new(transcript, speech);
-    let words = normalise::words(&reference.text);
+    let tokens = normalise::tokens(reference.text.split_whitespace());
+    let (words, sources): (Vec<_>, Vec<_>) = tokens.into_iter().map(|it| (it.text, it.source)).unzip();
     let (written, heard) = symbols(&words, &timing.words);
     let passages = match reference.partial {
         true => span::passages(&written, &heard, &timing),
@@ -157,7 +164,7 @@ pub(crate) fn score(transcript: &Transcript, reference: &Reference, speech: Opti
     let mut edits = align::align(&written, &heard);
     settle::deletions(&mut edits, &written, &timing.pause_lengths());
 
-    let (steps, pauses) = steps(&edits, spoken.iter().map(|&at| &words[at]), &timing);
+    let (steps, pauses) = steps(&edits, spoken.iter().map(|&at| (&words[at], sources[at])), &timing);
     let mut times: Vec<f64> =
         steps.iter().filter(|step| step.kind != Edit::Match).map(|step| step.time).collect();
     times.sort_by(f64::total_cmp);
@@ -178,7 +185,7 @@ fn symbols(reference: &[String], hypothesis: &[String]) -> (Vec<usize>, Vec<usiz
 /// The steps, and for each the pause that it lies in or follows.
 fn steps<'a>(
     edits: &[Edit],
-    mut reference: impl Iterator<Item = &'a String>,
+    mut reference: impl Iterator<Item = (&'a String, usize)>,
     timing: &Timing,
 ) -> (Vec<Step>, Vec<Range<f64>>) {
     let (mut steps, mut pauses) = (Vec::with_capacity(edits.len()), Vec::with_capacity(edits.len()));
@@ -193,8 +200,16 @@ fn steps<'a>(
                 let time = &timing.times[heard - 1];
                 (time.start.midpoint(time.end), Some(timing.words[heard - 1].clone()))
             };
-            let reference = if kind == Edit::Insertion { None } else { reference.next().cloned() };
-            steps.push(Step { kind, time, reference, hypothesis });
+            let (reference, written) = if kind == Edit::Insertion { None } else { reference.next() }.unzip();
+            let source = hypothesis.as_ref().map(|_| timing.sources[heard - 1]);
+            steps.push(Step {
+                kind,
+                time,
+                reference: reference.cloned(),
+                hypothesis,
+                written,
+                heard: source,
+            });
             pauses.push(pause);
         }
     }

@@ -70,7 +70,7 @@ pub(super) async fn transcript(
 
 /// The transcript as a file
 #[utoipa::path(get, path = "/{id}/download", tag = "scriberr",
-    params(("id" = String, Path), ("format" = Option<String>, Query, description = "txt (the default), srt, vtt, tsv, json or scriberr"),
+    params(("id" = String, Path), ("format" = Option<String>, Query, description = "txt (the default), srt, vtt, tsv, json, scriberr or rttm"),
         ("earlier" = Option<bool>, Query, description = "As for `/transcript`")),
     responses(
         (status = 200, description = "What the command line writes", body = String),
@@ -88,7 +88,7 @@ pub(super) async fn download(
         Format::Srt => "application/x-subrip; charset=utf-8",
         Format::Vtt => "text/vtt; charset=utf-8",
         Format::Tsv => "text/tab-separated-values; charset=utf-8",
-        Format::Txt => "text/plain; charset=utf-8",
+        Format::Txt | Format::Rttm => "text/plain; charset=utf-8",
     };
     replies::about(&app, &id, move |queue, id| {
         let job = queue.job(id)?;
@@ -98,17 +98,21 @@ pub(super) async fn download(
             (header::CONTENT_TYPE, kind.to_owned()),
             (header::CONTENT_DISPOSITION, attachment(&job, format)),
         ];
-        Reply::Ok((headers, transcript.render(format)).into_response())
+        Reply::Ok((headers, transcript.render_named(format, stem(&job))).into_response())
     })
     .await
 }
 
+/// The job's name, without the recording's extension.
+fn stem(job: &Job) -> &str {
+    let name = job.title.as_deref().unwrap_or(&job.file_name);
+    name.strip_suffix(&format!(".{}", job.extension)).unwrap_or(name)
+}
+
 /// Names the file after the job: in plain letters for old clients, and percent-encoded for the rest.
 fn attachment(job: &Job, format: Format) -> String {
-    let name = job.title.as_deref().unwrap_or(&job.file_name);
-    let stem = name.strip_suffix(&format!(".{}", job.extension)).unwrap_or(name);
     let safe = |c: char| if c.is_control() || "/\\:*?\"<>|".contains(c) { '_' } else { c };
-    let stem: String = stem.trim_matches([' ', '.']).chars().map(safe).collect();
+    let stem: String = stem(job).trim_matches([' ', '.']).chars().map(safe).collect();
     let ending = if format == Format::Scriberr { "scriberr.json" } else { format.extension() };
     let stem = &stem[..stem.floor_char_boundary(LONGEST_NAME - 1 - ending.len())];
     let name = format!("{}.{ending}", if stem.is_empty() { "transcript" } else { stem });

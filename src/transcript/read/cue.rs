@@ -1,6 +1,7 @@
 //! Timed stretches of text, which is what other programs' transcripts come down to.
 
 use crate::error::{ErrorKind, Result};
+use crate::transcript::speaker::LONGEST_NAME;
 use crate::transcript::{Transcript, Word};
 
 /// About 30 hours of speech.
@@ -12,6 +13,14 @@ pub(crate) struct Cue {
     /// Its start and end in seconds, if the file gives them.
     pub time: Option<(f64, f64)>,
     pub text: String,
+    pub speaker: Option<String>,
+}
+
+impl Cue {
+    /// Text of which no more is known.
+    pub fn untimed(text: impl Into<String>) -> Cue {
+        Cue { time: None, text: text.into(), speaker: None }
+    }
 }
 
 /// The cues' text, one a line.
@@ -28,8 +37,11 @@ pub(super) fn transcript(cues: &[Cue]) -> Result<Transcript> {
         let reached = words.last().map_or(0.0, |last| last.end);
         let (start, end) = cue.time.unwrap_or((reached, reached));
         let each = (end - start).max(0.0) / cue.text.split_whitespace().count() as f64;
+        // Every word has a copy of the name, so that of a damaged file must not be as long as the file.
+        let speaker = cue.speaker.as_ref().map(|name| name.chars().take(LONGEST_NAME).collect::<String>());
         words.extend(cue.text.split_whitespace().enumerate().map(|(index, word)| {
-            Word::new(word, start + each * index as f64, start + each * (index + 1) as f64, 1.0)
+            let word = Word::new(word, start + each * index as f64, start + each * (index + 1) as f64, 1.0);
+            Word { speaker: speaker.clone(), ..word }
         }));
     }
     Ok(Transcript { text: join(cues), words, ..Transcript::default() })

@@ -29,6 +29,7 @@ struct Members<'a> {
     cuts: Member<'a>,
     retries: Member<'a>,
     gaps: Member<'a>,
+    turns: Member<'a>,
 }
 
 /// None if it is absent or null.
@@ -36,11 +37,13 @@ type Member<'a> = Option<&'a RawValue>;
 
 /// An entry of a list of words or of sentences.
 #[derive(Deserialize)]
-struct Timed {
+struct Timed<'a> {
     #[serde(alias = "word", alias = "segment")]
     text: String,
     start: Option<f64>,
     end: Option<f64>,
+    #[serde(borrow, default)]
+    speaker: Member<'a>,
 }
 
 /// What our server adds to Scriberr's `metadata`.
@@ -58,7 +61,7 @@ pub(super) fn transcript(json: &str) -> Result<Transcript> {
     match (wrapped, lenient::<String>(wrapped)) {
         (_, Some(text)) => match document::json(&text) {
             Some(json) => unwrapped(json),
-            None => cue::transcript(&[Cue { time: None, text }]),
+            None => cue::transcript(&[Cue::untimed(text)]),
         },
         (Some(object), _) if object.get().starts_with('{') => unwrapped(object.get()),
         _ => unwrapped(json),
@@ -79,6 +82,7 @@ fn unwrapped(json: &str) -> Result<Transcript> {
         transcript.cuts = list("cuts", members.cuts)?;
         transcript.retries = list("retries", members.retries)?;
         transcript.gaps = list("gaps", members.gaps)?;
+        transcript.turns = list("turns", members.turns)?;
     }
     Ok(transcript)
 }
@@ -104,12 +108,15 @@ fn cues(members: &Members) -> Result<Vec<Cue>> {
         let length = length(member);
         if length > 0 {
             cue::check_length(length)?;
-            let cue = |entry: Timed| Cue { time: entry.start.zip(entry.end), text: entry.text };
+            let cue = |Timed { text, start, end, speaker }| {
+                let number = || lenient::<u32>(speaker).map(|number| number.to_string());
+                Cue { time: start.zip(end), text, speaker: lenient(speaker).or_else(number) }
+            };
             return Ok(list(key, member)?.into_iter().map(cue).collect());
         }
     }
-    match lenient(members.text).or_else(|| lenient(members.transcription)) {
-        Some(text) => Ok(vec![Cue { time: None, text }]),
+    match lenient::<String>(members.text).or_else(|| lenient(members.transcription)) {
+        Some(text) => Ok(vec![Cue::untimed(text)]),
         None => Err(ErrorKind::Input
             .error("this JSON has no `words`, `segments` or `text`; the transcript comes first")),
     }

@@ -2,9 +2,9 @@
 
 use super::cue::{Cue, seconds};
 use super::document;
-use crate::transcript::speaker::without_label;
+use super::labels::Labels;
 
-/// The cues of an SRT or WebVTT file, without markup. None if `text` is neither.
+/// The cues of an SRT or WebVTT file, without markup or labels. None if `text` is neither.
 pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
     let web = text.trim_start().starts_with("WEBVTT");
     let lines: Vec<&str> = text.lines().collect();
@@ -28,14 +28,29 @@ pub(crate) fn cues(text: &str) -> Option<Vec<Cue>> {
             body.retain(|line| !line.trim().is_empty());
             body.pop_if(|line| line.trim().parse::<u32>().is_ok());
         }
+        let mut voices = Vec::new();
         let mut kept = Vec::new();
-        for line in body.into_iter().map(without_markup).filter(|line| !line.is_empty()) {
+        for line in body {
+            let line = without_markup(&without_voices(line, &mut voices));
+            if line.is_empty() {
+                continue;
+            }
             if !(rolling && line == last_line) {
                 kept.push(line.clone());
             }
             last_line = line;
         }
-        cues.push(Cue { time: Some(time), text: without_label(&kept.join(" ")).to_owned() });
+        // A cue that two people share is nobody's.
+        voices.dedup();
+        let speaker = voices.pop().filter(|_| voices.is_empty());
+        cues.push(Cue { time: Some(time), text: kept.join(" "), speaker });
+    }
+    if cues.iter().all(|cue| cue.speaker.is_none()) {
+        let mut labels = Labels::of(cues.iter().map(|cue| &*cue.text));
+        for cue in &mut cues {
+            let (speaker, words) = labels.read(&cue.text);
+            (cue.speaker, cue.text) = (speaker.clone(), words.to_owned());
+        }
     }
     (web || !cues.is_empty()).then_some(cues)
 }
@@ -46,9 +61,26 @@ fn timing(line: &str) -> Option<(f64, f64)> {
     Some((seconds(start).filter(|_| start.contains(':'))?, seconds(rest.split_whitespace().next()?)?))
 }
 
-/// Drops `<i>`, `<v Name>`, `<00:01.000>` and `{\an8}`, and resolves character references.
+/// Moves the names in `<v Name>` and `<v.loud Name>` to `voices`.
+fn without_voices(line: &str, voices: &mut Vec<String>) -> String {
+    let mut parts = line.split("<v");
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let tag = part.split_once('>').filter(|(tag, _)| tag.starts_with([' ', '\t', '.']));
+        match tag.and_then(|(tag, rest)| Some((tag.split_once([' ', '\t'])?.1, rest))) {
+            Some((name, rest)) => {
+                voices.push(unescaped(name));
+                kept.push_str(rest);
+            }
+            None => kept.extend(["<v", part]),
+        }
+    }
+    kept
+}
+
+/// Drops `<i>`, `<00:01.000>` and `{\an8}`, and resolves character references.
 fn without_markup(line: &str) -> String {
-    let mut plain = document::without(line, |_, rest| {
+    unescaped(&document::without(line, |_, rest| {
         let close = match rest.as_bytes() {
             [b'<', next, ..] if next.is_ascii_alphanumeric() || *next == b'/' => b'>',
             [b'{', b'\\', ..] => b'}',
@@ -56,7 +88,11 @@ fn without_markup(line: &str) -> String {
         };
         let inside = rest.bytes().skip(1).take(200).position(|byte| byte == close || byte == b'<')?;
         (rest.as_bytes()[1 + inside] == close).then_some(inside + 2)
-    });
+    }))
+}
+
+fn unescaped(text: &str) -> String {
+    let mut plain = text.to_owned();
     let references = [
         ("&lt;", "<"),
         ("&gt;", ">"),

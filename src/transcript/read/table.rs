@@ -63,13 +63,14 @@ enum Unit {
     Unstated,
 }
 
-/// A header, and the columns in which it puts the text and the times.
+/// A header, and the columns in which it puts the text, the times and the speaker.
 struct Header {
     delimiter: u8,
     names: StringRecord,
     text: usize,
     start: usize,
     end: Option<usize>,
+    speaker: Option<usize>,
     unit: Unit,
 }
 
@@ -104,7 +105,8 @@ impl Header {
         let time = |edge: &str| keys.iter().enumerate().find_map(|(at, key)| Some((at, unit(key, edge)?)));
         let text = keys.iter().position(|key| ["text", "word", "transcript"].contains(&key.as_str()))?;
         let (start, unit) = time("start")?;
-        Some(Header { delimiter, names, text, start, end: time("end").map(|(at, _)| at), unit })
+        let speaker = keys.iter().position(|key| ["speaker", "speakerid", "speakername"].contains(&&**key));
+        Some(Header { delimiter, names, text, start, end: time("end").map(|(at, _)| at), speaker, unit })
     }
 
     /// Whisper and hand-made tables do not quote their cells, so a quotation mark that opens one may be part of
@@ -144,7 +146,8 @@ impl Header {
             rows.has_clocks |= time.is_some() && start.contains(':');
             let text = self.text_of(&record);
             if !text.is_empty() {
-                rows.cues.push(Cue { time, text });
+                let speaker = self.speaker.map(cell).filter(|name| !name.is_empty()).map(String::from);
+                rows.cues.push(Cue { time, text, speaker });
             }
         }
         rows

@@ -85,10 +85,74 @@ fn what_we_write_is_read_back() {
     let written = Transcript::from_words((0..).zip(text.split(' ')).map(word).collect(), 7.0);
     let labelled =
         Transcript::merge(vec![("Track 2, channel 1".into(), written.clone())], &crate::report::Quiet);
-    for &format in Format::ALL {
+    for &format in Format::ALL.iter().filter(|&&format| format != Format::Rttm) {
         for transcript in [&written, &labelled] {
             assert_eq!(text_of(&transcript.render(format)).replace('\u{2060}', ""), text, "{format}");
         }
+    }
+}
+
+fn speakers_of(file: &str) -> Vec<String> {
+    parse(file.as_bytes()).unwrap().words.into_iter().map(|word| word.speaker.unwrap_or_default()).collect()
+}
+
+#[test]
+fn the_speakers_that_we_write_are_read_back() {
+    let long = "Professor Wilhelmina Vanderbilt-Okonkwo";
+    for names in [["Speaker 1", "Speaker 2"], ["Zoë & <b>Bo</b>", "{\\an8} 0:01 --> 0:02"], [long, "שרה"]]
+    {
+        let (text, speakers) = ("Note: go home. No. Why?", [0, 0, 0, 1, 0].map(|at| names[at]));
+        let word = |(at, word): (u8, &str)| Word {
+            speaker: Some(speakers[usize::from(at)].into()),
+            ..Word::new(word, at.into(), f64::from(at) + 1.0, 1.0)
+        };
+        let transcript = Transcript::from_words((0..).zip(text.split(' ')).map(word).collect(), 5.0);
+        for &format in Format::ALL.iter().filter(|&&format| format != Format::Rttm) {
+            let file = transcript.render(format);
+            assert_eq!(
+                (text_of(&file), speakers_of(&file)),
+                (text.into(), speakers.map(Into::into).into()),
+                "{file}"
+            );
+        }
+        let turns = parse(transcript.render(Format::Rttm).as_bytes()).unwrap().turns;
+        let times: Vec<_> = turns.iter().map(|turn| (turn.start, turn.end)).collect();
+        assert_eq!(times, [(0.0, 3.0), (3.0, 4.0), (4.0, 5.0)]);
+        assert!(turns[0].speaker == turns[2].speaker && turns[0].speaker != turns[1].speaker);
+    }
+}
+
+#[test]
+fn words_before_a_colon_are_a_name_only_if_every_line_has_one() {
+    for text in ["Note: go home.", "Note: go.\nThen stop.\nNote: go."] {
+        assert_eq!(text_of(text), text.replace('\n', " "));
+    }
+    assert_eq!(speakers_of("Hello.\nSpeaker 2: Go\non.\n"), ["", "Speaker 2", "Speaker 2"]);
+    assert_eq!(speakers_of("Ann: Go.\r\n\r\nBo: No.\r\n"), ["Ann", "Bo"]);
+    let web = "WEBVTT\n\n0:01 --> 0:02\n<v.loud Ann>Go.</v>\n\n0:02 --> 0:03\n<v Ann>Go.\n<v Bo>No.\n";
+    assert_eq!(
+        (text_of(web), speakers_of(web)),
+        ("Go. Go. No.".into(), vec!["Ann".into(), "".into(), "".into()])
+    );
+    assert_eq!(
+        speakers_of(r#"{"words": [{"word": "a", "speaker": 0}, {"word": "b", "speaker": null}]}"#),
+        ["0", ""]
+    );
+}
+
+#[test]
+fn rttm_is_read_as_others_write_it() {
+    let file = "\u{feff};; notes\r\nSPKR-INFO a 1 <NA> <NA> <NA> unknown Bo <NA> <NA>\r\n\
+                SPEAKER\ta\t1\t4\t1.5\t<NA>\t<NA>\tBo\t<NA>\r\n\r\nSPEAKER a 1 0.5 2 <NA> <NA> Ann Lee <NA> <NA>";
+    let Transcript { turns, words, duration, .. } = parse(file.as_bytes()).unwrap();
+    let turns: Vec<_> = turns.iter().map(|turn| (turn.start, turn.end, &*turn.speaker)).collect();
+    assert_eq!((turns, words, duration), (vec![(0.5, 2.5, "Ann Lee"), (4.0, 5.5, "Bo")], vec![], 5.5));
+    assert_eq!(text_of("SPEAKER 1 said that he would come at 10 or so").split(' ').count(), 11);
+    for (line, cause) in
+        [("a 1 3", "line 6 is not RTTM"), ("a 1 3 -1 <NA> <NA> Bo", "line 6 must have a start")]
+    {
+        let error = parse(format!("{file}\nSPEAKER {line}").as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
     }
 }
 
