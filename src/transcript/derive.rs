@@ -21,10 +21,8 @@ impl Transcript {
     /// One that was stored before languages were told is given them.
     pub(crate) fn up_to_date(&self) -> Cow<'_, Transcript> {
         let mut transcript = self.respelled();
-        if let Cow::Owned(edited) = &mut transcript
-            && self.has_outdated_turns()
-        {
-            edited.turns = turn::of_segments(&edited.segments);
+        if self.has_outdated_turns() {
+            transcript.to_mut().turns = turn::of_segments(&transcript.segments);
         }
         if !transcript.segments.is_empty() && transcript.segments.iter().all(|it| it.language.is_none()) {
             transcript.to_mut().tell_languages(self.known_language());
@@ -50,14 +48,18 @@ impl Transcript {
     /// Whether an edit has given a word a speaker or a time that the turns do not bear out.
     ///
     /// Turns come from the sound, so a word that nobody edited may lie outside its speaker's. It is known by still
-    /// lying in one of that speaker's segments.
+    /// lying in one of that speaker's segments. Where those were edited too, only a speaker with no turn at all shows.
     fn has_outdated_turns(&self) -> bool {
-        let of_segments = turn::of_segments(&self.segments);
-        if self.turns.is_empty() || of_segments.is_empty() {
+        if self.turns.is_empty() || self.segments.iter().all(|segment| segment.speaker.is_none()) {
             return false;
         }
+        let of_segments = turn::of_segments(&self.segments);
         let (before, heard) = (Talk::new(&of_segments), Talk::new(&self.turns));
-        self.words.iter().any(|word| word.speaker.is_some() && !before.has(word) && !heard.has(word))
+        self.words.iter().any(|word| {
+            let Some(speaker) = word.speaker.as_deref() else { return false };
+            let time = word.start.midpoint(word.end);
+            !heard.has(speaker, time) && (!before.has(speaker, time) || !heard.0.contains_key(speaker))
+        })
     }
 
     fn segments_spell(&self, text: &str) -> bool {
@@ -78,12 +80,9 @@ impl<'a> Talk<'a> {
         Self(talk)
     }
 
-    /// Whether the word's speaker talks at its middle.
-    fn has(&self, word: &Word) -> bool {
-        let middle = word.start.midpoint(word.end);
-        let own = word.speaker.as_deref().and_then(|speaker| self.0.get(speaker));
-        let begun = own.map_or(&[][..], |own| &own[..own.partition_point(|turn| turn.0 <= middle)]);
-        begun.last().is_some_and(|turn| turn.1 >= middle)
+    fn has(&self, speaker: &str, time: f64) -> bool {
+        let own = self.0.get(speaker).map_or(&[][..], Vec::as_slice);
+        own[..own.partition_point(|turn| turn.0 <= time)].last().is_some_and(|turn| turn.1 >= time)
     }
 }
 

@@ -315,6 +315,12 @@ fn turns_are_kept_until_an_edit_belies_them() {
     assert_eq!(after(|it| it.words[1].speaker = Some("Bo".into()))[1], turn(0.3, 0.54, "Bo"));
     let renamed = after(|it| it.words[2].speaker = Some("Cy".into()));
     assert_eq!(renamed, [turn(0.0, 0.54, "Ann"), turn(0.6, 0.84, "Cy")]);
+    let name = |it: &mut Transcript| {
+        [&mut it.words[2].speaker, &mut it.segments[1].speaker]
+            .into_iter()
+            .for_each(|name| *name = Some("Cy".into()))
+    };
+    assert_eq!(after(name), renamed);
     let with_its_turn =
         after(|it| (it.words[2].speaker, it.turns[1]) = (Some("Cy".into()), turn(0.5, 2.0, "Cy")));
     assert_eq!(with_its_turn, [turn(0.0, 0.7, "Ann"), turn(0.5, 2.0, "Cy")]);
