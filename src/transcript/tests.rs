@@ -279,13 +279,14 @@ fn rttm_has_the_turns_or_else_the_segments() {
         "SPEAKER recording 1 0.000 0.540 <NA> <NA> Speaker_1 <NA> <NA>\n\
          SPEAKER recording 1 0.600 0.240 <NA> <NA> Bo <NA> <NA>\n"
     );
-    transcript.turns = vec![turn(0.1, 3600.25, "Bo")];
+    transcript.turns = vec![turn(0.0, 0.5, "Speaker 1"), turn(0.1, 3600.25, "Bo")];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("my talk.rttm");
     transcript.save(&path, Format::Rttm).unwrap();
     assert_eq!(
         fs::read_to_string(path).unwrap(),
-        "SPEAKER my_talk 1 0.100 3600.150 <NA> <NA> Bo <NA> <NA>\n"
+        "SPEAKER my_talk 1 0.000 0.500 <NA> <NA> Speaker_1 <NA> <NA>\n\
+         SPEAKER my_talk 1 0.100 3600.150 <NA> <NA> Bo <NA> <NA>\n"
     );
 }
 
