@@ -3,7 +3,7 @@
 use super::centre::{Centre, SURROUND};
 use super::downmix::Downmix;
 use super::resample::Resample;
-use super::voices::Voices;
+use super::voices::{Sides, Voices};
 use super::{Block, LONG_SILENCE, SAMPLE_RATE};
 
 pub(super) struct Converter {
@@ -25,8 +25,8 @@ pub(super) struct Converter {
 pub(super) struct Findings {
     /// Samples that were not numbers.
     pub invalid: u64,
-    /// How many of the mixed channels have a speaker of their own, if several do.
-    pub voices: Option<usize>,
+    /// The mixed channels that have a speaker of their own, if several do.
+    pub sides: Option<Sides>,
 }
 
 /// For blocks of one rate and channel count.
@@ -70,6 +70,7 @@ impl Converter {
             old.finish(out);
         }
         if bypasses {
+            self.voices.skip(block.seconds());
             let due = self.owed + block.seconds() * SAMPLE_RATE as f64;
             out.resize(out.len() + due.round() as usize, 0.0);
             self.owed = due - due.round();
@@ -94,7 +95,7 @@ impl Converter {
         if let Some(filters) = self.filters {
             filters.finish(out);
         }
-        Findings { invalid: self.invalid, voices: self.voices.finish() }
+        Findings { invalid: self.invalid, sides: self.voices.finish() }
     }
 }
 

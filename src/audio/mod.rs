@@ -45,6 +45,7 @@ pub(crate) use recording::{Recording, decode_bytes};
 pub(crate) use sniff::{has_recording_extension, is_recording};
 pub(crate) use source::{Selection, Source, read_all};
 pub(crate) use telephone::telephone_extension;
+pub(crate) use voices::Sides;
 
 use self::refusal::Undecodable;
 use crate::error::Result;

@@ -10,6 +10,7 @@ use super::ffmpeg::{Exit, Ffmpeg};
 use super::input::Input;
 use super::native::{Damage, End, Native};
 use super::refusal::refused;
+use super::voices::Sides;
 use super::{Block, LONGEST_RECORDING, Samples, Undecodable};
 use crate::error::{Context, ErrorKind, Result};
 use crate::report::{Quiet, Report};
@@ -30,6 +31,7 @@ pub(crate) struct Recording {
     converter: Option<Converter>,
     /// Seconds decoded so far.
     position: f64,
+    sides: Option<Sides>,
 }
 
 /// A whole recording that is built into the program.
@@ -58,12 +60,18 @@ impl Recording {
             decoder: Some(decoder),
             block: Block::default(),
             position: 0.0,
+            sides: None,
         }
     }
 
     /// Mixes all the channels alike, though they be those of surround sound. Nothing may have been read yet.
     pub(crate) fn with_every_channel(self) -> Recording {
         Recording { converter: Some(Converter::new(None, false)), ..self }
+    }
+
+    /// The channels that hold different speakers, if it is a mix of such. That is known once all of it is read.
+    pub(crate) fn sides(&self) -> Option<&Sides> {
+        self.sides.as_ref()
     }
 
     /// Everything that has not been read yet.
@@ -193,8 +201,9 @@ impl Samples for Recording {
         if self.decoder.is_none()
             && let Some(converter) = self.converter.take()
         {
-            let Findings { invalid, voices } = converter.finish(out);
-            if let Some(count) = voices {
+            let Findings { invalid, sides } = converter.finish(out);
+            self.sides = sides;
+            if let Some(count) = self.sides.as_ref().map(Sides::count) {
                 self.report.notice(&format!(
                     "{} seems to have different speakers on {count} channels, and their mix may lose words where they \
                      overlap; --channels split (channels=split in the APIs) transcribes each alone",

@@ -32,6 +32,9 @@ pub(super) struct Pull {
     /// Fetch SemIf's own prompt, labelled rows and predictions, as is done with Qwen/Qwen3.5-4B
     #[arg(long)]
     semif_upstream: bool,
+    /// Also fetch and convert the models that label speakers
+    #[arg(long)]
+    diarize: bool,
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
@@ -55,7 +58,7 @@ impl Pull {
             Precision::Int8 => semif::Dtype::Int8,
         });
         match &options.model {
-            None if self.semif_upstream || self.semif_model.is_some() => {}
+            None if !self.diarize && (self.semif_upstream || self.semif_model.is_some()) => {}
             Some(model) if is_language_model(model, &store)? => {
                 self.pull_language_model(model, asked, &options, &store, console)?;
             }
@@ -78,6 +81,10 @@ impl Pull {
         console.notice(&format!(
             "{model} is ready to run offline on {device} in {precision}, within {memory} MiB"
         ));
+        if self.diarize {
+            transcriber.prepare_speakers()?;
+            console.notice("speakers can be labelled offline");
+        }
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::error::Result;
+use crate::speakers::{SpeakerCount, Voice};
 use crate::text;
 use crate::transcriber::{ChannelChoice, Request, TrackChoice};
 
@@ -26,12 +27,35 @@ pub(super) struct RequestArgs {
     /// Hear only this audio track, from 1, or each alone as a speaker
     #[arg(long, value_name = "auto|all|N", default_value = "auto")]
     track: TrackChoice,
+    /// Label each word with its speaker. The next three imply this
+    #[arg(long)]
+    diarize: bool,
+    /// How many people speak, if that is known
+    #[arg(long, value_name = "N|MIN-MAX", allow_hyphen_values = true)]
+    speakers: Option<SpeakerCount>,
+    /// The speakers' names, in the order in which they first speak
+    #[arg(long, value_name = "A,B,...")]
+    names: Vec<String>,
+    /// A folder with a short recording of each person to look for, named after them
+    #[arg(long, value_name = "DIR")]
+    voices: Option<PathBuf>,
 }
 
 impl RequestArgs {
     pub fn request(&self) -> Result<Request> {
-        let Self { channels, track, .. } = *self;
-        let mut request = Request { language: self.language.clone(), channels, track, ..Request::default() };
+        let Self { channels, track, diarize, speakers, .. } = *self;
+        let mut request = Request {
+            language: self.language.clone(),
+            channels,
+            track,
+            diarize,
+            speakers,
+            ..Request::default()
+        };
+        request.names =
+            self.names.iter().flat_map(|list| Request::split_names(list)).map(str::to_owned).collect();
+        request.diarize |= !self.names.is_empty();
+        request.voices = self.voices.as_ref().map(Voice::in_folder).transpose()?.unwrap_or_default();
         request.validate()?;
         if let Some(path) = &self.terms {
             request.terms = Request::split_terms(&text::read(path, LARGEST_LIST_MIB)?).collect();

@@ -44,6 +44,9 @@ pub(super) struct EngineArgs {
     /// The most memory to use [default: 5600 on a GPU, what is free on a CPU]
     #[arg(long, value_name = "MIB")]
     memory_budget: Option<u64>,
+    /// A folder with segmentation.onnx and embedding.onnx, for labelling speakers [default: from the hub]
+    #[arg(long, value_name = "DIR")]
+    speaker_models: Option<PathBuf>,
 }
 
 impl EngineArgs {
@@ -58,6 +61,7 @@ impl EngineArgs {
             precision: self.precision,
             threads: self.threads,
             memory_budget: self.memory_budget,
+            speaker_models: self.speaker_models.clone(),
             fall_back: false,
         };
         options.validate().map(|()| options)
@@ -66,7 +70,18 @@ impl EngineArgs {
     /// The first of these flags that asks for something.
     pub fn first_given(&self) -> Option<&'static str> {
         // Taken apart, so that a new flag does not compile until it is listed.
-        let Self { model, slice, overlap, cut, no_retry, device, precision, threads, memory_budget } = self;
+        let Self {
+            model,
+            slice,
+            overlap,
+            cut,
+            no_retry,
+            device,
+            precision,
+            threads,
+            memory_budget,
+            speaker_models,
+        } = self;
         let flags = [
             ("--model", model.is_some()),
             ("--slice", slice.is_some()),
@@ -77,6 +92,7 @@ impl EngineArgs {
             ("--precision", *precision != Precision::Auto),
             ("--threads", threads.is_some()),
             ("--memory-budget", memory_budget.is_some()),
+            ("--speaker-models", speaker_models.is_some()),
         ];
         flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }

@@ -2,7 +2,7 @@
 //!
 //! A resumed run goes through the whole pipeline from the start, and only the model is spared. It therefore gives
 //! what an undisturbed run gives. Words are filed under their window's digest, so they cannot be used for other
-//! audio or other hints.
+//! audio or other hints. What the diarizer makes of each stretch is kept likewise, in a second file.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Limits, Recognition, Recognizer, Window};
 use crate::atomic::sync_folder;
 use crate::digest::{Key, digest};
@@ -18,8 +21,8 @@ use crate::error::Result;
 use crate::lock::locked;
 use crate::report::Report;
 
-/// The version of the format, which ends each file's name. Each line is a checksum, a window's digest and its
-/// [`Recognition`].
+/// The version of the format, which ends each file's name. Each line is a checksum, a window's digest and, as JSON,
+/// its [`Recognition`] or its speakers' pieces.
 const EXTENSION: &str = "v2";
 /// A checkpoint that nothing has added to for this long is removed.
 const ABANDONED: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -29,12 +32,14 @@ pub(crate) struct Journal {
     folder: PathBuf,
     label: String,
     model_key: String,
-    open: Mutex<Option<JournalFile>>,
+    words: Mutex<Option<JournalFile>>,
+    speakers: Mutex<Option<JournalFile>>,
 }
 
 struct JournalFile {
     path: PathBuf,
-    stored: HashMap<String, Recognition>,
+    /// JSON, by digest.
+    stored: HashMap<String, String>,
     /// False after a failure to write. The transcript matters more than its checkpoint.
     writable: bool,
 }
@@ -44,12 +49,42 @@ impl Journal {
     /// beside their window.
     pub fn new(folder: &Path, label: &str, model_key: &str) -> Self {
         let (label, model_key) = (label.to_owned(), model_key.to_owned());
-        Self { folder: folder.to_owned(), label, model_key, open: Mutex::default() }
+        Self {
+            folder: folder.to_owned(),
+            label,
+            model_key,
+            words: Mutex::default(),
+            speakers: Mutex::default(),
+        }
     }
 
     /// Call this once the transcript is safe.
     pub fn remove(self) {
-        locked(&self.open).iter().for_each(|open| drop(fs::remove_file(&open.path)));
+        for file in [self.words, self.speakers] {
+            locked(&file).iter().for_each(|open| drop(fs::remove_file(&open.path)));
+        }
+    }
+
+    /// What the diarizer with these models made of the stretch with this digest. If that is not stored, `make` gives it.
+    pub fn of_speakers<T: Serialize + DeserializeOwned>(
+        &self,
+        models_key: &str,
+        stretch: &str,
+        report: &dyn Report,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        // The key of the speech model holds the program's version, which covers the diarizer's code too.
+        let key = Key::default().with(&self.model_key).with(models_key).with(stretch);
+        let stored =
+            self.opened(&self.speakers, key, "stretches of speakers", report, |file| file.get(stretch));
+        stored.map_or_else(
+            || {
+                make().inspect(|made| {
+                    locked(&self.speakers).iter_mut().for_each(|file| file.put(stretch, made, report))
+                })
+            },
+            Ok,
+        )
     }
 
     /// Removes the checkpoints with this label, whatever their model and hints, and all that were abandoned.
@@ -70,10 +105,20 @@ impl Journal {
     }
 
     fn with<T>(&self, window: &str, report: &dyn Report, work: impl FnOnce(&mut JournalFile) -> T) -> T {
-        work(locked(&self.open).get_or_insert_with(|| {
-            let key = Key::default().with(&self.model_key).with(window).finish();
-            JournalFile::read(self.folder.join(format!("{}-{key}.{EXTENSION}", self.label)), report)
-        }))
+        self.opened(&self.words, Key::default().with(&self.model_key).with(window), "slices", report, work)
+    }
+
+    /// The first call reads the file that `key` names, and says how many `units` it holds.
+    fn opened<T>(
+        &self,
+        file: &Mutex<Option<JournalFile>>,
+        key: Key,
+        units: &str,
+        report: &dyn Report,
+        work: impl FnOnce(&mut JournalFile) -> T,
+    ) -> T {
+        let path = || self.folder.join(format!("{}-{}.{EXTENSION}", self.label, key.finish()));
+        work(locked(file).get_or_insert_with(|| JournalFile::read(path(), units, report)))
     }
 }
 
@@ -89,27 +134,41 @@ fn checkpoints(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
 }
 
 impl JournalFile {
-    fn read(path: PathBuf, report: &dyn Report) -> Self {
+    fn read(path: PathBuf, units: &str, report: &dyn Report) -> Self {
         let parse = |line: &str| {
             let (sum, entry) = line.split_once(' ')?;
             let (window, heard) = entry.split_once(' ').filter(|_| digest(entry) == sum)?;
-            Some((window.to_owned(), serde_json::from_str(heard).ok()?))
+            Some((window.to_owned(), heard.to_owned()))
         };
         let bytes = fs::read(&path).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let entries: Vec<_> = text.lines().filter(|line| !line.is_empty()).map(parse).collect();
         if entries.iter().any(Option::is_none) {
-            report.notice("a checkpoint is damaged, so some slices are done again");
+            report.notice(&format!("a checkpoint is damaged, so some {units} are done again"));
         }
         let stored: HashMap<_, _> = entries.into_iter().flatten().collect();
         if !stored.is_empty() {
-            report.notice(&format!("resuming from a checkpoint of {} slices", stored.len()));
+            report.notice(&format!("resuming from a checkpoint of {} {units}", stored.len()));
         }
         Self { path, stored, writable: true }
     }
 
-    fn append(&self, window: &str, recognition: &Recognition) -> io::Result<()> {
-        let entry = format!("{window} {}", serde_json::to_string(recognition)?);
+    fn get<T: DeserializeOwned>(&self, window: &str) -> Option<T> {
+        serde_json::from_str(self.stored.get(window)?).ok()
+    }
+
+    fn put(&mut self, window: &str, value: &impl Serialize, report: &dyn Report) {
+        if self.writable
+            && let Err(cause) = self.append(window, value)
+        {
+            self.writable = false;
+            let path = self.path.display();
+            report.notice(&format!("this run cannot be resumed: cannot write {path}: {cause}"));
+        }
+    }
+
+    fn append(&self, window: &str, value: &impl Serialize) -> io::Result<()> {
+        let entry = format!("{window} {}", serde_json::to_string(value)?);
         let folder = self.path.parent().unwrap_or(&self.path);
         let is_new = !self.path.exists();
         fs::create_dir_all(folder)?;
@@ -136,19 +195,11 @@ pub(crate) struct Journaled<'a> {
 
 impl Journaled<'_> {
     fn stored(&self, window: &str) -> Option<Recognition> {
-        self.journal.with(window, self.report, |file| file.stored.get(window).cloned())
+        self.journal.with(window, self.report, |file| file.get(window))
     }
 
     fn store(&self, window: &str, recognition: &Recognition) {
-        self.journal.with(window, self.report, |file| {
-            if file.writable
-                && let Err(cause) = file.append(window, recognition)
-            {
-                file.writable = false;
-                let path = file.path.display();
-                self.report.notice(&format!("this run cannot be resumed: cannot write {path}: {cause}"));
-            }
-        });
+        self.journal.with(window, self.report, |file| file.put(window, recognition, self.report));
     }
 }
 

@@ -69,11 +69,6 @@ impl Asked<'_> {
     }
 }
 
-/// The names in a list that has commas between them, or a line for each.
-pub(super) fn split_names(list: &str) -> impl Iterator<Item = &str> {
-    list.split([',', '\n', '\r']).map(str::trim).filter(|name| !name.is_empty())
-}
-
 /// A yes or a no, if the field has either.
 pub(super) fn flag(field: &'static str, text: Option<&str>) -> Reply<Option<bool>> {
     match text.map(str::to_ascii_lowercase).as_deref() {

@@ -1,6 +1,6 @@
 //! Speech models and the speech detector.
 
-mod clip;
+pub(crate) mod clip;
 mod ctc;
 pub(crate) mod detector;
 pub(crate) mod engine;

@@ -275,6 +275,9 @@ impl Fetch<'_> {
 
     fn file(&self, commit: &str, file: &str, sha256: Option<&str>) -> Result<()> {
         let dest = self.folder.join(file);
+        if let Some((subfolder, _)) = file.rsplit_once('/') {
+            fs::create_dir_all(self.folder.join(subfolder)).map_err(cannot_write(&dest))?;
+        }
         if let Some(held) = &self.held
             && held.adopt(commit, file, sha256, &dest)?
         {

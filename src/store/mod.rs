@@ -25,7 +25,7 @@ pub(crate) use download::{Downloader, download, sha256_of};
 pub(crate) use entry::{Shelf, identity};
 pub(crate) use hub::{is_parakeet, is_pinned_parakeet};
 pub(crate) use name::hub_name;
-pub(crate) use pins::{PARAKEET, QWEN, WAV2VEC2};
+pub(crate) use pins::{PARAKEET, PinnedFile, QWEN, SEGMENTATION, WAV2VEC2, WESPEAKER};
 
 use self::manifest::Depth;
 use crate::error::{Context, ErrorKind, Result};

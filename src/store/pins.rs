@@ -9,6 +9,20 @@ pub(crate) const WAV2VEC2: &str = "facebook/wav2vec2-base-960h";
 /// The default language model, with which SemIf's published figures were made.
 pub(crate) const QWEN: &str = "Qwen/Qwen3.5-4B";
 
+/// The one file that is wanted of a repository.
+pub(crate) struct PinnedFile {
+    pub repository: &'static str,
+    pub file: &'static str,
+}
+
+/// The models that label speakers.
+pub(crate) const SEGMENTATION: PinnedFile =
+    PinnedFile { repository: "onnx-community/pyannote-segmentation-3.0", file: "onnx/model.onnx" };
+pub(crate) const WESPEAKER: PinnedFile = PinnedFile {
+    repository: "csukuangfj/speaker-embedding-models",
+    file: "wespeaker_en_voxceleb_resnet34.onnx",
+};
+
 /// The commit that a name means when it has no `@revision`.
 pub(super) struct Pin {
     pub repository: &'static str,
@@ -33,7 +47,18 @@ pub(super) fn sha256(entry: &str, file: &Path) -> Option<&'static str> {
     files.iter().find(|(name, _)| file == Path::new(name)).map(|&(_, sha256)| sha256)
 }
 
-pub(super) const PINS: [Pin; 3] = [
+pub(super) const PINS: [Pin; 5] = [
+    Pin {
+        repository: SEGMENTATION.repository,
+        commit: "733a93b6473d019a773298e08cefa686894b1854",
+        files: &[(SEGMENTATION.file, "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25")],
+    },
+    // The hash is that of the file that is tested. That this commit holds it is second-hand, from two other projects' pins.
+    Pin {
+        repository: WESPEAKER.repository,
+        commit: "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+        files: &[(WESPEAKER.file, "5ef208a9da1453335308a6b6f4e6dfbd7e183a38b604de0a57664f45d257fe94")],
+    },
     // These hashes are second-hand: several other projects' manifests of this commit agree on them.
     Pin {
         repository: QWEN,

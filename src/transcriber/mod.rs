@@ -6,6 +6,8 @@
 mod choice;
 #[cfg(feature = "program")]
 mod decider;
+mod diarizer;
+mod labelling;
 mod lazy;
 pub(crate) mod model_key;
 mod options;
@@ -25,6 +27,7 @@ use std::sync::Arc;
 pub use self::choice::{ChannelChoice, TrackChoice};
 #[cfg(feature = "program")]
 pub(crate) use self::decider::Decider;
+use self::diarizer::Diarizer;
 pub(crate) use self::lazy::LazyTranscriber;
 pub use self::options::Options;
 pub(crate) use self::parts::Parts;
@@ -36,6 +39,7 @@ use crate::error::Result;
 use crate::pipeline::Plan;
 use crate::recognizer::{Batcher, Journal, Recognizer};
 use crate::report::Report;
+use crate::speakers::Cutter;
 use crate::speech::detector::Silero;
 use crate::speech::engine::Engine;
 use crate::store::Store;
@@ -58,6 +62,7 @@ pub struct Transcriber {
     pub(crate) plan: Plan,
     /// The stack of recognizers that ends in this process's own model.
     local: Batcher<Placed>,
+    diarizer: Diarizer,
     report: Arc<dyn Report>,
 }
 
@@ -88,6 +93,7 @@ impl Transcriber {
 
     /// The same, with what is asked for this one recording.
     pub fn transcribe_with(&self, path: impl AsRef<Path>, request: &Request) -> Result<Transcript> {
+        request.validate()?;
         let parts = Parts::open(path.as_ref(), request, self.report.clone())?;
         self.transcription(request, &*self.report).run_parts(parts)
     }
@@ -98,12 +104,18 @@ impl Transcriber {
         let profile = source.model.profile();
         let plan = Plan { multilingual: profile.multilingual, ..options.plan(profile.slice) };
         plan.validate()?;
-        let report = placement.store.shared_report();
+        let (report, diarizer) = (placement.store.shared_report(), Diarizer::new(placement.clone(), options));
         let mut placed = Placed::new(placement, source, options, plan.slice);
         if run_by == RunBy::ThisProcess {
             placed.start()?;
         }
-        Ok(Self { detector, plan: plan.within(placed.slice()), local: Batcher::new(placed), report })
+        Ok(Self {
+            detector,
+            plan: plan.within(placed.slice()),
+            local: Batcher::new(placed),
+            diarizer,
+            report,
+        })
     }
 
     /// Only the model, started as for a command, and its slice in seconds. This fetches no speech detector.
@@ -128,6 +140,11 @@ impl Transcriber {
     /// The model on the device that is in use, for those who report on it.
     pub(crate) fn engine(&self) -> Result<Arc<Engine>> {
         self.local.inner().engine()
+    }
+
+    /// Fetches and converts the models that label speakers.
+    pub(crate) fn prepare_speakers(&self) -> Result<()> {
+        self.diarizer.observe(&Cutter::whole(&[])).map(drop)
     }
 
     /// A checkpoint in `folder` for one recording, which holds only words that this model would give again.

@@ -34,6 +34,8 @@ pub struct Options {
     pub threads: Option<usize>,
     /// In MiB. If `None`, 5,600 on a GPU and what is free on a CPU.
     pub memory_budget: Option<u64>,
+    /// A folder that holds `segmentation.onnx` and `embedding.onnx`, for labelling speakers. The hub's if `None`.
+    pub speaker_models: Option<PathBuf>,
     /// Whether wav2vec2 stands in when no model is named and the hub refuses Parakeet.
     pub(crate) fall_back: bool,
 }
@@ -51,6 +53,7 @@ impl Default for Options {
             precision: Precision::Auto,
             threads: None,
             memory_budget: None,
+            speaker_models: None,
             fall_back: false,
         }
     }

@@ -53,6 +53,11 @@ impl Request {
         terms.take(Terms::MOST + 1).map(str::to_owned)
     }
 
+    /// The names in a list that has commas between them, or a line for each.
+    pub(crate) fn split_names(list: &str) -> impl Iterator<Item = &str> {
+        list.split([',', '\n', '\r']).map(str::trim).filter(|name| !name.is_empty())
+    }
+
     /// Whether its transcript is to have speakers, by their voices or by their channels.
     pub(crate) fn has_speakers(&self) -> bool {
         self.wants_labels() || self.channels == ChannelChoice::Split || self.track == TrackChoice::All

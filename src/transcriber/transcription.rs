@@ -1,14 +1,20 @@
 //! One recording's way through the pipeline, with the wrappers that belong to that recording alone.
 
+use super::labelling::Labelling;
 use super::part_report::PartReport;
 use super::{Parts, Request, Transcriber};
-use crate::audio::Samples;
-use crate::error::Result;
+use crate::audio::{SAMPLE_RATE, Samples};
+use crate::error::{ErrorKind, Result};
+use crate::interrupt;
 use crate::language::Language;
 use crate::pipeline::{Outcome, Pipeline};
 use crate::recognizer::{Hints, Journal, Journaled, Origin, Recognizer};
 use crate::report::Report;
+use crate::speakers::Piece;
 use crate::transcript::{Transcript, Word};
+
+/// Seconds of audio between reports of progress, when only speakers are labelled.
+const PROGRESS_EVERY: u64 = 40;
 
 /// A run that has not begun. By default it keeps no checkpoint and uses this process's model.
 #[must_use = "nothing happens before `run`"]
@@ -56,29 +62,96 @@ impl<'a> Transcription<'a> {
     /// speakers, that is at the end.
     pub fn stream(self, parts: Parts, show: &mut dyn FnMut(&[Word])) -> Result<Transcript> {
         let hints = self.hints()?;
+        let mut labelling = match self.request.wants_labels() {
+            true => self.without_speakers_on_failure(self.labelling())?,
+            false => None,
+        };
         let report = PartReport::new(self.report, parts.count());
-        let (mut speakers, mut origin) = (Vec::new(), None);
+        let (mut speakers, mut voices, mut origin) = (Vec::new(), Vec::new(), None);
         for part in parts.recordings() {
             let (speaker, mut audio) = part?;
             // A part with no speaker is the only one.
             let Some(speaker) = speaker else {
-                return Ok(self.finish(self.hear(&mut audio, &hints, self.report, show)?, &hints));
+                let Some(labelling) = &labelling else {
+                    return Ok(self.finish(self.hear(&mut audio, &hints, self.report, show)?, &hints));
+                };
+                let (mut outcome, pieces) =
+                    self.hear_with_voices(labelling, &mut audio, &hints, self.report)?;
+                pieces.inspect(|pieces| labelling.label(&mut outcome.transcript, pieces, audio.sides()));
+                show(&outcome.transcript.words);
+                return Ok(self.finish(outcome, &hints));
             };
-            let outcome = self.hear(&mut audio, &hints, &report, &mut |_| {})?;
+            let (outcome, pieces) = match labelling.as_ref().filter(|labelling| labelling.has_voices()) {
+                Some(labelling) => self.hear_with_voices(labelling, &mut audio, &hints, &report)?,
+                None => (self.hear(&mut audio, &hints, &report, &mut |_| {})?, Some(Vec::new())),
+            };
+            match pieces {
+                Some(pieces) => voices.push((speaker.clone(), pieces)),
+                None => labelling = None,
+            }
             report.end_part(outcome.transcript.duration);
             origin = outcome.origin.or(origin);
             speakers.push((speaker, outcome.transcript));
         }
-        let transcript = Transcript::merge(speakers, self.report);
+        let mut transcript = Transcript::merge(speakers, self.report);
+        labelling.inspect(|labelling| labelling.label_parts(&mut transcript, voices));
         show(&transcript.words);
         Ok(self.finish(Outcome { transcript, origin }, &hints))
     }
 
     /// Labels the speakers of a transcript that was made of these `parts`, without hearing its words again. Any
     /// labels that it had are replaced. Unlike a transcription, this fails if labelling does.
-    pub fn label(self, parts: Parts, transcript: Transcript) -> Result<Transcript> {
-        let _ = (parts, transcript);
-        Err(crate::error::ErrorKind::Model.error("this build has no diarizer"))
+    pub fn label(self, parts: Parts, mut transcript: Transcript) -> Result<Transcript> {
+        if transcript.words.is_empty() && !transcript.segments.is_empty() {
+            return Err(ErrorKind::Input.error("the transcript has no timed words to give speakers to"));
+        }
+        let labelling = self.labelling()?;
+        let (report, mut voices) = (PartReport::new(self.report, parts.count()), Vec::new());
+        for part in parts.recordings() {
+            let (speaker, mut audio) = part?;
+            let (mut tap, mut samples, mut seconds) = (labelling.tap(&mut audio), Vec::new(), 0.0);
+            while !tap.has_failed() && tap.read(&mut samples)? {
+                let before = seconds as u64 / PROGRESS_EVERY;
+                seconds += std::mem::take(&mut samples).len() as f64 / SAMPLE_RATE as f64;
+                if seconds as u64 / PROGRESS_EVERY > before {
+                    report.progress(seconds, Some(transcript.duration.max(seconds)));
+                }
+            }
+            let pieces = tap.finish()?;
+            report.end_part(seconds);
+            match speaker {
+                Some(speaker) => voices.push((speaker, pieces)),
+                None => labelling.label(&mut transcript, &pieces, audio.sides()),
+            }
+        }
+        if !voices.is_empty() {
+            labelling.label_parts(&mut transcript, voices);
+        }
+        Ok(transcript)
+    }
+
+    fn labelling(&self) -> Result<Labelling<'a>> {
+        Labelling::begin(&self.transcriber.diarizer, self.request, self.journal, self.report)
+    }
+
+    /// The words matter more than their speakers, so a failure of labelling is only a warning.
+    fn without_speakers_on_failure<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        interrupt::check()?;
+        let warn = |error: &_| self.report.warning(&format!("speakers are not labelled: {error}"));
+        Ok(outcome.inspect_err(warn).ok())
+    }
+
+    /// The words, and the diarizer's pieces unless it failed.
+    fn hear_with_voices(
+        &self,
+        labelling: &Labelling,
+        audio: &mut dyn Samples,
+        hints: &Hints,
+        report: &dyn Report,
+    ) -> Result<(Outcome, Option<Vec<Piece>>)> {
+        let mut tap = labelling.tap(audio);
+        let outcome = self.hear(&mut tap, hints, report, &mut |_| {})?;
+        Ok((outcome, self.without_speakers_on_failure(tap.finish())?))
     }
 
     /// The request's hints. A language that the model lacks is warned of now, before the work.

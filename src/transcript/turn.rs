@@ -23,6 +23,21 @@ pub struct Turn {
 }
 
 impl Transcript {
+    /// Gives the words these speakers in turn, and breaks the segments where the speaker changes.
+    pub(crate) fn set_speakers(
+        &mut self,
+        speakers: impl Iterator<Item = Option<String>>,
+        mut turns: Vec<Turn>,
+    ) {
+        self.words.iter_mut().zip(speakers).for_each(|(word, speaker)| word.speaker = speaker);
+        self.discarded.iter_mut().for_each(|word| word.speaker = None);
+        turns.sort_by(|a, b| a.start.total_cmp(&b.start));
+        (self.segments, self.turns) = (segments(&self.words), turns);
+        let language = self.language.clone();
+        self.tell_languages(self.known_language());
+        self.language = language;
+    }
+
     /// Its turns. Where it has none, as when its speakers are channels, each segment with a speaker is one.
     pub(crate) fn who_spoke_when(&self) -> Cow<'_, [Turn]> {
         match (&self.turns[..], &self.segments[..]) {

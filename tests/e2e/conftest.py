@@ -2,8 +2,9 @@ import platform
 import signal
 
 import pytest
+import speaker_weights
 from broker import Broker
-from harness import BINARY, RELEASES, ROOT, Process, Server, looped, skip_loudly, transcribe
+from harness import BINARY, RELEASES, ROOT, Process, Server, dialogue, looped, skip_loudly, transcribe
 from mock_gpu import MockGpu
 
 pytest.register_assert_rewrite("browsers", "scriberr_contract")
@@ -73,6 +74,18 @@ def start_for_module(tmp_path_factory):
 def long_audio(tmp_path_factory):
     """Ten minutes of synthetic speech. In slices of 10 s, the tiny model takes some seconds over it."""
     return looped(tmp_path_factory.mktemp("audio") / "long.flac", 600)
+
+
+@pytest.fixture(scope="session")
+def speaker_models():
+    """A folder for --speaker-models, with the real weights."""
+    return speaker_weights.fetched()
+
+
+@pytest.fixture(scope="session")
+def conversation(tmp_path_factory):
+    """20 s of synthetic speech, in which a high voice and a low one take turns of 5 s."""
+    return dialogue(tmp_path_factory.mktemp("audio") / "conversation.wav", "high", "low", "high", "low")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

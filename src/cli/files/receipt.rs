@@ -13,7 +13,7 @@ use crate::digest::digest;
 use crate::error::Result;
 use crate::store::Store;
 use crate::transcriber::Request;
-use crate::transcript::Format;
+use crate::transcript::{Format, Transcript};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How long a receipt outlasts the last sight of its transcript, which may be on a disk that is only unplugged.
@@ -89,6 +89,7 @@ pub(super) struct Receipts {
     /// Where to look for those that `folder` lacks.
     read_only_folder: Option<PathBuf>,
     request: Option<String>,
+    wants_labels: bool,
 }
 
 fn name(input: &Path) -> String {
@@ -110,7 +111,13 @@ impl Receipts {
             folder: store.receipts(),
             read_only_folder: store.read_only_receipts(),
             request: request.digest()?,
+            wants_labels: request.wants_labels(),
         })
+    }
+
+    /// Whether speakers were asked for, and labelling failed.
+    pub fn lacks_labels(&self, transcript: &Transcript) -> bool {
+        self.wants_labels && transcript.words.iter().any(|word| word.speaker.is_none())
     }
 
     /// Whether we wrote a transcript at `output`.
@@ -119,7 +126,8 @@ impl Receipts {
     }
 
     /// Call this before `text` is written to `output`, so that a run can be stopped at no moment that leaves a
-    /// transcript without its receipt. `stamp` is the recording's from before it was read.
+    /// transcript without its receipt. `stamp` is the recording's from before it was read. One that
+    /// [lacks labels](Self::lacks_labels) is not noted as done, so the next run tries again.
     pub fn write(
         &self,
         input: &Path,
@@ -127,6 +135,7 @@ impl Receipts {
         output: &Path,
         format: Format,
         text: &str,
+        lacks_labels: bool,
     ) -> io::Result<()> {
         let is_ours = matches!(self.look(input, output, format), Found::Done | Found::Stale);
         let receipt = serde_json::to_vec(&Receipt {
@@ -135,7 +144,7 @@ impl Receipts {
             output: digest(text),
             format: format.name().to_owned(),
             stamp,
-            request: self.request.clone(),
+            request: if lacks_labels { Some("unlabelled".to_owned()) } else { self.request.clone() },
             replaced: is_ours.then(|| fs::read(output).ok().map(digest)).flatten(),
             path: identity(output).to_str().map(str::to_owned),
         })?;

@@ -17,7 +17,7 @@ use crate::cli::print;
 use crate::error::{Error, ErrorKind, Result, cannot_write};
 use crate::lock::locked;
 use crate::report::Report;
-use crate::transcript::{Transcript, clock};
+use crate::transcript::{Format, Transcript, clock};
 
 /// How many of the files that are kept are named. A tree may hold thousands.
 const MOST_NAMED: usize = 20;
@@ -168,14 +168,22 @@ impl<B: Backend> Run<'_, B> {
         transcript: &Transcript,
         report: &dyn Report,
     ) -> Result<()> {
-        for (format, output) in &task.outputs {
+        let lacks_labels = self.receipts.lacks_labels(transcript);
+        // An RTTM would say that nobody spoke.
+        let outputs: Vec<_> =
+            task.outputs.iter().filter(|(format, _)| !lacks_labels || *format != Format::Rttm).collect();
+        if outputs.is_empty() {
+            return Err(ErrorKind::Model.error("there is no RTTM, since the speakers could not be labelled"));
+        }
+        for (format, output) in outputs {
             let text = transcript.render_named(*format, &task.name());
             let Some(path) = output else {
                 print(&text)?;
                 continue;
             };
-            let noted =
-                stamp.map_or(Ok(()), |stamp| self.receipts.write(&task.input, stamp, path, *format, &text));
+            let noted = stamp.map_or(Ok(()), |stamp| {
+                self.receipts.write(&task.input, stamp, path, *format, &text, lacks_labels)
+            });
             atomic::replace(path, |file| file.write_all(text.as_bytes())).map_err(cannot_write(path))?;
             if let Err(cause) = noted {
                 let (path, cause) = (path.display(), cause.kind());

@@ -5,6 +5,7 @@ mod attention;
 mod biased;
 mod continuation;
 mod decoder;
+mod foreign;
 #[cfg(test)]
 pub(crate) mod inspect;
 mod layers;
@@ -12,6 +13,7 @@ mod linear;
 mod norm;
 mod operators;
 mod packing;
+mod planes;
 mod proto;
 mod samples;
 mod subsampling;
@@ -32,8 +34,10 @@ pub(crate) use self::attention::Positions;
 pub(crate) use self::biased::BiasLayout;
 pub(crate) use self::continuation::{ALIGNED_TOKENS, FusedAttention, KeyMap};
 pub(crate) use self::decoder::Heads;
+pub(crate) use self::foreign::{Foreign, Operator};
 pub(crate) use self::linear::Linear;
 pub(crate) use self::norm::Norm;
+pub(crate) use self::planes::Conv2d;
 pub(crate) use self::proto::Attribute;
 use super::custom_ops;
 use super::recipe::{Recipe, Scheme};
@@ -53,6 +57,7 @@ const PAGE: u64 = 4096;
 pub(crate) enum Element {
     F32 = 1,
     U8 = 2,
+    I8 = 3,
     I32 = 6,
     I64 = 7,
     F16 = 10,

@@ -1,4 +1,4 @@
-//! The part of ONNX's protocol buffer schema that we write. The tags are fixed by the format.
+//! The part of ONNX's protocol buffer schema that we write and read. The tags are fixed by the format.
 
 use prost::Message;
 
@@ -60,7 +60,7 @@ pub(crate) struct Attribute {
     #[prost(string, optional, tag = "4")]
     text: Option<String>,
     #[prost(int64, repeated, tag = "8")]
-    ints: Vec<i64>,
+    pub(super) ints: Vec<i64>,
     #[prost(int32, tag = "20")]
     kind: i32,
 }

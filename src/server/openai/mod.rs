@@ -18,7 +18,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use self::shapes::{DELTA, DIARIZED, Wanted};
-use super::asked::{Asked, NO_TRANSLATION, flag, language_notice, split_names};
+use super::asked::{Asked, NO_TRANSLATION, flag, language_notice};
 use super::awaited::{Awaited, Step};
 use super::failure::{Failure, Reply};
 use super::upload::Upload;
@@ -149,7 +149,7 @@ fn asked(form: &Upload) -> Reply<transcriber::Request> {
         track: form.field("track"),
         diarize: flag("diarize", form.field("diarize"))? == Some(true),
         speakers: form.field("speakers"),
-        names: form.list("names").flat_map(split_names).collect(),
+        names: form.list("names").flat_map(transcriber::Request::split_names).collect(),
         ..Asked::default()
     };
     let mut request = asked.request()?;

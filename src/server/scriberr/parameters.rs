@@ -4,7 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::server::App;
-use crate::server::asked::{Asked, split_names};
+use crate::server::asked::Asked;
 use crate::server::failure::{Failure, Reply};
 use crate::server::upload::Upload;
 use crate::transcriber::Request;
@@ -157,7 +157,7 @@ pub(super) fn request_with(parameters: &Value, has_voices: bool) -> Reply<Reques
         names: if parameters["names"].is_array() {
             names.collect()
         } else {
-            names.flat_map(split_names).collect()
+            names.flat_map(Request::split_names).collect()
         },
     };
     asked.request()

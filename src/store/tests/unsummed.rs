@@ -16,6 +16,7 @@ fn unsummed(store: &Store, shelf: Shelf, name: &str, file: &str, content: &[u8])
     let folder = store.entry(shelf, name).get_or_make(&Quiet, |_| Ok(())).unwrap();
     let manifest = json!({"version": 1, "name": name, "files": {file: content.len()}});
     fs::write(folder.join(".manifest.json"), manifest.to_string()).unwrap();
+    fs::create_dir_all(folder.join(file).parent().unwrap()).unwrap();
     fs::write(folder.join(file), content).unwrap();
     folder.join(file)
 }
@@ -33,10 +34,11 @@ fn a_default_model_is_held_to_its_pins() {
     for pin in &PINS {
         let root = tempfile::tempdir().unwrap();
         let store = store(root.path());
-        unsummed(&store, Shelf::Model, &pin.entry(), "config.json", b"{}");
-        assert!(problem(&store).contains("config.json has changed"), "{}", pin.repository);
+        let (file, _) = pin.files[0];
+        unsummed(&store, Shelf::Model, &pin.entry(), file, b"{}");
+        assert!(problem(&store).contains(&format!("{file} has changed")), "{}", pin.repository);
         let error = store.check_model(pin.repository).unwrap_err();
-        assert!(error.to_string().contains("config.json has changed"), "{error}");
+        assert!(error.to_string().contains(&format!("{file} has changed")), "{error}");
     }
 }
 
