@@ -1,4 +1,4 @@
-//! Jobs, transcripts, logs and unsent webhooks, in SQLite. A commit is on disk before it returns.
+//! Jobs, transcripts, edits, logs, unsent webhooks and remembered voices, in SQLite. A commit is on disk before it returns.
 
 use std::path::Path;
 
@@ -6,11 +6,13 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::contention::BUSY_TIMEOUT;
 use super::job::{Job, Kind, Micros, Status, now};
+use super::playback::Sound;
 use super::salvage::salvage;
 use super::schema::{self, padded};
 use super::webhook::{Delivery, Webhook};
+use crate::audio::SAMPLE_RATE;
 use crate::error::{Error, ErrorKind, Result};
-use crate::transcript::{Format, Transcript};
+use crate::transcript::{Edit, Format, Transcript};
 
 /// Characters of a job's log that are kept, from its end.
 const LOG: i64 = 65_536;
@@ -43,6 +45,22 @@ impl SortKey {
     }
 }
 
+/// A person whose voice is stored, without the sample.
+#[derive(Clone)]
+pub(crate) struct RememberedVoice {
+    pub id: String,
+    pub name: String,
+    pub created_at: Micros,
+    /// Those of the sample.
+    pub(super) bytes: u64,
+}
+
+impl RememberedVoice {
+    pub fn seconds(&self) -> f64 {
+        (self.bytes / Sound::SAMPLE_BYTES) as f64 / SAMPLE_RATE as f64
+    }
+}
+
 fn failed(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
     ErrorKind::Storage.because("the job database failed", cause)
 }
@@ -56,6 +74,11 @@ impl Database {
     /// holds deleted words.
     pub fn leave_write_ahead_log(&self) {
         let _ = schema::leave_write_ahead_log(&self.0);
+    }
+
+    /// Whether it has the tables of edits and voices. A full disk can put off the upgrade that makes them.
+    pub fn is_upgraded(&self) -> Result<bool> {
+        Ok(self.column::<u32>("PRAGMA user_version", [])?[0] == schema::VERSION)
     }
 
     /// From now on a change soon fails if another program is reading, and whoever makes it does the waiting.
@@ -193,7 +216,7 @@ impl Database {
         Ok((self.column(&page, params![text, updated_after, take, skip])?, total))
     }
 
-    /// Forgets a job, with its words, its log and its unsent webhooks. One that was listed leaves a tombstone, for
+    /// Forgets a job, with its words, its edits, its log and its unsent webhooks. One that was listed leaves a tombstone, for
     /// those who ask what has changed.
     pub fn delete(&self, job: &Job) -> Result<()> {
         self.atomically(|| {
@@ -217,24 +240,79 @@ impl Database {
         Ok((record.unwrap_or(0), size("SELECT octet_length(json) FROM transcripts WHERE job = ?1")?))
     }
 
-    /// The sum of [`Database::sizes`].
+    /// The sum of [`Database::sizes`], and of the job's edits.
     pub fn stored_size(&self, id: &str) -> Result<u64> {
-        self.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0))
+        let edits = self.size_if_upgraded("SELECT octet_length(json) FROM edits WHERE job = ?1", [id])?;
+        self.sizes(id).map(|(record, transcript)| record + transcript.unwrap_or(0) + edits)
     }
 
-    /// No job's record, transcript and webhook have more bytes than this.
+    fn size_if_upgraded(&self, sql: &str, values: impl Params) -> Result<u64> {
+        let size = if self.is_upgraded()? { self.column::<Option<i64>>(sql, values)?.pop() } else { None };
+        Ok(size.flatten().unwrap_or(0) as u64)
+    }
+
+    /// No job's record, transcript, edits and webhook have more bytes than this, nor has any voice.
     pub fn largest_job(&self) -> Result<u64> {
         let sql = "SELECT (SELECT coalesce(max(octet_length(record)), 0) FROM jobs)
                         + (SELECT coalesce(max(octet_length(json)), 0) FROM transcripts)
                         + (SELECT coalesce(max(octet_length(body)), 0) FROM webhooks)";
-        Ok(self.column::<i64>(sql, [])?[0] as u64)
+        let edits = self.size_if_upgraded("SELECT max(octet_length(json)) FROM edits", [])?;
+        let voice = self.size_if_upgraded("SELECT max(octet_length(sample)) FROM voices", [])?;
+        Ok(voice.max(self.column::<i64>(sql, [])?[0] as u64 + edits))
     }
 
+    /// The edits of any earlier one go with it.
     pub fn set_transcript(&self, id: &str, transcript: Option<&Transcript>) -> Result<()> {
+        if self.is_upgraded()? {
+            self.set_edits(id, &[])?;
+        }
         match transcript.map(|transcript| transcript.render(Format::Json)) {
             Some(json) => self.execute("REPLACE INTO transcripts VALUES (?1, ?2)", [id, &padded(&json)]),
             None => self.execute("DELETE FROM transcripts WHERE job = ?1", [id]),
         }
+    }
+
+    /// Edits that are damaged count as none, so that they do not take the transcript with them.
+    pub fn edits(&self, id: &str) -> Result<Vec<Edit>> {
+        let sql = "SELECT CAST(json AS BLOB) FROM edits WHERE job = ?1";
+        let json = if self.is_upgraded()? { self.column::<Vec<u8>>(sql, [id])?.pop() } else { None };
+        let edits = json.map_or(Ok(Vec::new()), |json| serde_json::from_slice(&json));
+        Ok(edits.inspect_err(|_| tracing::warn!(id, "the edits of a job are damaged")).unwrap_or_default())
+    }
+
+    pub fn set_edits(&self, id: &str, edits: &[Edit]) -> Result<()> {
+        if edits.is_empty() {
+            return self.execute("DELETE FROM edits WHERE job = ?1", [id]);
+        }
+        let json = serde_json::to_string(edits).map_err(failed)?;
+        self.execute("REPLACE INTO edits VALUES (?1, ?2)", [id, &padded(&json)])
+    }
+
+    /// Oldest first.
+    pub fn voices(&self) -> Result<Vec<RememberedVoice>> {
+        if !self.is_upgraded()? {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT id, ltrim(name), created_at, octet_length(sample) FROM voices ORDER BY rowid";
+        let read = |row: &rusqlite::Row| {
+            let bytes = row.get::<_, i64>(3)? as u64;
+            Ok(RememberedVoice { id: row.get(0)?, name: row.get(1)?, created_at: row.get(2)?, bytes })
+        };
+        let mut statement = self.0.prepare(sql).map_err(failed)?;
+        statement.query_map([], read).and_then(Iterator::collect).map_err(failed)
+    }
+
+    pub fn voice_sample(&self, id: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.column("SELECT sample FROM voices WHERE id = ?1", [id])?.pop())
+    }
+
+    pub fn add_voice(&self, voice: &RememberedVoice, sample: &[u8]) -> Result<()> {
+        let values = params![voice.id, voice.created_at, padded(&voice.name), sample];
+        self.execute("INSERT INTO voices VALUES (?1, ?2, ?3, ?4)", values)
+    }
+
+    pub fn delete_voice(&self, id: &str) -> Result<()> {
+        self.execute("DELETE FROM voices WHERE id = ?1", [id])
     }
 
     pub fn log(&self, id: &str) -> Result<Option<String>> {

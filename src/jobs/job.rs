@@ -91,6 +91,15 @@ pub(crate) struct Job {
     pub failure: Option<(Blame, String)>,
     /// What the latest run had to say.
     pub notices: Vec<String>,
+    /// Set while it waits or runs only to have its speakers labelled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labelling: Option<Labelling>,
+    /// What the latest such labelling had to say, unless there has been a run since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labelling_notices: Vec<String>,
+    /// Goes up whenever its transcript or the edits of that change.
+    #[serde(default)]
+    pub revision: u64,
     pub created_at: Micros,
     pub updated_at: Micros,
     pub queued_at: Micros,
@@ -136,6 +145,13 @@ pub(crate) struct Execution {
     /// What it heard of the recording, if that was stored. The job's own request may since have become another.
     #[serde(default)]
     pub heard: Option<(ChannelChoice, TrackChoice)>,
+}
+
+/// The request and the parameters that a job will have once its speakers are labelled.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Labelling {
+    pub request: Request,
+    pub parameters: serde_json::Value,
 }
 
 /// How many times in a row the server has died while running a job, with the job's checkpoint no larger than before.
@@ -201,6 +217,9 @@ impl Job {
             duration: None,
             failure: None,
             notices: Vec::new(),
+            labelling: None,
+            labelling_notices: Vec::new(),
+            revision: 0,
             created_at: now,
             updated_at: now,
             queued_at: now,
@@ -228,11 +247,23 @@ impl Job {
     }
 
     pub(super) fn failed(self, blame: Blame, why: String) -> Self {
-        Self { status: Status::Failed, failure: Some((blame, why)), ..self }
+        Self { status: Status::Failed, failure: Some((blame, why)), labelling: None, ..self }
     }
 
     pub(super) fn cancelled(self) -> Self {
         self.failed(Blame::Killed, "Job was cancelled by user".to_owned())
+    }
+
+    /// Whether a run that will give it a new transcript is waiting or under way.
+    pub fn awaits_transcript(&self) -> bool {
+        self.status.is_queued() && self.labelling.is_none()
+    }
+
+    /// The channels and the track that its transcript was made of.
+    pub(super) fn heard(&self) -> (ChannelChoice, TrackChoice) {
+        let is_its_request = self.status == Status::Completed || self.labelling.is_some();
+        let asked = is_its_request.then_some((self.request.channels, self.request.track));
+        self.execution.as_ref().and_then(|run| run.heard).or(asked).unwrap_or_default()
     }
 
     /// All that stays of a deleted job.

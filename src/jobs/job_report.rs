@@ -43,9 +43,13 @@ impl JobReport {
     /// False if the job has it already, or has enough.
     fn keep_notice(&self, line: &String) -> Result<bool> {
         let state = self.queue.state();
-        let has_room = |job: &Job| !job.notices.contains(line) && job.notices.len() < NOTICES;
-        let Some(mut job) = state.database.job(&self.job.id)?.filter(has_room) else { return Ok(false) };
-        job.notices.push(line.clone());
+        let is_new = |job: &Job| !job.notices.contains(line) && !job.labelling_notices.contains(line);
+        let Some(mut job) = state.database.job(&self.job.id)?.filter(is_new) else { return Ok(false) };
+        let notices = if job.labelling.is_some() { &mut job.labelling_notices } else { &mut job.notices };
+        if notices.len() >= NOTICES {
+            return Ok(false);
+        }
+        notices.push(line.clone());
         state.store(&mut job).map(|()| true)
     }
 

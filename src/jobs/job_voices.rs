@@ -76,7 +76,7 @@ fn voices_in(folder: &Path) -> Result<Vec<Voice>> {
 }
 
 /// Adds those of `more` whose names are new, as far as there is room.
-fn add(voices: &mut Vec<Voice>, mut more: Vec<Voice>, report: &dyn Report) {
+pub(super) fn add(voices: &mut Vec<Voice>, mut more: Vec<Voice>, report: &dyn Report) {
     more.retain(|voice| voices.iter().all(|earlier| earlier.name != voice.name));
     voices.append(&mut more);
     if let left_out @ 1.. = voices.len().saturating_sub(Voice::MOST) {

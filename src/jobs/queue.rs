@@ -20,7 +20,7 @@ use super::playback::{Playback, Sound, SoundReader};
 use super::reserve::Reserve;
 use super::webhook::{Webhook, WebhookSender};
 use crate::audio::Source;
-use crate::error::{Context, Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::fleet::Broker;
 use crate::interrupt::Interrupt;
 use crate::lock::locked;
@@ -74,6 +74,8 @@ pub(crate) struct Queue {
     state: Mutex<State>,
     /// Held while an upload's length is read, which may take a decoder of its own.
     measuring: Mutex<()>,
+    /// Held while a recording is decoded for the sample of a voice.
+    pub(super) sampling: Mutex<()>,
 }
 
 pub(super) struct State {
@@ -110,6 +112,8 @@ pub(crate) enum Refusal {
     NotFound,
     /// Its status does not allow it.
     Status(&'static str),
+    /// The change was made for a revision of its transcript that has passed.
+    Outdated,
     QueueFull,
     DiskFull,
     Failed(Error),
@@ -155,6 +159,7 @@ impl Queue {
             draining: AtomicBool::new(false),
             state: Mutex::new(state),
             measuring: Mutex::default(),
+            sampling: Mutex::default(),
         };
         queue.recover()?;
         queue.state().database.stop_waiting()?;
@@ -240,6 +245,7 @@ impl Queue {
             job =
                 Job { status: Status::Pending, failure: None, notices: Vec::new(), queued_at: now(), ..job };
             (job.stalls, job.words_told, job.is_watched) = (Stalls::default(), 0, false);
+            job.labelling_notices.clear();
         } else if !is_first_asked {
             return Err(Refusal::Status(
                 "Cannot start transcription: job is currently processing or pending",
@@ -253,7 +259,7 @@ impl Queue {
         Ok(self.with_live_fields(&state, job))
     }
 
-    /// Stops a running job, which then fails.
+    /// Stops a running job, which then fails, unless it was only being labelled.
     pub fn kill(&self, id: &str) -> Change<()> {
         let mut state = self.state();
         self.find(&state, id)?;
@@ -263,13 +269,13 @@ impl Queue {
         Ok(())
     }
 
-    /// Stops a job that is running or waiting, which then fails.
+    /// The same for a job that is running or waiting.
     pub fn cancel(&self, id: &str) -> Change<()> {
         self.contention.outwait(|| {
             let state = self.state();
             let job = self.find(&state, id)?;
             if job.status.is_queued() && !state.running.contains_key(id) {
-                return self.finish(&state, job.cancelled(), None).map_err(|error| self.refusal_for(error));
+                return self.finish_cancelled(&state, job).map_err(|error| self.refusal_for(error));
             }
             drop(state);
             self.kill(id)
@@ -283,17 +289,6 @@ impl Queue {
             state.store(&mut job).map_err(|error| self.refusal_for(error))?;
             Ok(job)
         })
-    }
-
-    pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
-        let json = self.state().database.transcript(id)?;
-        let parsed = json.map(|json| serde_json::from_str::<Transcript>(&json)).transpose();
-        let stored = parsed.context(ErrorKind::Storage, "a stored transcript is damaged")?;
-        // An earlier release stored no languages.
-        Ok(stored.map(|stored| match stored.language {
-            Some(_) => stored,
-            None => stored.up_to_date().into_owned(),
-        }))
     }
 
     /// A reader of a range of the sound's bytes.
@@ -374,7 +369,7 @@ impl Queue {
         if is_full { Refusal::DiskFull } else { error.into() }
     }
 
-    fn is_at_capacity(&self, state: &State) -> Result<bool> {
+    pub(super) fn is_at_capacity(&self, state: &State) -> Result<bool> {
         let (database, capacity) = (&state.database, self.settings.capacity);
         // The first is read from an index, and the second from every waiting job.
         Ok(database.count(Status::Pending)? >= capacity && database.backlog()? >= capacity)

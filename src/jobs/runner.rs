@@ -93,7 +93,10 @@ impl Queue {
                 None => state = waited(&self.changed, state, IDLE),
             }
         };
-        let mut job = Job { status: Status::Processing, started_at: Some(now()), notices: Vec::new(), ..job };
+        let mut job = Job { status: Status::Processing, started_at: Some(now()), ..job };
+        if job.labelling.is_none() {
+            job.notices.clear();
+        }
         state.store(&mut job)?;
         let run = RunningJob { words_told: job.words_told, ..RunningJob::default() };
         let interrupt = run.interrupt.clone();
@@ -105,7 +108,10 @@ impl Queue {
     fn run(self: &Arc<Self>, job: Job, interrupt: &Interrupt) {
         let _span = tracing::info_span!("job", id = job.id).entered();
         let report = Arc::new(JobReport { queue: self.clone(), job });
-        report.log(&format!("started with {}", self.transcriber.model_name()));
+        match report.job.labelling {
+            Some(_) => report.log("started labelling speakers"),
+            None => report.log(&format!("started with {}", self.transcriber.model_name())),
+        }
         let transcribe = AssertUnwindSafe(|| interrupt.scope(|| self.transcribe(&report)));
         let outcome = catch_unwind(transcribe).unwrap_or_else(|_| {
             Err(ErrorKind::Runtime.error("an internal error, which the server's log describes"))
@@ -132,7 +138,10 @@ impl Queue {
             return Err(ErrorKind::Runtime
                 .error(format_args!("the server died {count} times in a row on one slice of this job")));
         }
-        let request = self.voices.request(&report.job, &**report);
+        if let Some(labelling) = &report.job.labelling {
+            return self.run_labelling(report, labelling);
+        }
+        let request = self.request_of(&report.job, &**report);
         let audio = Parts::open(&report.job.audio_path, &request, report.clone())?;
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), id);
@@ -175,6 +184,13 @@ impl Queue {
         let log = |line: &str| report.log_to(&state.database, line);
         let run = &state.running[&job.id];
         match Ending::of(outcome, run, job.request != report.job.request, report) {
+            Ending::Completed(transcript) if job.labelling.is_some() => {
+                self.finish_labelling(state, job, Ok(transcript)).inspect(|()| log("labelled speakers"))
+            }
+            Ending::Failed(_, why) if job.labelling.is_some() => {
+                log(&format!("labelling failed: {why}"));
+                self.finish_labelling(state, job, Err(&format!("failed: {why}")))
+            }
             Ending::Completed(transcript @ Transcript { duration, words, gaps, .. }) => {
                 match self.finish(state, completed(job.clone(), transcript), Some(transcript)) {
                     // Its client would wait for as long as the disk is full.
@@ -197,14 +213,25 @@ impl Queue {
                 self.finish(state, job.failed(blame, why), None)
             }
             Ending::Cancelled => {
-                log("failed: Job was cancelled by user");
-                self.finish(state, job.cancelled(), None)
+                log(if job.labelling.is_some() {
+                    "labelling was stopped"
+                } else {
+                    "failed: Job was cancelled by user"
+                });
+                self.finish_cancelled(state, job)
             }
             Ending::Stopped => {
                 log(if run.moves_to.is_some() { "moved to a lane for longer recordings" } else { "stopped" });
                 let (lane, words_told) = (run.moves_to.unwrap_or(job.lane), run.words_told);
                 state.store(&mut Job { status: Status::Pending, lane, words_told, ..job })
             }
+        }
+    }
+
+    pub(super) fn finish_cancelled(&self, state: &State, job: Job) -> Result<()> {
+        match job.labelling {
+            Some(_) => self.finish_labelling(state, job, Err("was stopped")),
+            None => self.finish(state, job.cancelled(), None),
         }
     }
 
@@ -253,6 +280,7 @@ fn completed(job: Job, transcript: &Transcript) -> Job {
         failure: None,
         duration: Some(transcript.duration),
         execution: Some(execution),
+        revision: job.revision + 1,
         ..job
     }
 }

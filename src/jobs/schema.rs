@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use crate::budget::MIB;
 use crate::error::{Context, ErrorKind, Result};
 
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 /// Bytes in a page of the file.
 const PAGE: usize = 4096;
 /// Lets the file shrink when room is needed. It takes effect on a new file, or at a `VACUUM`.
@@ -48,11 +48,13 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
     connection.execute_batch(settings).context(ErrorKind::Storage, &what)?;
     let current = leave_write_ahead_log(&connection).and_then(|()| match version {
         0 => create(&connection),
-        1 => upgrade(&connection, path),
+        1 => upgrade_to_2(&connection, path)
+            .and_then(|fits| if fits { upgrade_to_3(&connection) } else { Ok(()) }),
+        2 => upgrade_to_3(&connection),
         _ => Ok(()),
     });
     match current {
-        // Version 1 can be served as it is, and its owner may need the server in order to make room.
+        // An earlier version can be served as it is, with no edits or voices, and its owner may need the server in order to make room.
         Err(cause) if version > 0 => {
             tracing::warn!("the upgrade of {} is left to the next start: {cause}", path.display());
         }
@@ -75,11 +77,13 @@ fn create(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(SHRINKABLE)?;
     let transaction = connection.unchecked_transaction()?;
     transaction.execute_batch(include_str!("schema/1.sql"))?;
+    transaction.execute_batch(include_str!("schema/3.sql"))?;
     transaction.pragma_update(None, "user_version", VERSION)?;
     transaction.commit()
 }
 
-fn upgrade(connection: &Connection, path: &Path) -> rusqlite::Result<()> {
+/// False if the disk has no room for it.
+fn upgrade_to_2(connection: &Connection, path: &Path) -> rusqlite::Result<bool> {
     // Three padded values for each job. `VACUUM` makes a copy of that, and then a journal.
     let sql = "SELECT 3 * page_size * (page_count + 3 * (SELECT count(*) FROM jobs))
                FROM pragma_page_size, pragma_page_count";
@@ -88,12 +92,19 @@ fn upgrade(connection: &Connection, path: &Path) -> rusqlite::Result<()> {
     if fs4::statvfs(path).is_ok_and(|disk| disk.total_space() > 0 && disk.available_space() < needed) {
         let (path, needed) = (path.display(), needed.div_ceil(MIB));
         tracing::warn!("the upgrade of {path} is left to a start with {needed} MiB free");
-        return Ok(());
+        return Ok(false);
     }
     tracing::info!("upgrading the job database");
     connection.execute_batch(include_str!("schema/2.sql"))?;
     connection.execute_batch(SHRINKABLE)?;
     // This drops the copies that the unpadded rows have left.
     connection.execute_batch("VACUUM")?;
-    connection.pragma_update(None, "user_version", VERSION)
+    connection.pragma_update(None, "user_version", 2).map(|()| true)
+}
+
+fn upgrade_to_3(connection: &Connection) -> rusqlite::Result<()> {
+    let transaction = connection.unchecked_transaction()?;
+    transaction.execute_batch(include_str!("schema/3.sql"))?;
+    transaction.pragma_update(None, "user_version", 3)?;
+    transaction.commit()
 }

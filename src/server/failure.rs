@@ -120,6 +120,9 @@ impl From<Refusal> for Failure {
         match refusal {
             Refusal::NotFound => Self::not_found("Job not found"),
             Refusal::Status(why) => Self::bad(why),
+            Refusal::Outdated => {
+                Self::new(StatusCode::CONFLICT, "The transcript has changed since that revision")
+            }
             Refusal::QueueFull => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "The queue is full; try again later")
             }

@@ -10,7 +10,7 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::http::header;
 use axum::response::Response;
 use futures_util::{FutureExt, stream};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::io::ReaderStream;
 
 use super::App;
@@ -57,17 +57,39 @@ impl Replies {
     }
 }
 
+/// Waits for a turn to read the job `id`, and gives the bytes that are stored of it.
+async fn turn(app: &App, id: &str) -> Reply<(OwnedSemaphorePermit, u64)> {
+    let id = id.to_owned();
+    let stored = app.queue(move |queue| queue.stored_size(&id)).await?;
+    let turns = if stored <= SHORT { &app.replies.short } else { &app.replies.long };
+    Ok((turns.clone().acquire_owned().await.map_err(Failure::internal)?, stored))
+}
+
+/// What `find` finds out from the words of the job `id`, which must be much smaller than they are.
+pub(super) async fn reading<T: Send + 'static>(
+    app: &App,
+    id: &str,
+    find: impl FnOnce(&Queue, &str) -> Reply<T> + Send + 'static,
+) -> Reply<T> {
+    let ((turn, stored), id, shared) = (turn(app, id).await?, id.to_owned(), app.clone());
+    app.queue(move |queue| {
+        let _claim = (turn, shared.replies.lease(queue, COST * stored)?);
+        let found = find(queue, &id);
+        if stored > SHORT {
+            trim_heap();
+        }
+        found
+    })
+    .await
+}
+
 /// The reply that `make` gives about the job `id`. Its body must not be a stream.
 pub(super) async fn about(
     app: &App,
     id: &str,
     make: impl FnOnce(&Queue, &str) -> Reply<Response> + Send + 'static,
 ) -> Reply<Response> {
-    let id = id.to_owned();
-    let (stored, id) = app.queue(|queue| queue.stored_size(&id).map(|stored| (stored, id))).await?;
-    let turns = if stored <= SHORT { &app.replies.short } else { &app.replies.long };
-    let turn = turns.clone().acquire_owned().await.map_err(Failure::internal)?;
-    let shared = app.clone();
+    let ((turn, stored), id, shared) = (turn(app, id).await?, id.to_owned(), app.clone());
     app.queue(move |queue| {
         let lease = shared.replies.lease(queue, COST * stored)?;
         let (mut head, body) = make(queue, &id)?.into_parts();

@@ -3,6 +3,8 @@
 mod abbreviation;
 mod clock;
 mod derive;
+#[cfg(feature = "program")]
+mod edit;
 mod format;
 mod language;
 mod merge;
@@ -22,6 +24,8 @@ mod word;
 pub(crate) use clock::clock;
 #[cfg(feature = "program")]
 pub(crate) use clock::rounded;
+#[cfg(feature = "program")]
+pub(crate) use edit::{Edit, Edited, Speaker};
 pub use format::Format;
 pub(crate) use punctuation::{breaks_between, ends_sentence};
 pub use segment::Segment;

@@ -66,6 +66,8 @@ pub(super) fn sentences(words: &[Word]) -> Vec<Range<usize>> {
     let mut first = 0;
     for next in 1..words.len() {
         if words[next].speaker != words[next - 1].speaker
+            // Two who talked at once have been merged.
+            || (words[next].speaker.is_some() && words[next].start < words[next - 1].start)
             || pause_before(next) >= pause
             || ends_sentence(words, next - 1)
         {

@@ -73,7 +73,29 @@ def job_of(server, hours):
     ]
     text = " ".join(word["word"] for word in words)
     spoken = {"words": words, "segments": segments, "text": text, "duration": hours * 3600, "language": "en"}
-    transcript = json.dumps(server.transcript(job) | spoken, indent=2)
-    with closing(sqlite3.connect(server.data / "jobs.sqlite")) as database, database:
+    return plant(server, job, spoken), words
+
+
+def plant(server, job, keys):
+    """Replaces some keys of a job's stored transcript, which stays padded as the server has it."""
+    transcript = " " * 4096 + json.dumps(server.transcript(job) | keys, indent=2)
+    with closing(sqlite3.connect(server.data / "jobs.sqlite", timeout=60)) as database, database:
         database.execute("UPDATE transcripts SET json = ? WHERE job = ?", (transcript, job["id"]))
-    return job, words
+    return job
+
+
+def talk_of(server, *lines, **fields):
+    """A job with a made-up transcript. Each line is a speaker's number and a turn, at two words a second."""
+    words, segments, turns = [], [], []
+    for number, text in lines:
+        speaker, start = {"speaker": f"Speaker {number}"}, len(words) / 2
+        for word in text.split():
+            words.append(
+                {"word": word, "start": len(words) / 2, "end": len(words) / 2 + 0.4, "confidence": 1}
+            )
+            words[-1] |= speaker
+        segments.append({"start": start, "end": words[-1]["end"], "text": text, "language": "en"} | speaker)
+        turns.append({"start": start, "end": len(words) / 2} | speaker)
+    text = " ".join(text for _, text in lines)
+    spoken = {"words": words, "segments": segments, "turns": turns, "text": text, "duration": len(words) / 2}
+    return plant(server, server.upload(**fields), spoken | {"language": "en", "gaps": [], "discarded": []})

@@ -1,11 +1,12 @@
 //! What a job's transcript was made from, as 16-bit samples.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::audio::{SAMPLE_RATE, Samples, pcm};
 use crate::error::Result;
 use crate::interrupt;
-use crate::jobs::job::{Job, Status};
+use crate::jobs::job::Job;
 use crate::transcriber::{Parts, Request};
 
 /// Bytes that are decoded, stored or sent at a time.
@@ -29,15 +30,26 @@ impl Sound {
     /// `None` if the job has no transcript. One that is being run again still has the sound of its last.
     pub fn of(job: &Job) -> Option<Self> {
         let seconds = job.duration.filter(|_| job.has_transcript)?;
-        let asked = (job.status == Status::Completed).then_some((job.request.channels, job.request.track));
-        let (channels, track) =
-            job.execution.as_ref().and_then(|run| run.heard).or(asked).unwrap_or_default();
+        let (channels, track) = job.heard();
         Some(Self {
             id: job.id.clone(),
             path: job.audio_path.clone(),
             request: Request { channels, track, ..Request::default() },
             length: ((seconds * SAMPLE_RATE as f64).round() as u64).saturating_mul(Self::SAMPLE_BYTES),
         })
+    }
+
+    /// The bytes of some stretches, one after the other. They are in seconds, in order, and apart.
+    pub(in crate::jobs) fn excerpts(&self, stretches: &[Range<f64>]) -> Result<Vec<u8>> {
+        let byte_at =
+            |seconds: f64| ((seconds * SAMPLE_RATE as f64) as u64).saturating_mul(Self::SAMPLE_BYTES);
+        let mut excerpts = Vec::new();
+        self.decode(|offset, bytes| {
+            let place = |seconds| byte_at(seconds).saturating_sub(offset).min(bytes.len() as u64) as usize;
+            stretches.iter().for_each(|it| excerpts.extend(&bytes[place(it.start)..place(it.end)]));
+            stretches.last().is_some_and(|last| place(last.end) == bytes.len())
+        })?;
+        Ok(excerpts)
     }
 
     /// Gives `take` each chunk in turn, with its offset, until that returns false. Silence makes up for a recording

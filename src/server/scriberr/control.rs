@@ -1,4 +1,4 @@
-//! Looking at one job, and starting, stopping, naming and deleting it.
+//! Looking at one job, and starting, labelling, stopping, naming and deleting it.
 
 use std::collections::HashMap;
 
@@ -15,6 +15,7 @@ use super::shapes::{JobView, time};
 use crate::jobs::{Kind, Refusal};
 use crate::server::failure::{ErrorBody, Failure, Reply};
 use crate::server::{App, replies, upload};
+use crate::speakers::SpeakerCount;
 
 const LONGEST_TITLE: usize = 255;
 
@@ -74,6 +75,46 @@ pub(super) async fn start(
     }
     let request = parameters::request(&parameters)?;
     Ok(Json(JobView::new(app.queue(move |queue| queue.start(&id, request, parameters)).await?, None)))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Labelling {
+    /// How many speak, if that is known: a number, or a range such as `2-5`.
+    #[schema(value_type = Option<String>)]
+    speakers: Option<Value>,
+    /// If it is given, it must be the job's, so that no edits are lost unseen.
+    revision: Option<u64>,
+}
+
+/// Queue the labelling of a transcript's speakers, which replaces any labels and edits and leaves its words
+#[utoipa::path(post, path = "/{id}/label", tag = "speakers", params(("id" = String, Path)),
+    request_body(content = Option<Labelling>),
+    responses(
+        (status = 200, description = "The job", body = JobView),
+        (status = "default", description = "A refusal", body = ErrorBody),
+    ),
+)]
+pub(super) async fn label(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Reply<Json<JobView>> {
+    let Labelling { speakers, revision } = match body.trim_ascii() {
+        [] => Labelling::default(),
+        json => serde_json::from_slice(json).map_err(Failure::bad)?,
+    };
+    let parse = |count: Value| count.as_str().map_or_else(|| count.to_string().parse(), str::parse);
+    let speakers: Option<SpeakerCount> = speakers.map(parse).transpose().map_err(Failure::bad)?;
+    upload::admit(&app, false).await?;
+    // So that a client which starts it again with its own parameters gets these speakers.
+    let amend = move |parameters: &mut Value| {
+        let Some(parameters) = parameters.as_object_mut() else { return };
+        parameters.retain(|key, _| !["speakers", "min_speakers", "max_speakers"].contains(&&**key));
+        parameters.insert("diarize".to_owned(), true.into());
+        parameters.extend(speakers.map(|count| ("speakers".to_owned(), count.to_string().into())));
+    };
+    Ok(Json(JobView::new(app.queue(move |queue| queue.label(&id, revision, speakers, amend)).await?, None)))
 }
 
 /// Stop a running job

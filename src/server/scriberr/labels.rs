@@ -10,7 +10,6 @@ pub(in crate::server) fn to_scriberr(speaker: &str) -> Cow<'_, str> {
 }
 
 /// The reverse of [`to_scriberr`].
-#[allow(dead_code, reason = "for the routes that rename speakers")]
 pub(super) fn from_scriberr(speaker: &str) -> Cow<'_, str> {
     let index = speaker.strip_prefix("SPEAKER_").and_then(|number| number.parse::<u16>().ok());
     let index = index.map(usize::from).filter(|&index| label(index) == speaker);

@@ -2,14 +2,17 @@
 
 mod about;
 mod control;
+mod edits;
 mod events;
 mod labels;
 mod list;
+mod names;
 mod parameters;
 mod playback;
 mod results;
 mod shapes;
 mod submit;
+mod voices;
 
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
@@ -40,6 +43,10 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(control::start))
         .routes(routes!(control::kill))
         .routes(routes!(control::title))
+        .routes(routes!(control::label))
+        .routes(routes!(edits::edits, edits::edit))
+        .routes(routes!(edits::undo))
+        .routes(routes!(names::names, names::set_names))
         .routes(routes!(results::transcript))
         .routes(routes!(results::download))
         .routes(routes!(results::audio))
@@ -50,6 +57,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(about::models));
     OpenApiRouter::new()
         .nest("/api/v1/transcription", transcription)
+        .routes(routes!(voices::voices, voices::remember))
+        .routes(routes!(voices::forget))
         .routes(routes!(about::queue_stats))
         .routes(routes!(events::events))
         .route("/api/v1/events/", get(events::events))

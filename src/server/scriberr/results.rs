@@ -92,8 +92,10 @@ pub(super) async fn download(
     };
     replies::about(&app, &id, move |queue, id| {
         let job = queue.job(id)?;
-        let transcript = transcript_of(queue, &job, wants_earlier(&query))?
-            .ok_or_else(|| Failure::new(StatusCode::CONFLICT, not_ready(&job)))?;
+        let is_given = !job.awaits_transcript() || wants_earlier(&query);
+        let stored = if is_given { queue.stored(id)? } else { None };
+        let stored = stored.ok_or_else(|| Failure::new(StatusCode::CONFLICT, not_ready(&job)))?;
+        let transcript = stored.edited()?.named();
         let headers = [
             (header::CONTENT_TYPE, kind.to_owned()),
             (header::CONTENT_DISPOSITION, attachment(&job, format)),

@@ -61,6 +61,10 @@ pub(super) struct JobView {
     /// When that run completed.
     #[serde(skip_serializing_if = "Option::is_none")]
     transcribed_at: Option<String>,
+    /// Goes up whenever the transcript is replaced, labelled or edited.
+    revision: u64,
+    /// Whether it waits or runs only to have its speakers labelled.
+    is_labelling: bool,
 }
 
 pub(super) fn time(micros: Micros) -> String {
@@ -94,7 +98,7 @@ impl JobView {
             updated_at: time(job.updated_at),
             deleted_at: job.deleted_at.map(time),
             expires_at: (job.kind == jobs::Kind::Quick).then(|| time(job.created_at + jobs::Job::QUICK_LIFE)),
-            notices: job.notices.into_iter().chain(passed_over).collect(),
+            notices: job.notices.into_iter().chain(job.labelling_notices).chain(passed_over).collect(),
             id: job.id,
             title: job.title,
             // A deleted job has none left.
@@ -105,6 +109,8 @@ impl JobView {
             has_audio: job.has_audio,
             has_transcript: job.has_transcript,
             transcribed_at: job.execution.map(|run| time(run.completed_at)),
+            revision: job.revision,
+            is_labelling: job.labelling.is_some(),
         }
     }
 
@@ -125,7 +131,7 @@ impl JobView {
 /// While a job is run again, its transcript is given only to those who ask for the `earlier` one: scripts take its
 /// coming for the end of the run.
 pub(super) fn transcript_of(queue: &Queue, job: &jobs::Job, earlier: bool) -> Result<Option<Transcript>> {
-    if job.status.is_queued() && !earlier { Ok(None) } else { queue.transcript(&job.id) }
+    if job.awaits_transcript() && !earlier { Ok(None) } else { queue.transcript(&job.id) }
 }
 
 fn text_of(value: &impl Serialize) -> String {

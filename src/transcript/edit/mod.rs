@@ -1,0 +1,155 @@
+//! A user's corrections to a transcript. They are kept as a list apart from it, and applied in order at each reading.
+//!
+//! A speaker has a *label*, which is what the model called them and never changes, and may be given a *name*. Names
+//! are put in only at the end, since Scriberr's clients want the labels.
+
+mod draft;
+#[cfg(test)]
+mod tests;
+mod turns;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use self::draft::Draft;
+use super::segment::{Segment, segments};
+use super::{Transcript, Turn};
+use crate::error::Result;
+
+/// One step that can be undone. Its JSON is both the API's and the stored format. A speaker is given by label or by
+/// name, and words are counted from 0 as the model gave them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Edit {
+    Rename {
+        speaker: String,
+        name: String,
+    },
+    /// Replaces every name.
+    Names {
+        names: BTreeMap<String, String>,
+    },
+    Merge {
+        speaker: String,
+        into: String,
+    },
+    /// The words from one up to, but without, another.
+    Give {
+        from: usize,
+        to: usize,
+        speaker: String,
+    },
+    /// Gives such words to a new speaker, whose label is the next free number.
+    Add {
+        from: usize,
+        to: usize,
+        name: Option<String>,
+    },
+}
+
+/// Someone who has words.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Speaker {
+    /// From 0, in the order of first words, and then of being added. No edit changes it.
+    pub number: usize,
+    pub label: String,
+    /// What the user has called them, if not their label.
+    pub given_name: Option<String>,
+}
+
+impl Speaker {
+    pub fn name(&self) -> &str {
+        self.given_name.as_deref().unwrap_or(&self.label)
+    }
+
+    /// Whether their name is a person's, and not a number or a channel's.
+    pub fn is_named(&self) -> bool {
+        let shape = self.name().replace(|c: char| c.is_ascii_digit(), "");
+        !matches!(&*shape, "Speaker " | "SPEAKER_" | "Channel " | "Track " | "Track , channel ")
+    }
+
+    fn find<'a>(mut among: impl Iterator<Item = &'a Self> + Clone, called: &str) -> Option<&'a Self> {
+        among.clone().find(|it| it.label == called).or_else(|| among.find(|it| it.name() == called))
+    }
+}
+
+/// A transcript with its edits applied.
+pub(crate) struct Edited {
+    /// With labels, and not names.
+    pub transcript: Transcript,
+    pub speakers: Vec<Speaker>,
+}
+
+impl Edited {
+    /// Fails at the first edit that does not fit.
+    pub fn new(mut transcript: Transcript, edits: &[Edit]) -> Result<Self> {
+        let before = changes_of_speaker(&transcript);
+        let mut draft = Draft::of(&mut transcript);
+        edits.iter().try_for_each(|edit| draft.apply(edit))?;
+        let speakers = draft.finish();
+        if changes_of_speaker(&transcript) != before {
+            transcript.segments = resegmented(&transcript);
+        } else if !edits.is_empty() {
+            // Each segment takes its words' speaker.
+            transcript = transcript.up_to_date().into_owned();
+        }
+        Ok(Self { transcript, speakers })
+    }
+
+    /// The transcript with names in place of labels.
+    pub fn named(self) -> Transcript {
+        let Self { mut transcript, speakers } = self;
+        let names: BTreeMap<_, _> =
+            speakers.into_iter().filter_map(|it| Some((it.label, it.given_name?))).collect();
+        let Transcript { words, segments, turns, discarded, .. } = &mut transcript;
+        let labels = (words.iter_mut().chain(discarded).filter_map(|word| word.speaker.as_mut()))
+            .chain(segments.iter_mut().filter_map(|segment| segment.speaker.as_mut()))
+            .chain(turns.iter_mut().map(|turn| &mut turn.speaker));
+        for label in labels {
+            names.get(label).into_iter().for_each(|name| label.clone_from(name));
+        }
+        transcript
+    }
+
+    /// The speaker with this label, or else with this name.
+    pub fn speaker(&self, called: &str) -> Option<&Speaker> {
+        Speaker::find(self.speakers.iter(), called)
+    }
+
+    /// Who spoke when. Where speakers were told apart by their channels, or by another program, their segments say.
+    pub fn turns(&self) -> Vec<Turn> {
+        if !self.transcript.turns.is_empty() {
+            return self.transcript.turns.clone();
+        }
+        let turn = |it: &Segment| Some(Turn { start: it.start, end: it.end, speaker: it.speaker.clone()? });
+        turns::joined(self.transcript.segments.iter().filter_map(turn).collect())
+    }
+
+    /// The times at which nobody but this speaker talks, in order.
+    pub fn alone(&self, speaker: &Speaker) -> Vec<Range<f64>> {
+        turns::alone(&self.turns(), &speaker.label)
+    }
+}
+
+/// The indices of the words whose speaker is not the last word's.
+fn changes_of_speaker(Transcript { words, .. }: &Transcript) -> Vec<usize> {
+    (1..words.len()).filter(|&at| words[at].speaker != words[at - 1].speaker).collect()
+}
+
+/// New segments for the same text. Each keeps the language of the one in which it begins.
+fn resegmented(transcript: &Transcript) -> Vec<Segment> {
+    let mut earlier = transcript.segments.iter();
+    let (mut offset, mut covered, mut language) = (0, 0, None);
+    let with_language = |segment: Segment| {
+        while covered <= offset
+            && let Some(next) = earlier.next()
+        {
+            (covered, language) = (covered + next.text.len() + 1, next.language.clone());
+        }
+        offset += segment.text.len() + 1;
+        Segment { language: language.clone(), ..segment }
+    };
+    segments(&transcript.words).into_iter().map(with_language).collect()
+}
