@@ -14,6 +14,8 @@
  * @property {boolean} has_audio
  * @property {boolean} has_transcript
  * @property {string} [transcribed_at]
+ * @property {number} revision Goes up whenever its transcript changes.
+ * @property {boolean} is_labelling Whether it waits or runs only to have its speakers found.
  * @property {string} created_at
  * @property {string} updated_at
  * @property {string | null} deleted_at
@@ -29,6 +31,16 @@
  * @property {number} [duration]
  * @property {string} [model_used]
  * @property {string} [language]
+ *
+ * @typedef {object} Speaker
+ * @property {number} number
+ * @property {string} label
+ * @property {string} name
+ * @property {boolean} is_named
+ * @property {[from: number, to: number][]} words
+ * @property {[start: number, end: number][]} turns
+ *
+ * @typedef {{ revision: number, edits: number, can_label: boolean, speakers: Speaker[] }} Cast
  */
 
 // Every address is relative to the page, which a proxy may serve under a path of its own.

@@ -47,17 +47,35 @@ export function writeOrHide(element, text) {
 }
 
 /**
+ * An SVG element.
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ */
+export function drawing(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+/**
+ * Gives an element one of the twelve colours of speakers.css.
+ * @template {HTMLElement} T
+ * @param {T} element
+ * @param {{ number: number }} speaker
+ */
+export function colour(element, { number }) {
+  element.dataset.colour = `${number % 12}`;
+  return element;
+}
+
+/**
  * Puts a picture from icons.svg before an element's text, in place of any earlier one.
  * @param {Element} element
  * @param {string} name
  */
 export function setIcon(element, name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("aria-hidden", "true");
-  svg
-    .appendChild(document.createElementNS(namespace, "use"))
-    .setAttribute("href", `assets/icons.svg#${name}`);
+  const svg = drawing("svg", { "aria-hidden": "true" });
+  svg.append(drawing("use", { href: `assets/icons.svg#${name}` }));
   element.querySelector(":scope > svg")?.remove();
   element.prepend(svg);
 }

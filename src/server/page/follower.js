@@ -46,13 +46,18 @@ function setFollowing(on) {
   button.hidden = on || !current;
 }
 
-/** @param {HTMLElement | undefined} element The word or gap being heard. */
-export function setCurrent(element) {
-  if (element === current) return;
+/** @param {HTMLElement | undefined} element The word or gap being heard, which is marked where it is. */
+export function replaceCurrent(element) {
   current?.classList.remove("now");
   element?.classList.add("now");
   current = element;
   setFollowing(following);
+}
+
+/** @param {HTMLElement | undefined} element The word or gap being heard. */
+export function setCurrent(element) {
+  if (element === current) return;
+  replaceCurrent(element);
   if (following && element) reveal(element);
 }
 

@@ -1,6 +1,7 @@
 // The open job: its heading, its state, and what can be done to it.
 
 import { explain, jobPath } from "./api.js";
+import { catchUp, currentCast, fetchCast, onCast } from "./cast.js";
 import { byId, make, typed, write, writeOrHide } from "./dom.js";
 import { clock, count, languageName, moment } from "./format.js";
 import { isActive, jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
@@ -19,6 +20,7 @@ const FORMATS = [
   ["tsv", "Table of segments", ".tsv"],
   ["json", "Words, times and gaps", ".json"],
   ["scriberr", "Scriberr's format", ".json"],
+  ["rttm", "Who spoke when", ".rttm"],
 ];
 const menu = byId("formats");
 
@@ -37,6 +39,7 @@ export function openJob(opened) {
       const link = make("a", "", name, " ", make("small", "", extension));
       link.href = `${jobPath(id)}/download?format=${format}&earlier=true`;
       link.download = "";
+      link.dataset.format = format;
       return link;
     }),
   );
@@ -54,12 +57,14 @@ async function fetchTranscript(job) {
   /** @type {Fetched} */
   const mine = (fetched = { job, stop: new AbortController() });
   try {
+    // The speakers come first. If a new transcript gets between the two, an edit of them is refused as outdated.
+    const cast = await fetchCast(job.id, mine.stop.signal);
     const query = isActive(job) ? "?earlier=true" : "";
     const reply = await request(`${jobPath(job.id)}/transcript${query}`, { signal: mine.stop.signal });
     if (fetched !== mine) return;
     if (!reply.available) throw new Error(reply.message);
     mine.transcript = new Transcript(reply.transcript);
-    read(job, mine.transcript);
+    read(job, mine.transcript, cast);
   } catch (error) {
     mine.error = explain(error);
   }
@@ -74,6 +79,7 @@ function stateText(job) {
   if (!job) return listed ? ["This recording is not here", "It may have been deleted."] : ["Opening"];
   if (fetched?.error) return ["The transcript could not be loaded", fetched.error, "Try again"];
   if (job.has_transcript && job.status !== "completed") {
+    if (job.is_labelling) return [stateOf(job), "You can read on, or close this page."];
     if (isActive(job)) return [stateOf(job), "This transcript stays until the new one is finished."];
     if (wasStopped(job)) return ["Stopped", "This is the earlier transcript."];
     return ["The new run failed, so this is the earlier transcript", cause(job)];
@@ -118,6 +124,7 @@ function render() {
   if (job?.has_transcript) {
     if (fetched) fetched.job = job;
     else fetchTranscript(job);
+    catchUp(job.revision);
   }
   const focused = document.activeElement;
   renderHeading(job);
@@ -205,10 +212,14 @@ onPress("rename", async (job, path) => {
   }
 });
 onPress("again", async (job, path) => {
+  // Another tab may have made edits since the last poll.
+  const { edits } = await fetchCast(job.id).catch(() => currentCast() ?? { edits: 0 });
+  const loss = edits ? ` Your ${count(edits, "edit")} of the speakers, names included, will then be lost.` : "";
   const question = {
     name: "Run again?",
-    detail: "A new transcript is made, and replaces this one once it is finished.",
+    detail: `A new transcript is made, and replaces this one once it is finished.${loss}`,
     verb: "Run again",
+    danger: edits > 0,
   };
   if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`, optionsFor(job));
 });
@@ -229,6 +240,7 @@ menu.addEventListener("beforetoggle", () => {
   menu.style.inset = `${bottom + 6}px ${document.documentElement.clientWidth - right}px auto auto`;
 });
 menu.addEventListener("click", () => menu.hidePopover());
+onCast((cast) => menu.querySelector("[data-format=rttm]")?.toggleAttribute("hidden", !cast?.speakers.length));
 onJobs(() => {
   listed = true;
   render();

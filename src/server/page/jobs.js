@@ -35,8 +35,10 @@ export const wasStopped = (job) =>
 
 /** @param {Job} job */
 export function stateOf(job) {
+  if (job.is_labelling && job.status === "pending") return "Waiting to find speakers";
+  const work = job.is_labelling ? "Finding speakers" : "Transcribing";
   // Progress comes a slice at a time, so a short recording has none until it is done.
-  if (job.status === "processing") return job.progress ? `Transcribing ${percent(job.progress)}` : "Transcribing";
+  if (job.status === "processing") return job.progress ? `${work} ${percent(job.progress)}` : work;
   if (wasStopped(job)) return "Stopped";
   return { uploaded: "Not started", pending: "Waiting", completed: "Done", failed: "Failed" }[job.status];
 }

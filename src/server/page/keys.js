@@ -1,10 +1,13 @@
 // Keyboard shortcuts, and the dialog that lists them.
 
 import { byId, make, typed } from "./dom.js";
+import { undoLast } from "./editor.js";
 import { follow } from "./follower.js";
+import { givePassage, selectToHere } from "./passage.js";
 import { toggle } from "./player.js";
 import { recall, remember } from "./preferences.js";
 import { isReading, skip, stepDoubt, stepGap, stepParagraph, stepWord } from "./reader.js";
+import { showSpeakers } from "./speakers.js";
 import { chooseFiles } from "./uploads.js";
 
 /** @typedef {[keys: string[], meaning: string, action: (step: 1 | -1) => void]} Shortcut Of two keys, the first goes back. */
@@ -21,6 +24,10 @@ const READING = [
   [["Shift D", "D"], "Previous or next doubtful word", stepDoubt],
   [["Shift G", "G"], "Previous or next gap", stepGap],
   [["F"], "Follow the current word", follow],
+  [["N"], "Name, merge or find speakers", showSpeakers],
+  [["I", "O"], "Select from, or up to, the current word", selectToHere],
+  [["S"], "Give the selection or paragraph to a speaker", givePassage],
+  [["Z"], "Undo the last edit", undoLast],
 ];
 /** @type {Shortcut[]} */
 const ANYWHERE = [

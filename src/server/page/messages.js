@@ -14,7 +14,15 @@ export function announce(text) {
   byId("spoken").replaceChildren(text);
 }
 
-export const dismiss = () => byId("toasts").replaceChildren();
+const toasts = byId("toasts");
+export const dismiss = () => toasts.replaceChildren();
+
+/** All that is outside an open dialog is behind it and out of reach, so errors go with the one that is on top. */
+function placeToasts() {
+  const host = document.activeElement?.closest("dialog[open]") ?? document.querySelector("dialog[open]") ?? document.body;
+  if (toasts.parentElement !== host) host.append(toasts);
+}
+addEventListener("close", placeToasts, { capture: true });
 
 /**
  * Shows an error until it is dismissed or another replaces it.
@@ -22,27 +30,34 @@ export const dismiss = () => byId("toasts").replaceChildren();
  */
 export function complain(text) {
   const close = iconButton("close", "Dismiss", dismiss);
-  byId("toasts").replaceChildren(make("div", "", make("p", "", text), close));
+  placeToasts();
+  toasts.replaceChildren(make("div", "", make("p", "", text), close));
+}
+
+/**
+ * Opens a dialog, and gives the value of the button that closes it, or "".
+ * @param {HTMLDialogElement} opened
+ * @returns {Promise<string>}
+ */
+export function answerOf(opened) {
+  opened.returnValue = "";
+  opened.showModal();
+  return new Promise((resolve) => opened.addEventListener("close", () => resolve(opened.returnValue), { once: true }));
 }
 
 /**
  * The user's answer, or null if they decline. With a `title` to edit, the answer is the edited title.
- * @param {{ name: string, detail?: string, verb: string, danger?: boolean, title?: string }} question
- * @returns {Promise<string | null>}
+ * @param {{ name: string, detail?: string, verb: string, danger?: boolean, title?: string, label?: string, longest?: number }} question
  */
-export function ask({ name, detail = "", verb, danger = false, title }) {
+export async function ask({ name, detail = "", verb, danger = false, title, label = "Title", longest = 255 }) {
   write(byId("question-name"), name);
   write(byId("question-detail"), detail);
   write(byId("agree"), verb);
+  write(byId("answer-name"), label);
   byId("agree").className = danger ? "danger" : "primary";
   byId("answer-label").hidden = answer.disabled = title === undefined;
-  answer.value = title ?? "";
-  dialog.returnValue = "";
-  dialog.showModal();
+  [answer.value, answer.maxLength] = [title ?? "", longest];
+  const agreed = answerOf(dialog);
   if (!answer.disabled) answer.select();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue ? answer.value.trim() : null), {
-      once: true,
-    });
-  });
+  return (await agreed) ? answer.value.trim() : null;
 }

@@ -1,4 +1,4 @@
-// What is asked for the recordings that are added or run again: language, terms, channels and track.
+// What is asked for the recordings that are added or run again: language, speakers, terms, channels and track.
 
 import { JOBS } from "./api.js";
 import { byId, typed, write } from "./dom.js";
@@ -10,13 +10,27 @@ import { request } from "./session.js";
 const panel = typed("options", HTMLDetailsElement);
 const language = typed("language", HTMLSelectElement);
 const terms = typed("terms", HTMLTextAreaElement);
-const choices = [language, typed("channels", HTMLSelectElement), typed("track", HTMLSelectElement)];
+const diarize = typed("diarize", HTMLSelectElement);
+const speakers = typed("speakers", HTMLInputElement);
+const choices = [language, diarize, typed("channels", HTMLSelectElement), typed("track", HTMLSelectElement)];
+const fields = [...choices, speakers, terms];
 let changed = false;
 
 /** The options that are set, under the names of the API's fields. */
 export function chosenOptions() {
-  const set = [...choices, terms].filter(({ value }) => value.trim());
+  const set = fields.filter(({ value, hidden }) => value.trim() && !hidden);
   return Object.fromEntries(set.map(({ id, value }) => [id, value]));
+}
+
+/**
+ * Whether a field is empty or has a number or a range of speakers. If not, it is marked as invalid.
+ * @param {HTMLInputElement} field
+ */
+export function isCount(field) {
+  const [least, most = least, ...rest] = field.value.split(/[-–]/).map((part) => (/^\s*\d+\s*$/.test(part) ? +part : 0));
+  const isValid = !field.value.trim() || (!rest.length && 1 <= least && least <= most && most <= 1000);
+  field.setCustomValidity(isValid ? "" : "Type a number from 1 to 1000, or a range such as 2-5.");
+  return isValid;
 }
 
 /**
@@ -24,15 +38,17 @@ export function chosenOptions() {
  * @param {Job} job
  */
 export function optionsFor({ parameters = {} }) {
-  if (changed) return chosenOptions();
-  const names = [...choices, terms].map(({ id }) => id).concat("initial_prompt");
+  if (changed) return { ...chosenOptions(), diarize: Boolean(diarize.value) };
+  const names = fields.map(({ id }) => id).concat("initial_prompt", "min_speakers", "max_speakers", "names");
   return Object.fromEntries(names.map((name) => [name, parameters[name]]));
 }
 
 /** The closed panel still shows what is set. */
 function summarise() {
   const listed = terms.value.split(/[\n\t,;]/).filter((term) => term.trim()).length;
-  const set = choices.filter(({ value }) => value).map(({ selectedOptions }) => selectedOptions[0].text);
+  const number = speakers.value.trim();
+  const found = number ? `${number} ${number === "1" ? "speaker" : "speakers"}` : "Find speakers";
+  const set = choices.filter(({ value }) => value).map((it) => (it === diarize ? found : it.selectedOptions[0].text));
   write(byId("options-set"), [...set, listed && count(listed, "term")].filter(Boolean).join(" · "));
 }
 
@@ -45,8 +61,11 @@ async function listLanguages() {
 
 panel.addEventListener("input", () => {
   changed = true;
+  for (const element of [speakers, ...(speakers.labels ?? [])]) element.hidden = !diarize.value;
+  speakers.setCustomValidity("");
   summarise();
 });
+speakers.addEventListener("change", () => isCount(speakers) || speakers.reportValidity());
 panel.addEventListener("toggle", () => {
   // The page already says when the server is away, and the next opening asks again.
   if (panel.open && language.length === 1) listLanguages().catch(() => {});

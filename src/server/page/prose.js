@@ -1,21 +1,27 @@
 // The text of a transcript. All of it is in the page, for screen readers, copying and the browser's own
 // search, but a paragraph gets an element for each word only when it comes near the screen.
 
-import { make } from "./dom.js";
+import { colour, make, write } from "./dom.js";
 import { clock, percent, spokenTime } from "./format.js";
-import { DOUBT, rank } from "./transcript.js";
+import { DOUBT, firstWhere, rank } from "./transcript.js";
 
 /** @import { Span } from "./api.js" */
-/** @import { Run, Transcript } from "./transcript.js" */
+/** @import { Paragraph, Run, Transcript } from "./transcript.js" */
+/** @typedef {Run & { row: HTMLElement, element: HTMLElement, heading?: HTMLElement, spans?: HTMLElement[] }} Shown */
 
 export class Prose {
-  /** @type {(Run & { element: HTMLElement, spans?: HTMLElement[] })[]} */
+  /** @type {Shown[]} */
   #paragraphs = [];
+  /** The paragraph in each row. @type {WeakMap<Element, Shown>} */
+  #inRow = new WeakMap();
+  #article = make("div", "prose");
+  /** The index of each paragraph's first word. @type {number[]} */
+  firstWords = [];
   /** @type {Map<Span, HTMLElement>} */
   #gaps = new Map();
   /** The time that a click on an element goes to. @type {WeakMap<EventTarget, number>} */
   #times = new WeakMap();
-  /** The paragraphs near the screen, by index. @type {Set<number>} */
+  /** The paragraphs near the screen. @type {Set<Shown>} */
   #near = new Set();
   /** For each word: 1 if it is in a match, 2 if it is in the chosen one. */
   #hits;
@@ -29,44 +35,86 @@ export class Prose {
   constructor(scroller, transcript) {
     this.#transcript = transcript;
     this.#hits = new Uint8Array(transcript.words.length);
-    /** @type {Map<Element, number>} */
-    const indices = new Map();
     this.#observer = new IntersectionObserver(
       (entries) => {
         for (const { target, isIntersecting } of entries) {
-          const index = indices.get(target) ?? 0;
-          if (isIntersecting) this.#approach(index);
-          else this.#near.delete(index);
+          const paragraph = this.#inRow.get(target);
+          if (paragraph && isIntersecting) this.#approach(paragraph);
+          else if (paragraph) this.#near.delete(paragraph);
         }
       },
       { root: scroller, rootMargin: "100% 0px" },
     );
-    const article = make("div", "prose");
-    for (const block of transcript.blocks) {
-      if ("from" in block) {
-        const element = make("p", "", transcript.text(block));
-        element.lang = block.language ?? transcript.language;
-        const { speaker } = transcript.words[block.from];
-        const content = speaker ? make("div", "", make("bdi", "speaker", speaker), element) : element;
-        const row = article.appendChild(this.#row(transcript.starts[block.from], content));
-        row.style.setProperty("--words", `${block.to - block.from}`);
-        indices.set(row, this.#paragraphs.push({ ...block, element }) - 1);
-        this.#observer.observe(row);
-      } else {
-        const element = make(
-          "p",
-          "gap",
-          `${spokenTime(Math.max(1, Math.round(block.end - block.start)))} of speech not transcribed`,
-        );
-        this.#gaps.set(block, element);
-        this.#times.set(element, block.start);
-        article.append(this.#row(block.start, element));
-      }
+    scroller.replaceChildren(this.#article);
+  }
+
+  /** Shows the transcript's blocks. A paragraph that has the same words as before stays, and so does the reader's place. */
+  arrange() {
+    const { blocks } = this.#transcript;
+    const earlier = new Map(this.#paragraphs.map((paragraph) => [paragraph.from, paragraph]));
+    this.#paragraphs = [];
+    const rows = blocks.map((block) => {
+      if (!("from" in block)) return this.#gaps.get(block)?.parentElement ?? this.#gap(block);
+      const same = earlier.get(block.from);
+      const paragraph = same?.to === block.to ? same : this.#paragraph(block);
+      if (paragraph === same) earlier.delete(block.from);
+      this.#paragraphs.push(paragraph);
+      this.#head(paragraph);
+      return paragraph.row;
+    });
+    for (const paragraph of earlier.values()) {
+      this.#observer.unobserve(paragraph.row);
+      this.#near.delete(paragraph);
+      paragraph.row.remove();
     }
-    if (!transcript.blocks.length)
-      article.append(make("p", "silence", "No speech was found in this recording."));
-    scroller.replaceChildren(article);
+    let next = this.#article.firstElementChild;
+    for (const row of rows) {
+      if (row === next) next = next.nextElementSibling;
+      else this.#article.insertBefore(row, next);
+    }
+    if (!blocks.length) this.#article.replaceChildren(make("p", "silence", "No speech was found in this recording."));
     this.firstWords = this.#paragraphs.map(({ from }) => from);
+  }
+
+  /** @param {Paragraph} block */
+  #paragraph({ from, to, language }) {
+    const element = make("p", "", this.#transcript.text({ from, to }));
+    element.lang = language ?? this.#transcript.language;
+    const row = this.#row(this.#transcript.starts[from], make("div", "", element));
+    row.style.setProperty("--words", `${to - from}`);
+    /** @type {Shown} */
+    const paragraph = { from, to, row, element };
+    this.#inRow.set(row, paragraph);
+    this.#observer.observe(row);
+    return paragraph;
+  }
+
+  /**
+   * Puts its speaker's name over a paragraph.
+   * @param {Shown} paragraph
+   */
+  #head(paragraph) {
+    const speaker = this.#transcript.speakers[paragraph.from];
+    const body = paragraph.element.parentElement;
+    if (!body || !(speaker || paragraph.heading)) return;
+    if (!paragraph.heading) {
+      const heading = Object.assign(make("button", "speaker"), { tabIndex: -1, dir: "auto" });
+      heading.title = "Give this paragraph to another speaker, or rename";
+      body.prepend((paragraph.heading = heading));
+    }
+    body.classList.toggle("said", Boolean(speaker));
+    paragraph.heading.hidden = !speaker;
+    write(paragraph.heading, speaker?.name ?? "");
+    if (speaker) colour(body, speaker);
+  }
+
+  /** @param {Span} gap */
+  #gap(gap) {
+    const length = spokenTime(Math.max(1, Math.round(gap.end - gap.start)));
+    const element = make("p", "gap", `${length} of speech not transcribed`);
+    this.#gaps.set(gap, element);
+    this.#times.set(element, gap.start);
+    return this.#row(gap.start, element);
   }
 
   /**
@@ -81,9 +129,8 @@ export class Prose {
     return make("div", "row", stamp, content);
   }
 
-  /** @param {number} index */
-  #approach(index) {
-    const paragraph = this.#paragraphs[index];
+  /** @param {Shown} paragraph */
+  #approach(paragraph) {
     const { from, to, element } = paragraph;
     if (!paragraph.spans) {
       paragraph.spans = this.#transcript.words.slice(from, to).map(({ word, score }, at) => {
@@ -98,15 +145,44 @@ export class Prose {
       span.classList.toggle("hit", this.#hits[from + at] > 0);
       span.classList.toggle("chosen", this.#hits[from + at] > 1);
     });
-    this.#near.add(index);
+    this.#near.add(paragraph);
     return paragraph.spans;
   }
 
   /** @param {number} word */
+  paragraphOf(word) {
+    return /** @type {Shown | undefined} */ (this.#paragraphs[rank(this.firstWords, word) - 1]);
+  }
+
+  /** @param {number} word */
   wordElement(word) {
-    const index = rank(this.firstWords, word) - 1;
-    if (index < 0) return undefined;
-    return (this.#paragraphs[index].spans ?? this.#approach(index))[word - this.firstWords[index]];
+    const paragraph = this.paragraphOf(word);
+    return paragraph && (paragraph.spans ?? this.#approach(paragraph))[word - paragraph.from];
+  }
+
+  /**
+   * The paragraph whose speaker's name this is.
+   * @param {EventTarget | null} target
+   */
+  headedBy(target) {
+    const row = target instanceof Element && target.closest(".speaker")?.closest(".row");
+    return row ? this.#inRow.get(row) : undefined;
+  }
+
+  /**
+   * The words of which a selection has at least a letter.
+   * @param {Range} range
+   * @returns {Run | undefined}
+   */
+  wordsIn(range) {
+    const { words } = this.#transcript;
+    const side = (/** @type {number} */ at, /** @type {number} */ offset) => {
+      const text = this.wordElement(at)?.firstChild;
+      return text ? range.comparePoint(text, offset) : 0;
+    };
+    const from = firstWhere(words.length, (at) => side(at, words[at].word.length - 1) >= 0);
+    const to = firstWhere(words.length, (at) => side(at, 1) > 0);
+    return from < to ? { from, to } : undefined;
   }
 
   /**
@@ -130,7 +206,7 @@ export class Prose {
   mark(matches, chosen) {
     this.#hits.fill(0);
     for (const match of matches) this.#hits.fill(match === chosen ? 2 : 1, match.from, match.to);
-    for (const index of this.#near) this.#approach(index);
+    for (const paragraph of this.#near) this.#approach(paragraph);
   }
 
   close() {

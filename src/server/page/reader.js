@@ -1,9 +1,11 @@
 // An open transcript: joins its text, the player, the timeline and the search.
 
 import { jobPath } from "./api.js";
+import { onCast, setCast } from "./cast.js";
 import { byId, typed, write } from "./dom.js";
-import { follow, setCurrent, visit } from "./follower.js";
+import { follow, replaceCurrent, setCurrent, visit } from "./follower.js";
 import { clock, count, number, percent } from "./format.js";
+import { onLaneClick, showLanes } from "./lanes.js";
 import { announce } from "./messages.js";
 import * as player from "./player.js";
 import { recallPosition, rememberPosition } from "./preferences.js";
@@ -11,7 +13,7 @@ import { Prose } from "./prose.js";
 import { chart, onScrub, showTime, showValue } from "./timeline.js";
 import { neighbour, rank } from "./transcript.js";
 
-/** @import { Job } from "./api.js" */
+/** @import { Cast, Job } from "./api.js" */
 /** @import { Run, Transcript } from "./transcript.js" */
 /** @typedef {1 | -1} Step */
 
@@ -24,16 +26,19 @@ let matches = [];
 let chosen = -1;
 
 export const isReading = () => open !== undefined;
+export const opened = () => open;
 
 /**
  * @param {Job} job
  * @param {Transcript} transcript
+ * @param {Cast} cast
  */
-export function read({ id, transcribed_at = "" }, transcript) {
+export function read({ id, transcribed_at = "" }, transcript, cast) {
   closeReader();
   byId("reading").hidden = false;
   const remembered = recallPosition(id);
   open = { id, transcript, prose: new Prose(byId("text"), transcript), remembered };
+  setCast(id, cast);
   showCount("next-doubt", transcript.doubts.length, "doubtful word");
   showCount("next-gap", transcript.gaps.length, "gap");
   query.value = "";
@@ -47,6 +52,7 @@ export function closeReader() {
   if (!open) return;
   open.prose.close();
   open = undefined;
+  setCast("", undefined);
   player.load("", 0);
   chart(undefined);
   byId("text").replaceChildren();
@@ -85,6 +91,15 @@ function goToNeighbour(times, step, describe) {
   const at = neighbour(times, player.now() - (step < 0 && player.isPlaying() ? 1 : 0), step);
   go(times[at]);
   announce(`${describe(at)}. ${number(at + 1)} of ${number(times.length)}, at ${clock(times[at])}.`);
+}
+
+/**
+ * Plays from the next of some times, or from the first after the last.
+ * @param {number[]} times
+ */
+export function playNext(times) {
+  goToNeighbour(times, 1, () => "Turn");
+  player.play();
 }
 
 /** @param {Step} step */
@@ -180,7 +195,15 @@ player.onMove((time) => {
     rememberPosition(open.id, (open.remembered = time));
   }
 });
+onCast((cast) => {
+  showLanes(cast?.speakers ?? [], open?.transcript.duration ?? 0);
+  if (!open || !cast) return;
+  open.transcript.cast(cast.speakers);
+  open.prose.arrange();
+  replaceCurrent(open.prose.elementAt(player.now()));
+});
 onScrub(go);
+onLaneClick(go);
 byId("position").addEventListener("keydown", (event) => {
   const seconds = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5, PageDown: -60, PageUp: 60 }[
     event.key

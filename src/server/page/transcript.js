@@ -2,7 +2,7 @@
 
 import { fold } from "./format.js";
 
-/** @import { Result, Segment, Span } from "./api.js" */
+/** @import { Result, Segment, Span, Speaker } from "./api.js" */
 /** @typedef {{ from: number, to: number }} Run The words from one index up to, but without, another. */
 /** @typedef {Run & { language?: string }} Paragraph It has one speaker, and one language. */
 
@@ -12,19 +12,26 @@ export const DOUBT = 0.6;
 const SLACK = 0.004;
 
 /**
+ * The first index below `length` from which `holds` is true, or else `length`.
+ * @param {number} length
+ * @param {(at: number) => boolean} holds
+ */
+export function firstWhere(length, holds) {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (holds(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/**
  * How many of the ascending `values` are at most `limit`.
  * @param {ArrayLike<number>} values
  * @param {number} limit
  */
-export function rank(values, limit) {
-  let [low, high] = [0, values.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (values[middle] <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
+export const rank = (values, limit) => firstWhere(values.length, (at) => values[at] > limit);
 
 /**
  * The index of the first of the ascending `times` after `now`, or of the last before it. It wraps around.
@@ -43,6 +50,11 @@ export class Transcript {
   /** The indices of the words by their starts, and those starts. People who talk at once are not so in the text. */
   #order;
   #times;
+  #segments;
+  /** Each word's speaker. @type {(Speaker | undefined)[]} */
+  speakers = [];
+  /** Paragraphs and gaps, in order. @type {(Paragraph | Span)[]} */
+  blocks = [];
 
   /** @param {Result} result */
   constructor(result) {
@@ -66,8 +78,17 @@ export class Transcript {
       if (word.score < DOUBT) this.doubts.push(at);
     }
     this.#times = Float64Array.from(this.#order, (at) => this.starts[at]);
-    /** Paragraphs and gaps, in order. */
-    this.blocks = this.#arrange(result.segments);
+    this.#segments = result.segments;
+  }
+
+  /**
+   * Gives the words these speakers, and makes the paragraphs.
+   * @param {Speaker[]} speakers
+   */
+  cast(speakers) {
+    this.speakers = Array(this.words.length).fill(undefined);
+    for (const speaker of speakers) for (const [from, to] of speaker.words) this.speakers.fill(speaker, from, to);
+    this.blocks = this.#arrange(this.#segments);
   }
 
   /**
@@ -91,9 +112,10 @@ export class Transcript {
         blocks.push(this.gaps[gap]);
       }
       const before = segment;
+      // These are the speakers that the words and segments came with, which no later edit changes.
       while (segments[segment]?.start <= start && segments[segment].speaker === speaker) segment++;
       const spoken = segments[segment - 1]?.language ?? language;
-      if (speaker !== this.words[from].speaker || (language && spoken !== language)) close(at);
+      if (this.speakers[at] !== this.speakers[from] || (language && spoken !== language)) close(at);
       language = spoken;
       const [length, pause] = [at - from, at ? start - this.words[at - 1].end : 0];
       if (length >= 200 || (segment > before && (length >= 45 || (length >= 10 && pause >= 1.5)))) close(at);

@@ -1,0 +1,92 @@
+// The speakers of the open transcript as the server has them, and the requests that edit them. No elements here.
+
+import { explain, Failure, jobPath } from "./api.js";
+import { request } from "./session.js";
+
+/** @import { Cast } from "./api.js" */
+
+/** @type {{ path: string, cast: Cast } | undefined} */
+let open;
+/** @type {((cast: Cast | undefined) => void)[]} */
+const listeners = [];
+/** Requests go one at a time, so that each names the revision that the last one made. @type {Promise<unknown>} */
+let turn = Promise.resolve();
+let isCatchingUp = false;
+
+export const currentCast = () => open?.cast;
+
+/** @param {(cast: Cast | undefined) => void} listener */
+export function onCast(listener) {
+  listeners.push(listener);
+}
+
+/**
+ * @param {string} id
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Cast>}
+ */
+export const fetchCast = (id, signal) => request(`${jobPath(id)}/edits`, { signal });
+
+/**
+ * @param {string} id
+ * @param {Cast | undefined} cast
+ */
+export function setCast(id, cast) {
+  open = cast && { path: jobPath(id), cast };
+  for (const listener of listeners) listener(cast);
+}
+
+/**
+ * Replaces the cast with what `ask` gives, unless another transcript has been opened meanwhile.
+ * @param {(path: string, cast: Cast) => Promise<Cast>} ask
+ */
+function update(ask) {
+  const mine = open;
+  const done = turn.then(async () => {
+    if (!mine) return;
+    const cast = await ask(mine.path, mine.cast);
+    if (open !== mine || cast.revision === mine.cast.revision) return;
+    mine.cast = cast;
+    for (const listener of listeners) listener(cast);
+  });
+  turn = done.catch(() => {});
+  return done;
+}
+
+const reload = () => update((path) => request(`${path}/edits`));
+
+/**
+ * Fetches what was changed elsewhere. If that fails, the next poll tries again.
+ * @param {number} revision The job's.
+ */
+export async function catchUp(revision) {
+  if (!open || revision <= open.cast.revision || isCatchingUp) return;
+  isCatchingUp = true;
+  await reload().catch(() => {});
+  isCatchingUp = false;
+}
+
+/**
+ * Gives "", or why the change was not made.
+ * @param {string} route
+ * @param {(cast: Cast) => object} body
+ */
+async function change(route, body) {
+  try {
+    await update((path, cast) => request(`${path}/${route}`, { method: "POST", body: body(cast) }));
+    return "";
+  } catch (error) {
+    // With no reply, the change may yet have been made.
+    await reload().catch(() => {});
+    const isOutdated = error instanceof Failure && error.status === 409;
+    return isOutdated ? "The speakers were changed elsewhere, and are now shown as they are." : explain(error);
+  }
+}
+
+/**
+ * @param {Cast} seen As it was when the user began the edit.
+ * @param {object} made
+ */
+export const edit = (seen, made) => change("edits", () => ({ revision: seen.revision, edit: made }));
+
+export const undo = () => change("undo", ({ revision }) => ({ revision }));
