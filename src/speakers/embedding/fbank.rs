@@ -85,3 +85,20 @@ pub(super) fn mean<'a>(frames: impl Iterator<Item = &'a Frame>) -> Frame {
 pub(super) fn less(frames: &[Frame], mean: Frame) -> impl Iterator<Item = Frame> {
     frames.iter().map(move |frame| std::array::from_fn(|band| frame[band] - mean[band]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The values are those of kaldi-native-fbank 1.23, with a Hamming window and no dither.
+    #[test]
+    fn the_features_are_kaldis() {
+        let samples: Vec<_> =
+            (0..720).map(|at| ((at * at * 31 + at * 7) % 1009) as f32 / 1009.0 - 0.4).collect();
+        let frames = Fbank::new().frames(&samples);
+        assert_eq!(frames.len(), 3);
+        for (band, value) in [(0, 16.461), (1, 17.016), (20, 20.896), (50, 24.43), (79, 26.759)] {
+            assert!((frames[2][band] - value).abs() < 0.005, "band {band} is {}", frames[2][band]);
+        }
+    }
+}

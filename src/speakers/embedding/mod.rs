@@ -4,8 +4,6 @@ mod convert;
 mod fbank;
 mod graph;
 mod resnet;
-#[cfg(test)]
-mod tests;
 mod vector;
 
 use std::ops::Range;

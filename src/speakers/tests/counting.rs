@@ -1,0 +1,101 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::speakers::cluster::{Cluster, agglomerate};
+use crate::speakers::viterbi::best_path;
+use crate::speakers::{Diarization, SpeakerCount, census};
+use crate::testing::seeded;
+
+/// The pieces of each speaker that is found, most first.
+fn shares(pieces: &[Piece], count: &str) -> Vec<usize> {
+    let speakers = census::speakers(pieces.iter(), count.parse().unwrap());
+    let mut shares: Vec<_> =
+        speakers.iter().map(|speaker| (speaker.seconds / 2.0).round() as usize).collect();
+    shares.sort_by(|a, b| b.cmp(a));
+    shares
+}
+
+#[test]
+fn any_number_of_people_is_found_across_blocks_and_on_one_line() {
+    assert_eq!(shares(&pieces([0; 500], false), "1-1000"), [500]);
+    assert_eq!(shares(&pieces((0..900).map(|at| at / 7 % 30), false), "1-1000").len(), 30);
+    assert_eq!(shares(&pieces((0..60).map(|at| at / 2 % 2), true), "1-1000"), [30, 30]);
+    assert_eq!(shares(&[], "2"), [0; 0]);
+}
+
+#[test]
+fn a_stray_sound_is_a_speaker_only_in_a_short_recording() {
+    let with_stray = |count| pieces((0..count).map(|at| usize::from(at == 5)), false);
+    assert_eq!(shares(&with_stray(10), "1-1000"), [9, 1]);
+    assert_eq!(shares(&with_stray(400), "1-1000"), [400]);
+}
+
+#[test]
+fn a_known_count_joins_or_splits_and_one_that_cannot_be_is_passed_over() {
+    let three = pieces((0..42).map(|at| if at < 2 { 2 } else { at % 2 }), false);
+    assert_eq!(shares(&three, "2-5"), [20, 20, 2]);
+    assert_eq!(shares(&three, "2"), [22, 20]);
+    assert_eq!(shares(&three, "1"), [42]);
+    assert_eq!(shares(&three, "5-9").len(), 5);
+    assert_eq!(shares(&three, "50"), [20, 20, 2]);
+
+    // These two are too alike to be told apart unasked.
+    let mut twins = pieces((0..40).map(|at| at % 2), false);
+    for (piece, common) in twins.iter_mut().zip(100..) {
+        let mut sum = Embedding::default();
+        sum.add(piece.embedding.as_ref().unwrap(), 1.0);
+        sum.add(&embedding(9, false, common), 2.0);
+        piece.embedding = Some(sum.direction());
+    }
+    assert_eq!((shares(&twins, "1-1000"), shares(&twins, "2")), (vec![40], vec![20, 20]));
+}
+
+#[test]
+fn an_overlap_has_both_of_its_speakers() {
+    let mut pieces = pieces((0..30).map(|at| at % 3), false);
+    let mut mix = embedding(0, false, 99);
+    mix.add(&embedding(2, false, 98), 1.0);
+    (pieces[10].is_overlap, pieces[10].embedding) = (true, Some(mix.direction()));
+    let Diarization { activity, .. } = Diarization::of(&pieces, SpeakerCount::ANY, None);
+    let active = |piece: usize| {
+        (0..3).filter(|&it| activity.during(it, &pieces[piece].frames) > 0).collect::<Vec<_>>()
+    };
+    let mut expected = [active(0), active(2)].concat();
+    expected.sort();
+    assert_eq!((active(10), expected.len()), (expected, 2));
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn agglomerating_gives_what_a_search_of_every_pair_does(people in prop::collection::vec(0..5_usize, 0..30), fewest in 1..4_usize) {
+        let clusters: Vec<_> = people.iter().zip(1..).map(|(&it, at)| Cluster::of(&embedding(it, true, at), at as f32)).collect();
+        let mut plain = clusters.clone();
+        while plain.len() > fewest {
+            let pairs = (0..plain.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+            let score = |&(a, b): &(usize, usize)| plain[a].mean_cosine(&plain[b]);
+            let Some((a, b)) = pairs.max_by(|x, y| score(x).total_cmp(&score(y))).filter(|it| score(it) > 0.35) else { break };
+            let gone = plain.remove(a);
+            plain[b].absorb(&gone);
+        }
+        let seconds = |clusters: &[Cluster]| clusters.iter().map(|it| it.seconds).collect::<Vec<_>>();
+        prop_assert_eq!(seconds(&agglomerate(clusters, Cluster::mean_cosine, 0.35, fewest)), seconds(&plain));
+    }
+
+    #[test]
+    fn no_path_beats_the_best(steps in prop::collection::vec((prop::array::uniform3(-1.0..1.0_f32), 0.0..1.5_f32), 1..7)) {
+        let total = |path: &[usize]| -> f32 {
+            let change = |at: usize| if at > 0 && path[at] != path[at - 1] { steps[at].1 } else { 0.0 };
+            (0..path.len()).map(|at| steps[at].0[path[at]] - change(at)).sum()
+        };
+        let best = best_path(steps.len(), 3, |at, scores| {
+            scores.copy_from_slice(&steps[at].0);
+            steps[at].1
+        });
+        for number in 0..3_usize.pow(steps.len() as u32) {
+            let path: Vec<_> = (0..steps.len() as u32).map(|at| number / 3_usize.pow(at) % 3).collect();
+            prop_assert!(total(&path) <= total(&best) + 1e-4);
+        }
+    }
+}
