@@ -37,7 +37,7 @@ fn check(job: &Job, revision: u64) -> Change<()> {
     }
     // The run's outcome would discard the edit, and nobody would have been asked.
     if job.status.is_queued() {
-        return Err(Refusal::Status("Cannot edit the speakers: job is currently processing or pending"));
+        return Err(Refusal::Status("The job is currently processing or pending"));
     }
     Ok(())
 }

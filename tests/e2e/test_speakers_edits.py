@@ -341,3 +341,13 @@ def test_labelling_waits_its_turn_can_be_stopped_and_outlasts_a_crash(start, spe
     server.stop()
     server = start.server(*flags)
     assert len(speakers(server.transcript(job)["words"])) == 2 and not server.job(job)["notices"]
+
+
+def test_labelling_shows_its_progress_and_is_stopped_in_mid_run(start, speaker_models, long_audio):
+    server = start.server(*MODEL, "--speaker-models", speaker_models)
+    job = talk_of(server, *TALK, audio=long_audio)
+    text = download(server, job)
+    ok(post(server, job, "label"))
+    assert server.advanced(job)["progress"] < 1 and download(server, job) == text
+    ok(post(server, job, "kill"))
+    assert "labelling was stopped" in server.wait(job)["notices"][-1] and download(server, job) == text

@@ -130,6 +130,17 @@ def test_a_tab_follows_another_and_never_overwrites_it_unseen(server, visit):
     expect(second.locator(NAMES).first).to_have_text("Bo")
 
 
+def test_an_edit_never_reaches_a_recording_that_was_opened_meanwhile(server, visit):
+    first, second = talk_of(server, *TALK), talk_of(server, *TALK[:2])
+    page = visit(server, first)
+    page.locator(NAMES).first.click()
+    page.goto(f"{server.url}/#/jobs/{second['id']}")
+    expect(page.locator(NAMES)).to_have_count(2)
+    choose(page, "Speaker 2")
+    expect(page.locator("#toasts")).to_contain_text("no longer open")
+    assert lines(server, second)[0].startswith("Speaker 1: ")
+
+
 def test_an_hour_of_twelve_speakers_on_a_phone(server, visit):
     turns = [(at % 12 + 1, f"turn{at} of six words in all.") for at in range(1200)]
 

@@ -83,10 +83,23 @@ async function change(route, body) {
   }
 }
 
-/**
- * @param {Cast} seen As it was when the user began the edit.
- * @param {object} made
- */
-export const edit = (seen, made) => change("edits", () => ({ revision: seen.revision, edit: made }));
+/** An edit from the moment that the user begins it. It is for the speakers as they were then, and for no other job. */
+export class Attempt {
+  #mine = open;
+  speakers = open?.cast.speakers ?? [];
+  #revision = open?.cast.revision;
+
+  /**
+   * Gives "", or why it was not made. A further try is for the speakers as they are by then.
+   * @param {object} edit
+   */
+  async make(edit) {
+    if (!open || open !== this.#mine) return "That transcript is no longer open.";
+    const mine = open;
+    const refusal = await change("edits", () => ({ revision: this.#revision, edit }));
+    ({ speakers: this.speakers, revision: this.#revision } = mine.cast);
+    return refusal;
+  }
+}
 
 export const undo = () => change("undo", ({ revision }) => ({ revision }));

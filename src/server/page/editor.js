@@ -1,11 +1,11 @@
 // The user's edits of speakers, from the question that each asks to the word that it has been made.
 
-import { currentCast, edit, undo } from "./cast.js";
+import { Attempt, currentCast, undo } from "./cast.js";
 import { choose } from "./chooser.js";
 import { count } from "./format.js";
 import { announce, ask, complain, dismiss } from "./messages.js";
 
-/** @import { Cast, Speaker } from "./api.js" */
+/** @import { Speaker } from "./api.js" */
 /** @import { Run, Transcript } from "./transcript.js" */
 
 /** The server's limit. */
@@ -38,17 +38,19 @@ async function askName(question, save) {
   }
 }
 
-/** @param {Speaker} speaker */
-export async function rename({ label, name: before }) {
-  let seen = currentCast();
+/**
+ * @param {Speaker} speaker
+ * @param {Attempt} attempt
+ */
+export async function rename({ label, name: before }, attempt = new Attempt()) {
   await askName({ name: `Rename ${before}`, verb: "Save", title: before }, async (name) => {
-    if (!seen || name === before) return "";
-    const twin = seen.speakers.find((other) => other.name === name && other.label !== label);
+    if (name === before) return "";
+    const twin = attempt.speakers.find((other) => other.name === name && other.label !== label);
     const detail = `Somebody is called ${name} already. If they are the same person, ${before}'s words become theirs.`;
-    if (twin && (await ask({ name: "Merge them?", detail, verb: "Merge" })) === null) return "Choose another name.";
+    if (twin && (await ask({ name: "Merge them?", detail, verb: "Merge" })) === null)
+      return "Choose another name.";
     const made = twin ? { type: "merge", into: twin.label } : { type: "rename", name };
-    const refusal = await edit(seen, { ...made, speaker: label });
-    seen = currentCast();
+    const refusal = await attempt.make({ ...made, speaker: label });
     if (!refusal) tell("", `${before} is now ${name}.`);
     return refusal;
   });
@@ -56,12 +58,18 @@ export async function rename({ label, name: before }) {
 
 /** @param {Speaker} speaker */
 export async function merge({ label, name }) {
-  const seen = currentCast();
-  if (!seen) return;
-  const speakers = seen.speakers.filter((other) => other.label !== label);
-  const into = await choose({ name: `Merge ${name} into`, detail: `All that ${name} says becomes theirs.`, speakers });
+  const attempt = new Attempt();
+  const speakers = attempt.speakers.filter((other) => other.label !== label);
+  const into = await choose({
+    name: `Merge ${name} into`,
+    detail: `All that ${name} says becomes theirs.`,
+    speakers,
+  });
   if (typeof into !== "object") return;
-  tell(await edit(seen, { type: "merge", speaker: label, into: into.label }), `${name} is merged into ${into.name}.`);
+  tell(
+    await attempt.make({ type: "merge", speaker: label, into: into.label }),
+    `${name} is merged into ${into.name}.`,
+  );
 }
 
 /**
@@ -70,8 +78,8 @@ export async function merge({ label, name }) {
  * @param {Run} run
  */
 export async function give(transcript, { from, to }) {
-  const seen = currentCast();
-  if (!seen?.speakers.length) return announce("This transcript has no speakers.");
+  const attempt = new Attempt();
+  if (!attempt.speakers.length) return announce("This transcript has no speakers.");
   const owners = new Set(transcript.speakers.slice(from, to));
   const owner = owners.size === 1 ? transcript.speakers[from] : undefined;
   const words = count(to - from, "word");
@@ -79,26 +87,31 @@ export async function give(transcript, { from, to }) {
   const chosen = await choose({
     name: `Give ${words} to`,
     detail: `“${quote}”`,
-    speakers: seen.speakers.filter(({ label }) => label !== owner?.label),
+    speakers: attempt.speakers.filter(({ label }) => label !== owner?.label),
     others: { add: "A new speaker…", ...(owner && { rename: `Or rename ${owner.name}…` }) },
   });
-  if (chosen === "rename" && owner) return rename(owner);
-  if (chosen === "add") return add(seen, { from, to });
+  if (chosen === "rename" && owner) return rename(owner, attempt);
+  if (chosen === "add") return add(attempt, { from, to });
   if (typeof chosen !== "object") return;
-  tell(await edit(seen, { type: "give", from, to, speaker: chosen.label }), `${chosen.name} now has ${words} more.`);
+  tell(
+    await attempt.make({ type: "give", from, to, speaker: chosen.label }),
+    `${chosen.name} now has ${words} more.`,
+  );
 }
 
 /**
- * @param {Cast} seen
+ * @param {Attempt} attempt
  * @param {Run} run
  */
-async function add(seen, run) {
-  let number = seen.speakers.length + 1;
-  while (seen.speakers.some(({ name }) => name === `Speaker ${number}`)) number++;
+async function add(attempt, run) {
+  let number = attempt.speakers.length + 1;
+  while (attempt.speakers.some(({ name }) => name === `Speaker ${number}`)) number++;
   await askName({ name: "A new speaker", verb: "Add", title: `Speaker ${number}` }, async (name) => {
-    const twin = seen.speakers.find((other) => other.name === name);
-    const refusal = await edit(seen, { ...run, ...(twin ? { type: "give", speaker: twin.label } : { type: "add", name }) });
-    seen = currentCast() ?? seen;
+    const twin = attempt.speakers.find((other) => other.name === name);
+    const refusal = await attempt.make({
+      ...run,
+      ...(twin ? { type: "give", speaker: twin.label } : { type: "add", name }),
+    });
     if (!refusal) tell("", `The words are now ${name}'s.`);
     return refusal;
   });

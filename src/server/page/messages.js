@@ -19,7 +19,8 @@ export const dismiss = () => toasts.replaceChildren();
 
 /** All that is outside an open dialog is behind it and out of reach, so errors go with the one that is on top. */
 function placeToasts() {
-  const host = document.activeElement?.closest("dialog[open]") ?? document.querySelector("dialog[open]") ?? document.body;
+  const host =
+    document.activeElement?.closest("dialog[open]") ?? document.querySelector("dialog[open]") ?? document.body;
   if (toasts.parentElement !== host) host.append(toasts);
 }
 addEventListener("close", placeToasts, { capture: true });
@@ -42,7 +43,9 @@ export function complain(text) {
 export function answerOf(opened) {
   opened.returnValue = "";
   opened.showModal();
-  return new Promise((resolve) => opened.addEventListener("close", () => resolve(opened.returnValue), { once: true }));
+  return new Promise((resolve) =>
+    opened.addEventListener("close", () => resolve(opened.returnValue), { once: true }),
+  );
 }
 
 /**

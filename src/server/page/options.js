@@ -27,7 +27,9 @@ export function chosenOptions() {
  * @param {HTMLInputElement} field
  */
 export function isCount(field) {
-  const [least, most = least, ...rest] = field.value.split(/[-–]/).map((part) => (/^\s*\d+\s*$/.test(part) ? +part : 0));
+  const [least, most = least, ...rest] = field.value
+    .split(/[-–]/)
+    .map((part) => (/^\s*\d+\s*$/.test(part) ? +part : 0));
   const isValid = !field.value.trim() || (!rest.length && 1 <= least && least <= most && most <= 1000);
   field.setCustomValidity(isValid ? "" : "Type a number from 1 to 1000, or a range such as 2-5.");
   return isValid;
@@ -48,7 +50,9 @@ function summarise() {
   const listed = terms.value.split(/[\n\t,;]/).filter((term) => term.trim()).length;
   const number = speakers.value.trim();
   const found = number ? `${number} ${number === "1" ? "speaker" : "speakers"}` : "Find speakers";
-  const set = choices.filter(({ value }) => value).map((it) => (it === diarize ? found : it.selectedOptions[0].text));
+  const set = choices
+    .filter(({ value }) => value)
+    .map((it) => (it === diarize ? found : it.selectedOptions[0].text));
   write(byId("options-set"), [...set, listed && count(listed, "term")].filter(Boolean).join(" · "));
 }
 

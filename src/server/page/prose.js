@@ -72,7 +72,8 @@ export class Prose {
       if (row === next) next = next.nextElementSibling;
       else this.#article.insertBefore(row, next);
     }
-    if (!blocks.length) this.#article.replaceChildren(make("p", "silence", "No speech was found in this recording."));
+    if (!blocks.length)
+      this.#article.replaceChildren(make("p", "silence", "No speech was found in this recording."));
     this.firstWords = this.#paragraphs.map(({ from }) => from);
   }
 

@@ -64,7 +64,10 @@ async function showVoices() {
     /** @type {Voice[]} */
     const voices = await request(VOICES);
     list.replaceChildren(...voices.map(row));
-    writeOrHide(byId("no-voices"), voices.length ? "" : "There are none. Name a speaker, and then choose to remember their voice.");
+    writeOrHide(
+      byId("no-voices"),
+      voices.length ? "" : "There are none. Name a speaker, and then choose to remember their voice.",
+    );
     if (!dialog.open) dialog.showModal();
   } catch (error) {
     complain(`Could not list the voices. ${explain(error)}`);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::draft::Draft;
 use super::segment::{Segment, segments};
+use super::speaker::is_numbered;
 use super::{Transcript, Turn};
 use crate::error::Result;
 
@@ -66,8 +67,7 @@ impl Speaker {
 
     /// Whether their name is a person's, and not a number or a channel's.
     pub fn is_named(&self) -> bool {
-        let shape = self.name().replace(|c: char| c.is_ascii_digit(), "");
-        !matches!(&*shape, "Speaker " | "SPEAKER_" | "Channel " | "Track " | "Track , channel ")
+        !is_numbered(self.name())
     }
 
     fn find<'a>(mut among: impl Iterator<Item = &'a Self> + Clone, called: &str) -> Option<&'a Self> {
@@ -85,15 +85,11 @@ pub(crate) struct Edited {
 impl Edited {
     /// Fails at the first edit that does not fit.
     pub fn new(mut transcript: Transcript, edits: &[Edit]) -> Result<Self> {
-        let before = changes_of_speaker(&transcript);
         let mut draft = Draft::of(&mut transcript);
         edits.iter().try_for_each(|edit| draft.apply(edit))?;
         let speakers = draft.finish();
-        if changes_of_speaker(&transcript) != before {
+        if edits.iter().any(|edit| !matches!(edit, Edit::Rename { .. } | Edit::Names { .. })) {
             transcript.segments = resegmented(&transcript);
-        } else if !edits.is_empty() {
-            // Each segment takes its words' speaker.
-            transcript = transcript.up_to_date().into_owned();
         }
         Ok(Self { transcript, speakers })
     }
@@ -118,24 +114,15 @@ impl Edited {
         Speaker::find(self.speakers.iter(), called)
     }
 
-    /// Who spoke when. Where speakers were told apart by their channels, or by another program, their segments say.
+    /// Who spoke when, also where the speakers are channels.
     pub fn turns(&self) -> Vec<Turn> {
-        if !self.transcript.turns.is_empty() {
-            return self.transcript.turns.clone();
-        }
-        let turn = |it: &Segment| Some(Turn { start: it.start, end: it.end, speaker: it.speaker.clone()? });
-        turns::joined(self.transcript.segments.iter().filter_map(turn).collect())
+        turns::joined(self.transcript.who_spoke_when().into_owned())
     }
 
     /// The times at which nobody but this speaker talks, in order.
     pub fn alone(&self, speaker: &Speaker) -> Vec<Range<f64>> {
         turns::alone(&self.turns(), &speaker.label)
     }
-}
-
-/// The indices of the words whose speaker is not the last word's.
-fn changes_of_speaker(Transcript { words, .. }: &Transcript) -> Vec<usize> {
-    (1..words.len()).filter(|&at| words[at].speaker != words[at - 1].speaker).collect()
 }
 
 /// New segments for the same text. Each keeps the language of the one in which it begins.

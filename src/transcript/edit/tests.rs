@@ -82,6 +82,15 @@ fn a_new_speaker_has_a_label_that_nobody_has_had() {
 }
 
 #[test]
+fn a_word_that_lies_outside_its_turn_costs_no_turns_at_a_merge() {
+    let mut transcript = said("1 One. 2 Two. 3 Three more.");
+    transcript.turns[2].end = 3.0;
+    let edits = json!([{"type": "merge", "speaker": "Speaker 3", "into": "Speaker 1"}]);
+    let merged = edited(transcript, edits).unwrap().named();
+    assert_eq!(turns_of(&merged.up_to_date())[2], (2.0, 3.0, "Speaker 1"));
+}
+
+#[test]
 fn a_segment_that_is_cut_keeps_its_language() {
     let mut transcript = said("1 One two three. 2 Eins zwei drei. 1 Four.");
     for (segment, language) in transcript.segments.iter_mut().zip(["en", "de", "en"]) {
