@@ -94,7 +94,7 @@ pub(crate) struct Job {
     /// Set while it waits or runs only to have its speakers labelled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labelling: Option<Labelling>,
-    /// What the latest such labelling had to say, unless there has been a run since.
+    /// What the latest labelling had to say, whether it came with a run or after one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labelling_notices: Vec<String>,
     /// Goes up whenever its transcript or the edits of that change.

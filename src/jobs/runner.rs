@@ -94,6 +94,7 @@ impl Queue {
             }
         };
         let mut job = Job { status: Status::Processing, started_at: Some(now()), ..job };
+        job.labelling_notices.clear();
         if job.labelling.is_none() {
             job.notices.clear();
         }

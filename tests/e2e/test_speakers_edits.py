@@ -261,6 +261,7 @@ def test_the_second_schema_is_upgraded_and_can_be_edited(start, tmp_path):
     assert sql(server, "PRAGMA user_version") == [(3,)] and ok(server.http.get(VOICES)) == []
 
 
+@pytest.mark.slow
 def test_a_database_whose_upgrade_is_put_off_is_read_and_says_why_it_takes_no_names(release, start, tmp_path):
     with SmallDisk(tmp_path) as disk:
         restore_data_folder(release, disk.path / "data", "")
@@ -277,6 +278,7 @@ def test_a_database_whose_upgrade_is_put_off_is_read_and_says_why_it_takes_no_na
         assert rename(start.server(*MODEL, data=server.data), job, 1, "Ann")["edits"] == 1
 
 
+@pytest.mark.slow
 def test_speakers_are_added_later_and_a_remembered_voice_names_one(start, speaker_models, conversation):
     server = start.server("--model", TINY, "--speaker-models", speaker_models)
     job = server.upload(conversation)
@@ -299,6 +301,23 @@ def test_speakers_are_added_later_and_a_remembered_voice_names_one(start, speake
     ok(post(server, job, "label", speakers=1))
     assert speakers(server.transcript(job)["words"]) == ["Speaker 1"]
     assert server.job(job)["parameters"]["speakers"] == "1" and get(server, job, "edits")["edits"] == 0
+
+
+@pytest.mark.slow
+def test_a_later_labelling_takes_back_the_notice_that_one_failed(
+    start, speaker_models, conversation, tmp_path
+):
+    models = tmp_path / "models"
+    models.mkdir()
+    for name in "segmentation.onnx", "embedding.onnx":
+        (models / name).write_text("An injected fault.")
+    server = start.server(*MODEL, "--speaker-models", models)
+    job = server.wait(server.upload(conversation, diarize="true"))
+    assert "speakers are not labelled" in job["notices"][0]
+    server.stop()
+    server = start.server(*MODEL, "--speaker-models", speaker_models)
+    ok(post(server, job, "label"))
+    assert server.transcript(job)["turns"] and server.job(job)["notices"] == []
 
 
 def test_labelling_that_is_refused_or_fails_leaves_the_transcript(server, tmp_path):
@@ -343,9 +362,10 @@ def test_labelling_waits_its_turn_can_be_stopped_and_outlasts_a_crash(start, spe
     assert len(speakers(server.transcript(job)["words"])) == 2 and not server.job(job)["notices"]
 
 
+@pytest.mark.slow
 def test_labelling_shows_its_progress_and_is_stopped_in_mid_run(start, speaker_models, long_audio):
     server = start.server(*MODEL, "--speaker-models", speaker_models)
-    job = talk_of(server, *TALK, audio=long_audio)
+    job = server.wait(server.upload(long_audio))
     text = download(server, job)
     ok(post(server, job, "label"))
     assert server.advanced(job)["progress"] < 1 and download(server, job) == text

@@ -114,6 +114,7 @@ def test_by_the_keyboard_alone(server, visit):
     expect(page.locator("#text")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_tab_follows_another_and_never_overwrites_it_unseen(server, visit):
     job = talk_of(server, *TALK)
     first, second = visit(server, job), visit(server, job, refused="409")
@@ -130,6 +131,7 @@ def test_a_tab_follows_another_and_never_overwrites_it_unseen(server, visit):
     expect(second.locator(NAMES).first).to_have_text("Bo")
 
 
+@pytest.mark.slow
 def test_an_edit_never_reaches_a_recording_that_was_opened_meanwhile(server, visit):
     first, second = talk_of(server, *TALK), talk_of(server, *TALK[:2])
     page = visit(server, first)
@@ -146,7 +148,7 @@ def test_an_hour_of_twelve_speakers_on_a_phone(server, visit):
 
     def prepare(page):
         """The clip is too short to be moved about in for an hour, so the page gets none of it."""
-        page.route("**/playback?*", lambda _: None)
+        page.add_init_script("Object.defineProperty(HTMLMediaElement.prototype, 'src', { set() {} })")
 
     page = visit(server, talk_of(server, *turns), prepare=prepare, **PHONE)
     lanes = page.locator("#lanes svg")
@@ -216,7 +218,7 @@ def test_speakers_are_added_later_and_a_remembered_voice_is_found_at_upload(
 
     page.goto(server.url)
     page.get_by_text("Options").click()
-    page.get_by_label("Speakers", exact=True).select_option(label="Find them")
+    page.get_by_role("combobox", name="Speakers").select_option(label="Find them")
     page.get_by_label("How many", exact=True).fill("2-4")
     expect(page.locator("#options-set")).to_have_text("2-4 speakers")
     page.locator("#files").set_input_files(conversation)
@@ -229,6 +231,7 @@ def test_speakers_are_added_later_and_a_remembered_voice_is_found_at_upload(
     assert server.http.get("/api/v1/voices").json() == []
 
 
+@pytest.mark.slow
 def test_an_error_shows_over_a_dialog_and_labelling_can_be_stopped(start, visit):
     server = start.server("--model", TINY)
     page = visit(server, talk_of(server, *TALK), refused="400")
