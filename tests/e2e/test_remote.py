@@ -197,6 +197,8 @@ def scripted(replies, outage=0, port=0):
         ([(413, "<html>")], [], 1, "a proxy in front of it"),
         ([(200, {"text": "Hello."})], [], 1, "does not answer as a `transcribe serve` does"),
         ([], ["--channels", "split"], 1, "is too old for --channels"),
+        ([], ["--diarize"], 1, "is too old for --diarize"),
+        ([], ["--voices", CLIP.parent], 1, "is too old for --voices"),
         ([], ["--language", "de"], 1, "is too old for --language"),
         ([(200, JOB)], ["--language", "auto"], 0, "using the server"),
         ([(504, "<html>")] * 3, [], 1, "504 Gateway Timeout; a proxy in front of it"),

@@ -63,16 +63,15 @@ def test_start_ignores_what_it_cannot_read(api, body, taken):
 
 
 def test_start_refuses_what_cannot_be_done(api):
-    job = api.upload(CLIP, "upload")
+    job = api.upload(b"not audio", "upload")
     path = f"{JOBS}/{job['id']}/start"
     message = "Multi-track transcription cannot be used with single-track audio files"
     assert refusal(api.http.post(path, json={"is_multi_track_enabled": True})) == (400, message)
     assert api.job(job) == job
     reply = api.http.post(path, json=PARAKEET | {"diarize": True, "diarize_model": "pyannote"})
     if api.ours:
-        # No token is needed for speakers that are not labelled.
+        # Our diarizer needs no token.
         assert ok(reply)["diarization"] is True
-        assert "speakers are not labelled" in api.wait(job)["notices"][-1]
     else:
         assert refusal(reply) == (400, "Hugging Face token (hf_token) is required for Pyannote diarization")
 

@@ -301,3 +301,16 @@ fn spool(mut pipe: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut pipe, &mut file).map(|_| file)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_voice_is_decoded_to_the_very_samples_that_were_sent() {
+        let voice = Voice::open("Ann", concat!(env!("CARGO_MANIFEST_DIR"), "/assets/check.ogg")).unwrap();
+        let (url, file) = (data_url(&voice.samples).unwrap(), tempfile::NamedTempFile::new().unwrap());
+        std::fs::write(&file, STANDARD.decode(url.split_once(',').unwrap().1).unwrap()).unwrap();
+        assert_eq!(Voice::open("Ann", &file).unwrap(), voice);
+    }
+}
