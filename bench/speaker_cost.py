@@ -67,5 +67,6 @@ def scaling(bench: Bench) -> None:
     bench.aim(slower <= MOST_TIMES_SLOWER, aim, f"{slower:.1f} times")
     added = {it: usages[it, True].peak_mib - usages[it, False].peak_mib for it in (short, long)}
     growth, allowed = added[long] - added[short], EMBEDDINGS_MIB_A_MINUTE * (long - short)
+    whole = usages[long, True].peak_mib - usages[short, True].peak_mib
     aim = f"the memory that labels add grows by at most the embeddings' {allowed:.0f} MiB"
-    bench.aim(growth <= allowed, aim, f"{growth:.0f} MiB")
+    bench.aim(growth <= allowed, aim, f"{growth:.0f} MiB, and the whole peak by {whole:.0f}")
