@@ -35,10 +35,11 @@ type Telling<'a> = (&'a Embedding, f32);
 /// One cluster for each speaker, and none if no piece is long enough. The lower bound of `count` is passed over if
 /// there is too little speech for so many.
 pub(super) fn speakers<'a>(pieces: impl Iterator<Item = &'a Piece>, count: SpeakerCount) -> Vec<Cluster> {
-    let pieces: Vec<Telling> = pieces
+    let embeddings: Vec<_> = pieces
         .filter(|piece| !piece.is_overlap && piece.seconds() > TELLING)
-        .filter_map(|piece| Some((piece.embedding.as_ref()?, piece.seconds())))
+        .filter_map(|piece| Some((piece.embedding()?, piece.seconds())))
         .collect();
+    let pieces: Vec<Telling> = embeddings.iter().map(|(embedding, seconds)| (embedding, *seconds)).collect();
     let total: f32 = pieces.iter().map(|piece| piece.1).sum();
     let least_speech = (total.sqrt() / 10.0).clamp(LEAST_SPEECH[0], LEAST_SPEECH[1]);
 

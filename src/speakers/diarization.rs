@@ -3,14 +3,15 @@
 use super::activity::Activity;
 use super::cluster::Cluster;
 use super::count::SpeakerCount;
-use super::piece::{Join, Piece};
+use super::embedding::{Embedding, Packed};
+use super::piece::{Join, Part, Piece};
 use super::viterbi::best_path;
 use super::{census, channels, frame};
 use crate::audio::Sides;
 
 /// What a change of speaker costs, in cosine: between pieces that were heard apart, and inside one run of speech.
 const FRESH_CHANGE: f32 = 0.04;
-const CONTINUED_CHANGE: f32 = 0.15;
+const CONTINUED_CHANGE: f32 = 0.12;
 
 /// Those who speak alone this near to an overlap are likely to be in it, and gain this much cosine.
 const BESIDE: usize = frame::in_millis(500);
@@ -34,23 +35,29 @@ impl Diarization {
         let mut prints = census::speakers(pieces.iter(), count);
         prints.resize_with(prints.len().max(1), Cluster::default);
         let centres: Vec<_> = prints.iter().map(|print| print.sum.direction()).collect();
-        let cosine = |piece: &Piece, speaker: usize| {
-            piece.embedding.as_ref().map_or(0.0, |it| it.dot(&centres[speaker]))
+        let cosines = |embedding: Option<Embedding>| {
+            centres.iter().map(move |centre| embedding.as_ref().map_or(0.0, |it| it.dot(centre)))
         };
 
         let (overlaps, alone): (Vec<_>, Vec<_>) = pieces.iter().partition(|piece| piece.is_overlap);
-        let path = best_path(alone.len(), prints.len(), |index, scores| {
-            scores.iter_mut().enumerate().for_each(|(speaker, score)| *score = cosine(alone[index], speaker));
-            if alone[index].join == Join::Continued { CONTINUED_CHANGE } else { FRESH_CHANGE }
+        let parts: Vec<_> = alone.into_iter().flat_map(Piece::parts).collect();
+        let path = best_path(parts.len(), prints.len(), |index, scores| {
+            let Part { join, embedding, .. } = parts[index];
+            scores
+                .iter_mut()
+                .zip(cosines(embedding.map(Packed::unpacked)))
+                .for_each(|(score, it)| *score = it);
+            if join == Join::Continued { CONTINUED_CHANGE } else { FRESH_CHANGE }
         });
         let solo =
-            Activity::new(prints.len(), path.into_iter().zip(alone.iter().map(|piece| piece.frames.clone())));
+            Activity::new(prints.len(), path.into_iter().zip(parts.into_iter().map(|part| part.frames)));
 
         let both = overlaps.iter().flat_map(|piece| {
             let is_beside =
                 |speaker| solo.distance(speaker, &piece.frames).is_some_and(|frames| frames < BESIDE);
-            let score = |speaker| cosine(piece, speaker) + if is_beside(speaker) { BESIDE_GAIN } else { 0.0 };
-            let mut ranked: Vec<_> = (0..prints.len()).map(|speaker| (score(speaker), speaker)).collect();
+            let gain = |speaker| if is_beside(speaker) { BESIDE_GAIN } else { 0.0 };
+            let mut ranked: Vec<_> =
+                cosines(piece.embedding()).zip(0..).map(|(cosine, it)| (cosine + gain(it), it)).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             ranked.into_iter().take(2).map(|(_, speaker)| (speaker, piece.frames.clone()))
         });

@@ -1,5 +1,7 @@
 //! The frames in which speakers are told apart: the segmentation model's, of about 17 ms.
 
+use std::ops::Range;
+
 use crate::audio::SAMPLE_RATE;
 
 /// Samples from one frame to the next.
@@ -31,6 +33,12 @@ pub(super) fn at(time: f64) -> usize {
 /// How long so many frames last.
 pub(super) fn seconds(frames: usize) -> f32 {
     (frames * HOP) as f32 / SAMPLE_RATE as f32
+}
+
+/// So many equal parts of a range.
+pub(super) fn divided(whole: Range<usize>, parts: usize) -> impl Iterator<Item = Range<usize>> {
+    let edge = move |part: usize| whole.start + whole.len() * part / parts;
+    (0..parts).map(move |part| edge(part)..edge(part + 1))
 }
 
 /// The frames in so many milliseconds.

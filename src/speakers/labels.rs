@@ -11,7 +11,12 @@ impl Diarization {
     /// Gives every word a speaker, in place of any that it had. Returns how many people have words.
     pub fn label(&self, transcript: &mut Transcript, roll: &Roll) -> usize {
         let speakers = words::speakers(&transcript.words, &self.activity);
-        let activity = words::with_unheard(&self.activity, &transcript.words, &speakers);
+        // Words that no turn holds are mostly times that have strayed into a pause, so they make turns only for
+        // someone who would have none.
+        let is_unheard = |(speaker, frames): &(usize, _)| self.activity.distance(*speaker, frames).is_none();
+        let unheard =
+            speakers.iter().copied().zip(transcript.words.iter().map(words::frames)).filter(is_unheard);
+        let activity = Activity::new(self.prints.len(), self.activity.spans().chain(unheard));
         write(transcript, &speakers, &activity, &self.prints, roll, |_, place| numbered_speaker(place))
     }
 }

@@ -7,7 +7,7 @@ use super::piece::Piece;
 
 /// The cosine from which a speaker is taken for a known voice, if both have long speech. It is below that which joins
 /// two speakers of one recording, since a sample comes from another day and another microphone.
-const KNOWN: f32 = 0.65;
+const KNOWN: f32 = 0.72;
 
 /// What is known of people's names.
 #[derive(Default)]

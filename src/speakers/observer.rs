@@ -1,6 +1,6 @@
 //! The two models on one device, as a tenant of its budget.
 
-use super::embedding::{self, Embedder};
+use super::embedding::{self, Embedder, Embedding};
 use super::frame;
 use super::models::SpeakerModels;
 use super::piece::Piece;
@@ -53,9 +53,9 @@ impl Observer {
                     |piece: &Piece| frame::sample(piece.frames.start)..frame::sample(piece.frames.end);
                 let embeddings =
                     embedder.embed(stretch.samples, &pieces.iter().map(samples).collect::<Vec<_>>())?;
-                for (piece, embedding) in pieces.iter_mut().zip(embeddings) {
+                for (piece, own) in pieces.iter_mut().zip(embeddings) {
                     piece.frames = stretch.first + piece.frames.start..stretch.first + piece.frames.end;
-                    piece.embedding = embedding;
+                    piece.embeddings = own.iter().map(Embedding::packed).collect();
                 }
                 Ok(pieces)
             },

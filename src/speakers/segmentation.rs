@@ -8,14 +8,9 @@ use std::path::Path;
 
 use super::frame::{self, HOP};
 use super::piece::{Join, Piece};
-use super::stretch::Stretch;
+use super::stretch::{STEP, Stretch, WINDOW, WINDOW_FRAMES};
 use crate::error::{ErrorKind, Result};
 use crate::ort::session::{Input, Session, SessionOptions};
-
-/// Samples and frames in a window, and frames from one window to the next.
-pub(super) const WINDOW: usize = 160_000;
-pub(super) const WINDOW_FRAMES: usize = 589;
-pub(super) const STEP: usize = 300;
 
 /// Windows in one run.
 const BATCH: usize = 4;
@@ -115,12 +110,11 @@ fn cut(votes: &[Votes], first: usize) -> Vec<Piece> {
         let end = change.filter(|_| speakers == 1).unwrap_or(end);
         let goes_on = start == first && start > 0 && votes[start - 1].speakers() == speakers;
         let parts = if speakers == 0 { 0 } else { (end - start).div_ceil(LONGEST) };
-        let edge = |part: usize| start + (end - start) * part / parts;
-        pieces.extend((0..parts).map(|part| Piece {
-            frames: edge(part)..edge(part + 1),
+        pieces.extend(frame::divided(start..end, parts).map(|frames| Piece {
             is_overlap: speakers > 1,
-            join: if part > 0 || goes_on { Join::Continued } else { Join::Fresh },
-            embedding: None,
+            join: if frames.start > start || goes_on { Join::Continued } else { Join::Fresh },
+            frames,
+            embeddings: Vec::new(),
         }));
         start = end;
     }

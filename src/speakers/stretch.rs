@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use super::frame::{self, HOP};
-use super::segmentation::{STEP, WINDOW, WINDOW_FRAMES};
 use crate::digest::{Key, bulk_digest};
 
-/// The segmentation's windows in a stretch.
+/// Samples and frames in one of the segmentation's windows, and frames from one window to the next.
+pub(super) const WINDOW: usize = 160_000;
+pub(super) const WINDOW_FRAMES: usize = 589;
+pub(super) const STEP: usize = 300;
+
+/// Windows in a stretch.
 const WINDOWS: usize = 8;
 /// Frames from one stretch to the next: 40.5 s.
 const ADVANCE: usize = WINDOWS * STEP;

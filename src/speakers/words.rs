@@ -38,15 +38,6 @@ pub(super) fn speakers(words: &[Word], activity: &Activity) -> Vec<usize> {
     })
 }
 
-/// `activity`, with the words in which nobody was heard to speak: quiet speech, as a rule.
-pub(super) fn with_unheard(activity: &Activity, words: &[Word], speakers: &[usize]) -> Activity {
-    let is_unheard =
-        |frames: &Range<usize>| (0..activity.speakers()).all(|any| activity.during(any, frames) == 0);
-    let unheard =
-        speakers.iter().copied().zip(words.iter().map(frames)).filter(|(_, frames)| is_unheard(frames));
-    Activity::new(activity.speakers(), activity.spans().chain(unheard))
-}
-
 /// At least one.
 pub(super) fn frames(word: &Word) -> Range<usize> {
     let start = frame::at(word.start);

@@ -7,9 +7,7 @@ use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::recognizer::Journal;
 use crate::report::Report;
-use crate::speakers::{
-    Cluster, Cutter, Diarization, Piece, Roll, SpeakerCount, Stretch, label_parts, voice_print,
-};
+use crate::speakers::{Cutter, Diarization, Piece, Roll, SpeakerCount, Stretch, label_parts, voice_print};
 use crate::transcript::{Transcript, checked_name};
 
 pub(super) struct Labelling<'a> {
@@ -75,9 +73,7 @@ impl<'a> Labelling<'a> {
 
     /// Names the speakers of a transcript whose parts were heard apart. Each part has its name and its pieces.
     pub fn label_parts(&self, transcript: &mut Transcript, parts: Vec<(String, Vec<Piece>)>) {
-        let print = |(name, pieces): (String, Vec<Piece>)| {
-            (name, voice_print(&pieces).unwrap_or_else(Cluster::default))
-        };
+        let print = |(name, pieces): (String, Vec<Piece>)| (name, voice_print(&pieces).unwrap_or_default());
         if let Some(found) = label_parts(transcript, parts.into_iter().map(print).collect(), &self.roll) {
             self.compare(found, "have a channel or a track, each of which is taken for one person");
         }

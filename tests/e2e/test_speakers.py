@@ -77,7 +77,7 @@ def test_a_call_goes_by_its_channels_though_both_sides_have_one_voice(tiny, tmp_
     graph = f"[0]{left}[l];[0]{right}[r];[l][r]join=inputs=2:channel_layout=stereo,aresample=22050"
     call = ffmpeg("-i", CLIP, "-filter_complex", graph, tmp_path / "call.wav")
     heard = undisturbed(call, *tiny, "--names", "Caller,Agent")
-    assert speaking_at(heard, 1, 3.6, 6) == ["Caller", "Agent & Caller", "Agent"]
+    assert speaking_at(heard, 1, 3.3, 6) == ["Caller", "Agent & Caller", "Agent"]
     assert sorted(speakers(undisturbed(call, *tiny, "--channels", "split", "--names", "Caller"))) in (
         ["Caller", "Channel 1"],
         ["Caller", "Channel 2"],

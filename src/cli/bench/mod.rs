@@ -20,7 +20,7 @@ use crate::transcriber::{Options, Transcriber};
 #[derive(Subcommand)]
 pub(super) enum Bench {
     /// Measure word errors, lost and invented words, and time for each kind of speech
-    Accuracy(Accuracy),
+    Accuracy(Box<Accuracy>),
     /// Compare four ways of cutting by how often the words around a cut are wrong
     Cuts {
         #[command(flatten)]

@@ -6,11 +6,10 @@ use std::path::Path;
 use super::fbank::{self, BANDS, Fbank, Frame};
 use super::graph::{FEATURES, RANGES, STRIDE};
 use super::resnet::ResNet;
-use super::{Embedder, GRAPH};
+use super::{Embedder, Embedding, GRAPH};
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::nn::recipe::Scheme;
 use crate::ort::session::{Input, Session, SessionOptions};
-use crate::speakers::embedding::Embedding;
 use crate::speech::clip::clip;
 
 /// Frames of the built-in clip that give each layer's range, and of those that the check embeds.
@@ -47,7 +46,8 @@ pub(in crate::speakers) fn convert(
     let inputs = [("feats", Input::F32(&[1, CHECKED, BANDS], frames.as_flattened()))];
     let [theirs] = Session::load_unpooled(source, &options)?.run(&inputs, ["embs"])?;
     let ours = Embedder::open(folder, &options)?.run(&[frames.to_vec()])?;
-    let agrees = ours.first().is_some_and(|ours| ours.cosine(&Embedding::unit(&theirs.data)) >= AGREEMENT);
+    let agrees =
+        ours.concat().first().is_some_and(|ours| ours.cosine(&Embedding::unit(&theirs.data)) >= AGREEMENT);
     if agrees { Ok(()) } else { Err(unusable("gives other embeddings once it is converted")) }
 }
 

@@ -1,6 +1,6 @@
 //! The graphs that are made of the ResNet. Unlike its own, they embed many pieces of speech in one run.
 //!
-//! The pieces' features are joined, and a matrix says which of the last layer's columns each piece pools.
+//! The pieces' features are joined, and a matrix says which of the last layer's columns each embedding pools.
 
 use std::path::Path;
 
@@ -14,11 +14,11 @@ use crate::nn::recipe::{Recipe, Scheme};
 
 /// `[frames, BANDS]`, each band less its mean.
 pub(super) const FEATURES: &str = "features";
-/// `[pieces, frames / STRIDE]`. Each row averages one piece's columns.
+/// `[embeddings, frames / STRIDE]`. Each row averages some columns.
 pub(super) const POOLING: &str = "pooling";
-/// `[pieces, 1]`: Bessel's correction for each piece's variance.
+/// `[embeddings, 1]`: Bessel's correction for each one's variance.
 pub(super) const CORRECTION: &str = "correction";
-/// `[pieces, dimensions]`
+/// `[embeddings, dimensions]`
 pub(super) const EMBEDDINGS: &str = "embeddings";
 /// The least and the greatest value of each layer in turn.
 pub(super) const RANGES: &str = "ranges";

@@ -12,16 +12,19 @@ use std::path::Path;
 pub(super) use self::convert::convert;
 use self::fbank::{BANDS, Fbank, Frame, HOP, WINDOW};
 use self::graph::{CORRECTION, EMBEDDINGS, FEATURES, POOLING, STRIDE};
-pub(crate) use self::vector::Embedding;
+pub(crate) use self::vector::{Embedding, Packed};
+use super::frame;
 use crate::audio::SAMPLE_RATE;
 use crate::error::{ErrorKind, Result};
 use crate::ort::session::{Input, Session, SessionOptions};
 
 const GRAPH: &str = "embedding.onnx";
 
-/// The frames of a piece that are embedded: a variance needs two columns, and the rest of a longer piece is not worth its time.
+/// A variance needs two columns.
 const FEWEST_FRAMES: usize = 2 * STRIDE;
-const MOST_FRAMES: usize = 32 * STRIDE;
+
+/// About the columns in each part of a piece: 0.64 s.
+const PART: usize = 8;
 
 /// The most pieces in one run, which bounds its memory.
 const BATCH: usize = 6;
@@ -43,8 +46,9 @@ impl Embedder {
         })
     }
 
-    /// One for each range of `samples`, unless that is too short.
-    pub fn embed(&self, samples: &[f32], pieces: &[Range<usize>]) -> Result<Vec<Option<Embedding>>> {
+    /// For each range of `samples`, its embedding and then, if it is long, those of its equal parts. One that is too
+    /// short has none.
+    pub fn embed(&self, samples: &[f32], pieces: &[Range<usize>]) -> Result<Vec<Vec<Embedding>>> {
         let frames: Vec<_> = pieces.iter().map(|piece| self.frames(samples, piece)).collect();
         let normalised = |index: usize| -> Vec<Frame> {
             let is_near = |other: &usize| pieces[*other].start.abs_diff(pieces[index].start) <= NEIGHBOURHOOD;
@@ -52,17 +56,17 @@ impl Embedder {
             fbank::less(&frames[index], fbank::mean(near)).collect()
         };
         let long: Vec<_> = (0..pieces.len()).filter(|&index| frames[index].len() >= FEWEST_FRAMES).collect();
-        let mut embeddings = vec![None; pieces.len()];
+        let mut embeddings = vec![Vec::new(); pieces.len()];
         for batch in long.chunks(BATCH) {
             let made = self.run(&batch.iter().map(|&index| normalised(index)).collect::<Vec<_>>())?;
-            batch.iter().zip(made).for_each(|(&index, embedding)| embeddings[index] = Some(embedding));
+            batch.iter().zip(made).for_each(|(&index, own)| embeddings[index] = own);
         }
         Ok(embeddings)
     }
 
     /// Those in the middle of the piece, in whole columns.
     fn frames(&self, samples: &[f32], piece: &Range<usize>) -> Vec<Frame> {
-        let count = (piece.len() / HOP).min(MOST_FRAMES) / STRIDE * STRIDE;
+        let count = piece.len() / HOP / STRIDE * STRIDE;
         let length = (count * HOP + WINDOW - HOP).min(samples.len());
         let start = piece.start.midpoint(piece.end).saturating_sub(length / 2).min(samples.len() - length);
         let mut frames = self.fbank.frames(&samples[start..start + length]);
@@ -70,25 +74,36 @@ impl Embedder {
         frames
     }
 
-    fn run(&self, pieces: &[Vec<Frame>]) -> Result<Vec<Embedding>> {
+    fn run(&self, pieces: &[Vec<Frame>]) -> Result<Vec<Vec<Embedding>>> {
         let features = pieces.concat();
         let columns = features.len() / STRIDE;
-        let (mut pooling, mut corrections, mut first) = (vec![0.0; pieces.len() * columns], Vec::new(), 0);
-        for (piece, row) in pieces.iter().zip(pooling.chunks_mut(columns)) {
-            let own = piece.len() / STRIDE;
-            row[first..first + own].fill(1.0 / own as f32);
-            corrections.push(own as f32 / (own - 1) as f32);
-            first += own;
+        let (mut pools, mut first) = (Vec::new(), 0);
+        for piece in pieces {
+            pools.push(whole_and_parts(first..first + piece.len() / STRIDE));
+            first += piece.len() / STRIDE;
+        }
+        let (mut pooling, mut corrections) = (Vec::new(), Vec::new());
+        for pool in pools.iter().flatten() {
+            let count = pool.len() as f32;
+            pooling.extend((0..columns).map(|column| if pool.contains(&column) { 1.0 / count } else { 0.0 }));
+            corrections.push(count / (count - 1.0));
         }
         let inputs = [
             (FEATURES, Input::F32(&[features.len(), BANDS], features.as_flattened())),
-            (POOLING, Input::F32(&[pieces.len(), columns], &pooling)),
-            (CORRECTION, Input::F32(&[pieces.len(), 1], &corrections)),
+            (POOLING, Input::F32(&[corrections.len(), columns], &pooling)),
+            (CORRECTION, Input::F32(&[corrections.len(), 1], &corrections)),
         ];
         let [embeddings] = self.session.run(&inputs, [EMBEDDINGS])?;
         if !embeddings.data.iter().all(|value| value.is_finite()) {
             return Err(ErrorKind::Runtime.error("the speakers' embeddings are not numbers"));
         }
-        Ok(embeddings.data.chunks(embeddings.data.len() / pieces.len()).map(Embedding::unit).collect())
+        let mut made = embeddings.data.chunks(embeddings.data.len() / corrections.len()).map(Embedding::unit);
+        Ok(pools.iter().map(|own| made.by_ref().take(own.len()).collect()).collect())
     }
+}
+
+fn whole_and_parts(columns: Range<usize>) -> Vec<Range<usize>> {
+    let count = (columns.len() + PART / 2) / PART;
+    let parts = frame::divided(columns.clone(), if count > 1 { count } else { 0 });
+    std::iter::once(columns).chain(parts).collect()
 }

@@ -1,22 +1,28 @@
 //! What the model makes of a voice.
 
 use half::f16;
+use half::slice::HalfFloatSliceExt;
+use half::vec::HalfFloatVecExt;
 use serde::{Deserialize, Serialize};
 
 /// A vector of unit length, or a weighted sum of such. Two of one voice point the same way.
-///
-/// A unit is rounded to f16, which is how a checkpoint holds it, so a resumed run has the very same.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Embedding(Vec<f32>);
+
+/// One of unit length, as it is kept in memory and in a checkpoint.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct Packed(Box<[f16]>);
 
 impl Embedding {
     /// The direction of `values`. It is all zeros if they have none.
     pub fn unit(values: &[f32]) -> Self {
         let length = dot(values, values).sqrt();
-        let scaled =
-            |value: &f32| if length.is_normal() { f16::from_f32(value / length).to_f32() } else { 0.0 };
-        Self(values.iter().map(scaled).collect())
+        Self(values.iter().map(|value| if length.is_normal() { value / length } else { 0.0 }).collect())
+    }
+
+    pub fn packed(&self) -> Packed {
+        Packed(Vec::from_f32_slice(&self.0).into())
     }
 
     pub fn direction(&self) -> Self {
@@ -46,23 +52,22 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     ndarray::aview1(&a[..shared]).dot(&ndarray::aview1(&b[..shared]))
 }
 
-impl From<Embedding> for String {
-    fn from(Embedding(values): Embedding) -> String {
-        hex::encode(values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect::<Vec<_>>())
+impl Packed {
+    pub fn unpacked(&self) -> Embedding {
+        Embedding(self.0.to_f32_vec())
     }
 }
 
-impl TryFrom<String> for Embedding {
+impl From<Packed> for String {
+    fn from(Packed(values): Packed) -> String {
+        hex::encode(values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+    }
+}
+
+impl TryFrom<String> for Packed {
     type Error = hex::FromHexError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Ok(Self(
-            hex::decode(text)?
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&bytes| f16::from_le_bytes(bytes).to_f32())
-                .collect(),
-        ))
+        Ok(Self(hex::decode(text)?.as_chunks().0.iter().copied().map(f16::from_le_bytes).collect()))
     }
 }

@@ -43,9 +43,9 @@ fn a_known_count_joins_or_splits_and_one_that_cannot_be_is_passed_over() {
     let mut twins = pieces((0..40).map(|at| at % 2), false);
     for (piece, common) in twins.iter_mut().zip(100..) {
         let mut sum = Embedding::default();
-        sum.add(piece.embedding.as_ref().unwrap(), 1.0);
+        sum.add(&piece.embedding().unwrap(), 1.0);
         sum.add(&embedding(9, false, common), 2.0);
-        piece.embedding = Some(sum.direction());
+        piece.embeddings = vec![sum.direction().packed()];
     }
     assert_eq!((shares(&twins, "1-1000"), shares(&twins, "2")), (vec![40], vec![20, 20]));
 }
@@ -55,7 +55,7 @@ fn an_overlap_has_both_of_its_speakers() {
     let mut pieces = pieces((0..30).map(|at| at % 3), false);
     let mut mix = embedding(0, false, 99);
     mix.add(&embedding(2, false, 98), 1.0);
-    (pieces[10].is_overlap, pieces[10].embedding) = (true, Some(mix.direction()));
+    (pieces[10].is_overlap, pieces[10].embeddings) = (true, vec![mix.direction().packed()]);
     let Diarization { activity, .. } = Diarization::of(&pieces, SpeakerCount::ANY, None);
     let active = |piece: usize| {
         (0..3).filter(|&it| activity.during(it, &pieces[piece].frames) > 0).collect::<Vec<_>>()
@@ -63,6 +63,17 @@ fn an_overlap_has_both_of_its_speakers() {
     let mut expected = [active(0), active(2)].concat();
     expected.sort();
     assert_eq!((active(10), expected.len()), (expected, 2));
+}
+
+#[test]
+fn a_change_of_speaker_inside_a_piece_is_found_by_its_parts() {
+    let mut pieces = pieces((0..20).map(|at| at / 10), false);
+    pieces[9]
+        .embeddings
+        .extend([(0, 50), (1, 51)].map(|(person, seed)| embedding(person, false, seed).packed()));
+    let Diarization { activity, .. } = Diarization::of(&pieces, SpeakerCount::ANY, None);
+    let frames = &pieces[9].frames;
+    assert!((0..2).all(|speaker| activity.during(speaker, frames).abs_diff(frames.len() / 2) <= 1));
 }
 
 proptest! {

@@ -46,13 +46,11 @@ fn a_change_of_speaker_goes_where_the_words_break() {
 }
 
 #[test]
-fn turns_may_overlap_and_hold_every_word() {
-    let Transcript { turns, words, .. } = labelled("I think so. Do we? _ _ _ Quiet.", "aa&bb");
+fn turns_may_overlap_and_every_speaker_has_one() {
+    let turns = labelled("I think so. Do we?", "aa&bb").turns;
     assert!(turns[0].end > turns[1].start && turns[0].speaker != turns[1].speaker);
-    for word in words {
-        let middle = word.start.midpoint(word.end);
-        assert!(turns.iter().any(|turn| (turn.start..turn.end).contains(&middle)), "{}", word.word);
-    }
+    let turns = labelled("Nobody was heard.", "").turns;
+    assert!(matches!(&turns[..], [turn] if turn.start < 0.05 && (turn.end - 0.9).abs() < 0.05));
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn pieces(people: impl IntoIterator<Item = usize>, line: bool) -> Vec<Piece> {
         frames: frame::at(2.5 * index as f64)..frame::at(2.5 * index as f64 + 2.0),
         is_overlap: false,
         join: Join::Fresh,
-        embedding: Some(embedding(person, line, index)),
+        embeddings: vec![embedding(person, line, index).packed()],
     };
     people.into_iter().enumerate().map(piece).collect()
 }
