@@ -53,8 +53,8 @@ impl Awaited {
                 Event::Progress(_) => return Ok(Step::Progress),
                 Event::Started => continue,
             };
-            let Job { failure, notices, .. } = *job;
-            let notices = notices.into_iter().chain(self.notice.take()).collect();
+            let Job { failure, notices, labelling_notices, .. } = *job;
+            let notices = notices.into_iter().chain(labelling_notices).chain(self.notice.take()).collect();
             return match failure {
                 // A 500 would have the client upload it twice more.
                 Some((Blame::Recording, why)) => Err(Failure::bad(why).about("file")),
