@@ -142,6 +142,12 @@ def test_a_bad_edit_says_why_and_changes_nothing(server):
 
 def test_scriberrs_names_are_kept_apart_from_its_transcript(server):
     job, plain = talk_of(server, *TALK), server.wait(server.upload())
+    # As an import leaves a speaker who had no name.
+    sql(
+        server,
+        "UPDATE transcripts SET json = replace(json, 'Speaker 2', 'SPEAKER_01') WHERE job = ?",
+        job["id"],
+    )
     before = get(server, job, "transcript")["transcript"]
     assert get(server, job, "speakers") == get(server, plain, "speakers") == []
 

@@ -18,7 +18,7 @@ const QUOTED = 16;
  * @param {string} success
  */
 function tell(refusal, success) {
-  if (refusal) return complain(`Nothing was changed. ${refusal}`);
+  if (refusal) return complain(`Could not edit the speakers. ${refusal}`);
   dismiss();
   announce(success);
 }

@@ -60,6 +60,8 @@ addEventListener("keydown", (event) => {
   if (!shortcut) return;
   event.preventDefault();
   const [keys, , action] = shortcut;
+  // A key that is held down would take back every edit, and there is no redo.
+  if (event.repeat && action === undoLast) return;
   action(name === keys.at(-1) ? 1 : -1);
 });
 
