@@ -18,6 +18,7 @@ mod naming;
 mod observer;
 mod piece;
 mod segmentation;
+mod sparing;
 mod stretch;
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,11 @@
 //! The two models on one device, as a tenant of its budget.
 
-use super::embedding::{self, Embedder, Embedding};
+use super::embedding::{self, Embedder};
 use super::frame;
 use super::models::SpeakerModels;
 use super::piece::Piece;
 use super::segmentation::Segmenter;
+use super::sparing::embed_sparingly;
 use super::stretch::Stretch;
 use crate::budget::{MIB, Need, Tenant};
 use crate::error::Result;
@@ -51,11 +52,11 @@ impl Observer {
                 let mut pieces = segmenter.pieces(stretch)?;
                 let samples =
                     |piece: &Piece| frame::sample(piece.frames.start)..frame::sample(piece.frames.end);
-                let embeddings =
-                    embedder.embed(stretch.samples, &pieces.iter().map(samples).collect::<Vec<_>>())?;
-                for (piece, own) in pieces.iter_mut().zip(embeddings) {
-                    piece.frames = stretch.first + piece.frames.start..stretch.first + piece.frames.end;
-                    piece.embeddings = own.iter().map(Embedding::packed).collect();
+                let features =
+                    embedder.features(stretch.samples, &pieces.iter().map(samples).collect::<Vec<_>>());
+                embed_sparingly(&mut pieces, |wanted| embedder.embed(&features, wanted))?;
+                for Piece { frames, .. } in &mut pieces {
+                    *frames = stretch.first + frames.start..stretch.first + frames.end;
                 }
                 Ok(pieces)
             },

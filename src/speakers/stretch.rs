@@ -8,13 +8,13 @@ use crate::digest::{Key, bulk_digest};
 /// Samples and frames in one of the segmentation's windows, and frames from one window to the next.
 pub(super) const WINDOW: usize = 160_000;
 pub(super) const WINDOW_FRAMES: usize = 589;
-pub(super) const STEP: usize = 300;
+pub(super) const STEP: usize = 450;
 
 /// Windows in a stretch.
-const WINDOWS: usize = 8;
-/// Frames from one stretch to the next: 40.5 s.
+const WINDOWS: usize = 4;
+/// Frames from one stretch to the next: about 30 s.
 const ADVANCE: usize = WINDOWS * STEP;
-/// Its samples. It shares about 5 s with the next, so that both have context for the frames that they answer for.
+/// Its samples. It shares about 2 s with the next, so that both have context for the frames that they answer for.
 const LENGTH: usize = (WINDOWS - 1) * STEP * HOP + WINDOW;
 /// The frames at its start that the stretch before answers for.
 const MARGIN: usize = (WINDOW_FRAMES - STEP) / 2;

@@ -14,7 +14,7 @@ use crate::speakers::Piece;
 use crate::transcript::{Transcript, Word};
 
 /// Seconds of audio between reports of progress, when only speakers are labelled.
-const PROGRESS_EVERY: u64 = 40;
+const PROGRESS_EVERY: u64 = 30;
 
 /// A run that has not begun. By default it keeps no checkpoint and uses this process's model.
 #[must_use = "nothing happens before `run`"]

@@ -92,11 +92,12 @@ def arranged(path, graph, *flags):
 
 
 def dialogue(path, *voices, start=0):
-    """A turn of 5 s for each of `voices`: the sample hearing from `start` on, at a pitch that makes it another person."""
+    """A turn of 5 s for each of `voices`: the sample hearing, at a pitch that makes it another person."""
     pitches = {"high": 1.0, "low": 0.62, "shrill": 1.5}
     turns = [
         f"[0]atrim={start + 5 * index}:{start + 5 * index + 4.5},asetpts=PTS-STARTPTS,aresample=16000,"
-        f"asetrate={16000 * pitches[voice]:.0f},aresample=16000,atempo={1 / pitches[voice]},apad=whole_dur=5[t{index}]"
+        f"asetrate={16000 * pitches[voice]:.0f},aresample=16000,"
+        f"atempo={1 / pitches[voice]},apad=whole_dur=5[t{index}]"
         for index, voice in enumerate(voices)
     ]
     joined = "".join(f"[t{index}]" for index in range(len(voices))) + f"concat=n={len(voices)}:v=0:a=1"

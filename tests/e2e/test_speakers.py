@@ -152,7 +152,7 @@ def test_the_pinned_models_come_from_the_hub_and_a_refusal_names_the_flag(
 
 
 def test_labelling_resumes_and_then_leaves_no_voice_print_behind(start, tiny, tmp_path):
-    audio = looped(tmp_path / "audio.flac", 171)
+    audio = looped(tmp_path / "audio.flac", 101)
     flags = (*tiny, "--diarize", "--slice", "10", "-f", "json")
 
     def checkpoints():

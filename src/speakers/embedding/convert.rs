@@ -45,7 +45,7 @@ pub(in crate::speakers) fn convert(
     let frames = &frames[..CHECKED];
     let inputs = [("feats", Input::F32(&[1, CHECKED, BANDS], frames.as_flattened()))];
     let [theirs] = Session::load_unpooled(source, &options)?.run(&inputs, ["embs"])?;
-    let ours = Embedder::open(folder, &options)?.run(&[frames.to_vec()])?;
+    let ours = Embedder::open(folder, &options)?.run(&[frames])?;
     let agrees =
         ours.concat().first().is_some_and(|ours| ours.cosine(&Embedding::unit(&theirs.data)) >= AGREEMENT);
     if agrees { Ok(()) } else { Err(unusable("gives other embeddings once it is converted")) }

@@ -32,6 +32,9 @@ const BATCH: usize = 6;
 /// A piece's features are taken relative to the speech that starts within this many samples of it.
 const NEIGHBOURHOOD: usize = 5 * SAMPLE_RATE;
 
+/// Those of each piece of a stretch.
+pub(super) struct Features(Vec<Vec<Frame>>);
+
 pub(super) struct Embedder {
     session: Session,
     fbank: Fbank,
@@ -46,20 +49,26 @@ impl Embedder {
         })
     }
 
-    /// For each range of `samples`, its embedding and then, if it is long, those of its equal parts. One that is too
-    /// short has none.
-    pub fn embed(&self, samples: &[f32], pieces: &[Range<usize>]) -> Result<Vec<Vec<Embedding>>> {
+    /// The features of each range of `samples`.
+    pub fn features(&self, samples: &[f32], pieces: &[Range<usize>]) -> Features {
         let frames: Vec<_> = pieces.iter().map(|piece| self.frames(samples, piece)).collect();
         let normalised = |index: usize| -> Vec<Frame> {
             let is_near = |other: &usize| pieces[*other].start.abs_diff(pieces[index].start) <= NEIGHBOURHOOD;
             let near = (0..pieces.len()).filter(is_near).flat_map(|other| &frames[other]);
             fbank::less(&frames[index], fbank::mean(near)).collect()
         };
-        let long: Vec<_> = (0..pieces.len()).filter(|&index| frames[index].len() >= FEWEST_FRAMES).collect();
-        let mut embeddings = vec![Vec::new(); pieces.len()];
+        Features((0..pieces.len()).map(normalised).collect())
+    }
+
+    /// For each of the `wanted` pieces, its embedding and then, if it is long, those of its equal parts. One that is too
+    /// short has none.
+    pub fn embed(&self, Features(pieces): &Features, wanted: &[usize]) -> Result<Vec<Vec<Embedding>>> {
+        let long: Vec<_> =
+            (0..wanted.len()).filter(|&at| pieces[wanted[at]].len() >= FEWEST_FRAMES).collect();
+        let mut embeddings = vec![Vec::new(); wanted.len()];
         for batch in long.chunks(BATCH) {
-            let made = self.run(&batch.iter().map(|&index| normalised(index)).collect::<Vec<_>>())?;
-            batch.iter().zip(made).for_each(|(&index, own)| embeddings[index] = own);
+            let made = self.run(&batch.iter().map(|&at| &pieces[wanted[at]][..]).collect::<Vec<_>>())?;
+            batch.iter().zip(made).for_each(|(&at, own)| embeddings[at] = own);
         }
         Ok(embeddings)
     }
@@ -74,7 +83,7 @@ impl Embedder {
         frames
     }
 
-    fn run(&self, pieces: &[Vec<Frame>]) -> Result<Vec<Vec<Embedding>>> {
+    fn run(&self, pieces: &[&[Frame]]) -> Result<Vec<Vec<Embedding>>> {
         let features = pieces.concat();
         let columns = features.len() / STRIDE;
         let (mut pools, mut first) = (Vec::new(), 0);

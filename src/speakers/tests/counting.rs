@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::speakers::cluster::{Cluster, agglomerate};
+use crate::speakers::sparing::embed_sparingly;
 use crate::speakers::viterbi::best_path;
 use crate::speakers::{Diarization, SpeakerCount, census};
 use crate::testing::seeded;
@@ -74,6 +75,20 @@ fn a_change_of_speaker_inside_a_piece_is_found_by_its_parts() {
     let Diarization { activity, .. } = Diarization::of(&pieces, SpeakerCount::ANY, None);
     let frames = &pieces[9].frames;
     assert!((0..2).all(|speaker| activity.during(speaker, frames).abs_diff(frames.len() / 2) <= 1));
+}
+
+#[test]
+fn only_the_inside_of_one_persons_run_is_spared() {
+    let people = [0, 0, 0, 0, 0, 1, 1, 0, 1];
+    let mut pieces = pieces(people, false);
+    pieces[1..7].iter_mut().for_each(|piece| piece.join = Join::Continued);
+    pieces.iter_mut().for_each(|piece| piece.embeddings.clear());
+    embed_sparingly(&mut pieces, |wanted| {
+        Ok(wanted.iter().map(|&at| vec![embedding(people[at], false, at)]).collect())
+    })
+    .unwrap();
+    let spared: Vec<_> = (0..people.len()).filter(|&at| pieces[at].embeddings.is_empty()).collect();
+    assert_eq!(spared, [1, 3]);
 }
 
 proptest! {
