@@ -65,6 +65,9 @@ impl Eval {
                 let mut request = self.request.request()?;
                 request.diarize |= has_turns;
                 let transcriber = self.engine.load(console.clone())?;
+                if has_turns {
+                    transcriber.prepare_speakers()?;
+                }
                 let transcript = transcriber.transcribe_with(&self.input, &request)?;
                 // The detector reads the recording a second time, which a pipe does not allow.
                 let detect = self.input.is_file() && (reference.partial || self.html.is_some());

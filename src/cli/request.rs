@@ -33,7 +33,7 @@ pub(super) struct RequestArgs {
     /// How many people speak, if that is known
     #[arg(long, value_name = "N|MIN-MAX", allow_hyphen_values = true)]
     speakers: Option<SpeakerCount>,
-    /// The speakers' names, in the order in which they first speak
+    /// The speakers' names, in the order in which they first speak. If a name has a comma, use semicolons
     #[arg(long, value_name = "A,B,...")]
     names: Vec<String>,
     /// A folder with a short recording of each person to look for, named after them

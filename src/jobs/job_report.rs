@@ -8,12 +8,11 @@ use super::job::Job;
 use super::queue::Queue;
 use crate::error::Result;
 use crate::report::Report;
+use crate::transcriber::is_about_labels;
 use crate::transcript::Word;
 
 /// Different notices that one run keeps.
 const NOTICES: usize = 20;
-/// What marks those of a transcription's notices that a later labelling makes untrue.
-const OF_LABELS: [&str; 3] = ["speakers are not labelled", "speakers were asked for", "there are names for"];
 
 pub(super) struct JobReport {
     pub queue: Arc<Queue>,
@@ -47,7 +46,7 @@ impl JobReport {
         let state = self.queue.state();
         let is_new = |job: &Job| !job.notices.contains(line) && !job.labelling_notices.contains(line);
         let Some(mut job) = state.database.job(&self.job.id)?.filter(is_new) else { return Ok(false) };
-        let is_of_labels = job.labelling.is_some() || OF_LABELS.iter().any(|phrase| line.contains(phrase));
+        let is_of_labels = job.labelling.is_some() || is_about_labels(line);
         let notices = if is_of_labels { &mut job.labelling_notices } else { &mut job.notices };
         if notices.len() >= NOTICES {
             return Ok(false);

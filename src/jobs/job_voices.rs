@@ -3,7 +3,7 @@
 //! They are samples of people, so a job's own are never stored. They are held in memory until it ends.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::job::Job;
@@ -29,7 +29,7 @@ pub(super) struct JobVoices {
 impl JobVoices {
     /// Fails if the voices in `folder` cannot be read.
     pub fn new(folder: Option<PathBuf>) -> Result<Self> {
-        folder.as_deref().map(voices_in).transpose()?;
+        folder.as_deref().map(Voice::any_in).transpose()?;
         Ok(Self { folder, held: Mutex::default() })
     }
 
@@ -61,18 +61,12 @@ impl JobVoices {
             report.warning(LOST);
         }
         // Read for each job, so that deleting a file forgets its voice.
-        match self.folder.as_deref().map_or(Ok(Vec::new()), voices_in) {
+        match self.folder.as_deref().map_or(Ok(Vec::new()), Voice::any_in) {
             Ok(voices) => add(&mut request.voices, voices, report),
             Err(error) => report.warning(&format!("the server's voices were not looked for: {error}")),
         }
         request
     }
-}
-
-/// Unlike a command's folder, the server's may be empty.
-fn voices_in(folder: &Path) -> Result<Vec<Voice>> {
-    let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    if is_empty { Ok(Vec::new()) } else { Voice::in_folder(folder) }
 }
 
 /// Adds those of `more` whose names are new, as far as there is room.

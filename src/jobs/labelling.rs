@@ -10,6 +10,7 @@ use super::job::{Job, Labelling, Stalls, Status, now};
 use super::job_report::JobReport;
 use super::queue::{Change, Queue, Refusal, State};
 use crate::error::{ErrorKind, Result};
+use crate::recognizer::Journal;
 use crate::speakers::SpeakerCount;
 use crate::transcriber::{Parts, Request};
 use crate::transcript::Transcript;
@@ -55,7 +56,10 @@ impl Queue {
             if self.is_at_capacity(&state)? {
                 return Err(Refusal::QueueFull);
             }
-            // If a later run failed, the job's request is that run's and not its transcript's.
+            // If a later run failed, the job's request and parameters are that run's and not its transcript's.
+            if let Some(run) = job.execution.as_ref().filter(|_| job.status == Status::Failed) {
+                job.parameters = run.parameters.clone();
+            }
             (job.request.channels, job.request.track) = job.heard();
             let mut parameters = job.parameters.clone();
             amend(&mut parameters);
@@ -75,7 +79,9 @@ impl Queue {
         let stored = stored.ok_or_else(|| ErrorKind::Storage.error("its transcript is gone"))?;
         let request = self.request_of(&Job { request: labelling.request.clone(), ..stored.job }, &**report);
         let audio = Parts::open(&report.job.audio_path, &request, report.clone())?;
-        self.transcriber.get()?.transcription(&request, &**report).label(audio, stored.transcript)
+        let transcriber = self.transcriber.get()?;
+        let journal = transcriber.journal(&self.folder.checkpoints(), &report.job.id);
+        transcriber.transcription(&request, &**report).resuming(&journal).label(audio, stored.transcript)
     }
 
     /// Stores the labelled transcript, or why there is none, and only then tells of it.
@@ -104,6 +110,7 @@ impl Queue {
                 state.store(&mut job)?;
             }
         }
+        Journal::forget_speakers(&self.folder.checkpoints(), &job.id);
         self.followers.tell(&job.id.clone(), &Event::Ended(Box::new(job)));
         Ok(())
     }

@@ -256,7 +256,8 @@ impl Queue {
         // A transcript that stays would keep the reserve's room for good.
         if stays { store() } else { reserve.lend(store) }?;
         self.voices.forget(&job.id);
-        // A job that failed keeps its checkpoint, for when it is started again.
+        Journal::forget_speakers(&self.folder.checkpoints(), &job.id);
+        // A job that failed keeps the checkpoint of its words, for when it is started again.
         if let Some(transcript) = transcript {
             let stored = database.stored_size(&job.id).unwrap_or(0);
             reserve.cover(stored + webhook.map_or(0, |webhook| webhook.body.len() as u64));

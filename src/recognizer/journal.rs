@@ -24,6 +24,8 @@ use crate::report::Report;
 /// The version of the format, which ends each file's name. Each line is a checksum, a window's digest and, as JSON,
 /// its [`Recognition`] or its speakers' pieces.
 const EXTENSION: &str = "v2";
+/// What comes before it in the name of the speakers' file.
+const SPEAKERS: &str = ".speakers";
 /// A checkpoint that nothing has added to for this long is removed.
 const ABANDONED: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -74,17 +76,14 @@ impl Journal {
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         // The key of the speech model holds the program's version, which covers the diarizer's code too.
-        let key = Key::default().with(&self.model_key).with(models_key).with(stretch);
-        let stored =
-            self.opened(&self.speakers, key, "stretches of speakers", report, |file| file.get(stretch));
-        stored.map_or_else(
-            || {
-                make().inspect(|made| {
-                    locked(&self.speakers).iter_mut().for_each(|file| file.put(stretch, made, report))
-                })
-            },
-            Ok,
-        )
+        let name = || Key::default().with(&self.model_key).with(models_key).with(stretch).finish() + SPEAKERS;
+        let read = || JournalFile::read(self.path(&name()), "stretches of speakers", report);
+        if let Some(stored) = locked(&self.speakers).get_or_insert_with(read).get(stretch) {
+            return Ok(stored);
+        }
+        make().inspect(|made| {
+            locked(&self.speakers).iter_mut().for_each(|file| file.put(stretch, made, report))
+        })
     }
 
     /// Removes the checkpoints with this label, whatever their model and hints, and all that were abandoned.
@@ -98,6 +97,14 @@ impl Journal {
         }
     }
 
+    /// Removes only what the diarizer has stored under this label, which amounts to people's voice prints.
+    pub fn forget_speakers(folder: &Path, label: &str) {
+        let is_wanted = |(own, file): &(String, PathBuf)| {
+            own == label && file.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(SPEAKERS))
+        };
+        checkpoints(folder).filter(is_wanted).for_each(|(_, file)| drop(fs::remove_file(file)));
+    }
+
     /// The bytes in the checkpoints with this label.
     pub fn size(folder: &Path, label: &str) -> u64 {
         let own = checkpoints(folder).filter(|(own, _)| own == label);
@@ -105,20 +112,15 @@ impl Journal {
     }
 
     fn with<T>(&self, window: &str, report: &dyn Report, work: impl FnOnce(&mut JournalFile) -> T) -> T {
-        self.opened(&self.words, Key::default().with(&self.model_key).with(window), "slices", report, work)
+        let name = || Key::default().with(&self.model_key).with(window).finish();
+        work(
+            locked(&self.words)
+                .get_or_insert_with(|| JournalFile::read(self.path(&name()), "slices", report)),
+        )
     }
 
-    /// The first call reads the file that `key` names, and says how many `units` it holds.
-    fn opened<T>(
-        &self,
-        file: &Mutex<Option<JournalFile>>,
-        key: Key,
-        units: &str,
-        report: &dyn Report,
-        work: impl FnOnce(&mut JournalFile) -> T,
-    ) -> T {
-        let path = || self.folder.join(format!("{}-{}.{EXTENSION}", self.label, key.finish()));
-        work(locked(file).get_or_insert_with(|| JournalFile::read(path(), units, report)))
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{}-{name}.{EXTENSION}", self.label))
     }
 }
 
@@ -127,7 +129,7 @@ fn checkpoints(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
         let (stem, version) = name.rsplit_once(".v")?;
-        let (label, key) = stem.rsplit_once('-')?;
+        let (label, key) = stem.trim_end_matches(SPEAKERS).rsplit_once('-')?;
         let is_digest = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_digest && version.parse::<u8>().is_ok()).then(|| (label.to_owned(), entry.path()))
     })

@@ -31,7 +31,7 @@ pub use self::count::SpeakerCount;
 pub(crate) use self::diarization::Diarization;
 pub(crate) use self::labels::label_parts;
 pub(crate) use self::models::SpeakerModels;
-pub(crate) use self::naming::{Roll, voice_print};
+pub(crate) use self::naming::{Known, Roll, voice_print};
 pub(crate) use self::observer::Observer;
 pub(crate) use self::piece::Piece;
 pub(crate) use self::stretch::{Cutter, Stretch};

@@ -3,18 +3,35 @@
 use super::census::{self, sureness};
 use super::cluster::Cluster;
 use super::count::SpeakerCount;
+use super::embedding::is_narrowband;
 use super::piece::Piece;
+use super::voice::Voice;
 
 /// The cosine from which a speaker is taken for a known voice, if both have long speech. It is below that which joins
 /// two speakers of one recording, since a sample comes from another day and another microphone.
 const KNOWN: f32 = 0.72;
+/// The same for a sample from a telephone, since the line alone makes strangers alike.
+const KNOWN_BY_TELEPHONE: f32 = 0.85;
 
 /// What is known of people's names.
 #[derive(Default)]
 pub(crate) struct Roll {
     /// In the order of first speech.
     pub names: Vec<String>,
-    pub voices: Vec<(String, Cluster)>,
+    pub voices: Vec<Known>,
+}
+
+/// Someone whose voice has been heard.
+pub(crate) struct Known {
+    pub(super) name: String,
+    pub(super) print: Cluster,
+    pub(super) is_narrowband: bool,
+}
+
+impl Known {
+    pub fn new(voice: &Voice, print: Cluster) -> Self {
+        Self { name: voice.name.clone(), print, is_narrowband: is_narrowband(&voice.samples) }
+    }
 }
 
 /// The voice print of whoever speaks most in these pieces, if anyone does.
@@ -30,9 +47,10 @@ impl Roll {
     pub(super) fn call(&self, prints: &[&Cluster]) -> Vec<Option<String>> {
         let mut matches = Vec::new();
         for (speaker, print) in prints.iter().enumerate() {
-            for (name, voice) in &self.voices {
+            for Known { name, print: voice, is_narrowband } in &self.voices {
+                let least = if *is_narrowband { KNOWN_BY_TELEPHONE } else { KNOWN };
                 let (cosine, seconds) = (print.sum.cosine(&voice.sum), print.seconds.min(voice.seconds));
-                if seconds > 0.0 && cosine >= KNOWN * sureness(seconds).sqrt() {
+                if seconds > 0.0 && cosine >= least * sureness(seconds).sqrt() {
                     matches.push((cosine, speaker, name));
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::audio::{Recording, SAMPLE_RATE, Samples, is_recording};
@@ -35,18 +35,25 @@ impl Voice {
     /// One voice for each recording in `folder`, named as its file is, without the extension.
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Vec<Self>> {
         let folder = folder.as_ref();
+        Some(Self::any_in(folder)?).filter(|voices| !voices.is_empty()).ok_or_else(|| {
+            ErrorKind::Input.error(format_args!(
+                "{} has no voices: put a recording of each person directly in it, named after them",
+                folder.display()
+            ))
+        })
+    }
+
+    /// The same for a folder that may have none.
+    pub(crate) fn any_in(folder: &Path) -> Result<Vec<Self>> {
         let what = format!("cannot read the voices in {}", folder.display());
         let entries =
             fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<std::path::PathBuf> = entries.context(ErrorKind::Input, &what)?;
+        let mut files: Vec<PathBuf> = entries.context(ErrorKind::Input, &what)?;
         let name = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         files.retain(|file| !name(file).starts_with('.') && file.is_file() && is_recording(file));
         files.sort();
-        if !(1..=Self::MOST).contains(&files.len()) {
-            let (count, most) = (files.len(), Self::MOST);
-            return Err(ErrorKind::Input.error(format_args!(
-                "{what}: it has {count} recordings, and needs from 1 to {most}, each named after its speaker"
-            )));
+        if files.len() > Self::MOST {
+            return Err(ErrorKind::Input.error(format_args!("{what}: there are more than {}", Self::MOST)));
         }
         files.iter().map(|file| Self::open(&name(file), file)).collect()
     }

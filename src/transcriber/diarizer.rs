@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
@@ -23,8 +24,9 @@ pub(super) struct Diarizer {
     threads: usize,
     models: OnceLock<SpeakerModels>,
     finding: FifoLock,
-    /// One for each of the placement's devices.
-    observers: Vec<OnceLock<Observer>>,
+    /// One for each of the placement's devices, with whether the speech model there was loaded alone on a CPU, and so keeps
+    /// its working memory between turns.
+    observers: Vec<OnceLock<(Observer, AtomicBool)>>,
     /// The prints of the voices that were last asked for, by the digests of their samples, for the next recording of a folder.
     prints: Mutex<HashMap<[u8; 32], Option<Cluster>>>,
 }
@@ -95,8 +97,8 @@ impl Diarizer {
     fn observer(&self, slot: &DeviceSlot) -> Result<&Observer> {
         let models = self.models()?;
         let index = self.placement.all().take_while(|&other| !std::ptr::eq(other, slot)).count();
-        Ok(self.observers[index].get_or_init(|| {
-            let was_alone = !slot.tenant().has_company();
+        let (observer, speech_hoards) = self.observers[index].get_or_init(|| {
+            let speech_hoards = slot.runtime.device == Device::Cpu && !slot.tenant().has_company();
             let loader = Loader {
                 name: models.name.clone(),
                 runtime: slot.runtime.clone(),
@@ -104,14 +106,16 @@ impl Diarizer {
                 tenant: slot.ledger.tenant("speakers", u64::MAX),
                 threads: self.threads,
             };
-            let observer = Observer::new(models.clone(), loader);
-            // A speech model that was loaded alone on a CPU keeps its working memory between turns. Where that is
-            // needed, it is loaded again, as one that gives it back.
+            (Observer::new(models.clone(), loader), speech_hoards.into())
+        });
+        // Where that memory is needed, the speech model is loaded again, as one that gives it back.
+        if speech_hoards.load(Ordering::Relaxed) {
             let both = slot.engine().map_or(0, |engine| engine.planned_memory()) + observer.memory();
-            if was_alone && slot.runtime.device == Device::Cpu && slot.tenant().room() < both {
+            if slot.tenant().room() < both {
                 slot.tenant().evict();
             }
-            observer
-        }))
+            speech_hoards.fetch_and(slot.is_loaded(), Ordering::Relaxed);
+        }
+        Ok(observer)
     }
 }

@@ -7,8 +7,19 @@ use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::recognizer::Journal;
 use crate::report::Report;
-use crate::speakers::{Cutter, Diarization, Piece, Roll, SpeakerCount, Stretch, label_parts, voice_print};
+use crate::speakers::{
+    Cutter, Diarization, Known, Piece, Roll, SpeakerCount, Stretch, label_parts, voice_print,
+};
 use crate::transcript::{Transcript, checked_name};
+
+/// How the warnings begin that hold only until a transcript is labelled again.
+pub(super) const FAILED: &str = "speakers are not labelled";
+const OTHER_COUNT: &str = "the number of speakers was given as";
+const SPARE_NAMES: &str = "there are more names than speakers";
+
+pub(crate) fn is_about_labels(warning: &str) -> bool {
+    [FAILED, OTHER_COUNT, SPARE_NAMES].iter().any(|start| warning.contains(start))
+}
 
 pub(super) struct Labelling<'a> {
     diarizer: &'a Diarizer,
@@ -42,7 +53,7 @@ impl<'a> Labelling<'a> {
         let mut roll = Roll { names, voices: Vec::new() };
         for (voice, print) in request.voices.iter().zip(diarizer.prints(&request.voices)?) {
             match print {
-                Some(print) => roll.voices.push((voice.name.clone(), print)),
+                Some(print) => roll.voices.push(Known::new(voice, print)),
                 None => report
                     .warning(&format!("the sample of {} has too little speech to find them by", voice.name)),
             }
@@ -68,14 +79,14 @@ impl<'a> Labelling<'a> {
 
     pub fn label(&self, transcript: &mut Transcript, pieces: &[Piece], sides: Option<&Sides>) {
         let found = Diarization::of(pieces, self.count, sides).label(transcript, &self.roll);
-        self.compare(found, "were found");
+        self.compare(found, "by their voices");
     }
 
     /// Names the speakers of a transcript whose parts were heard apart. Each part has its name and its pieces.
     pub fn label_parts(&self, transcript: &mut Transcript, parts: Vec<(String, Vec<Piece>)>) {
         let print = |(name, pieces): (String, Vec<Piece>)| (name, voice_print(&pieces).unwrap_or_default());
         if let Some(found) = label_parts(transcript, parts.into_iter().map(print).collect(), &self.roll) {
-            self.compare(found, "have a channel or a track, each of which is taken for one person");
+            self.compare(found, "with one for each channel or track");
         }
     }
 
@@ -83,9 +94,9 @@ impl<'a> Labelling<'a> {
     fn compare(&self, found: usize, how: &str) {
         let (SpeakerCount { least, most }, names) = (self.count, self.roll.names.len());
         if found > 0 && !(least..=most).contains(&found) {
-            self.report.warning(&format!("{} speakers were asked for, but {found} {how}", self.count));
+            self.report.warning(&format!("{OTHER_COUNT} {}, but is {found} {how}", self.count));
         } else if found > 0 && names > found {
-            self.report.warning(&format!("there are names for {names} speakers, but {found} {how}"));
+            self.report.warning(&format!("{SPARE_NAMES}: {names}, against {found} {how}"));
         }
     }
 

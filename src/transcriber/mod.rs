@@ -28,6 +28,7 @@ pub use self::choice::{ChannelChoice, TrackChoice};
 #[cfg(feature = "program")]
 pub(crate) use self::decider::Decider;
 use self::diarizer::Diarizer;
+pub(crate) use self::labelling::is_about_labels;
 pub(crate) use self::lazy::LazyTranscriber;
 pub use self::options::Options;
 pub(crate) use self::parts::Parts;

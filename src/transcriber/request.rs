@@ -53,9 +53,12 @@ impl Request {
         terms.take(Terms::MOST + 1).map(str::to_owned)
     }
 
-    /// The names in a list that has commas between them, or a line for each.
+    /// The names in a list that has commas between them, or else semicolons, or a line for each. One that is left empty
+    /// before another is kept, to be refused, since the rest would go to the wrong people.
     pub(crate) fn split_names(list: &str) -> impl Iterator<Item = &str> {
-        list.split([',', '\n', '\r']).map(str::trim).filter(|name| !name.is_empty())
+        let separator = if list.contains(';') { ';' } else { ',' };
+        let lines = list.split(['\n', '\r']).map(move |line| line.trim_end_matches([separator, ' ', '\t']));
+        lines.filter(|line| !line.is_empty()).flat_map(move |line| line.split(separator)).map(str::trim)
     }
 
     /// Whether its transcript is to have speakers, by their voices or by their channels.
@@ -138,6 +141,18 @@ mod tests {
             "- GitHub\r- New\u{a0}York ",
         ] {
             assert_eq!(digest(list), clean, "{list}");
+        }
+    }
+
+    #[test]
+    fn names_are_read_as_they_are_typed_and_none_is_skipped() {
+        let names = |list| Request::split_names(list).map(str::to_owned).collect::<Vec<_>>();
+        for list in ["Ann,Bo", " Ann , Bo, ", "Ann\r\n\r\nBo\n", "Ann; Bo;"] {
+            assert_eq!(names(list), ["Ann", "Bo"], "{list}");
+        }
+        assert_eq!(names("Lee, Ann; Bo"), ["Lee, Ann", "Bo"]);
+        for list in [",Bo", "Ann,,Bo", "Ann,\u{200b}", "\u{202e}"] {
+            assert!(Request { names: names(list), ..Request::default() }.validate().is_err(), "{list}");
         }
     }
 

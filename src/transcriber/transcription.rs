@@ -1,6 +1,6 @@
 //! One recording's way through the pipeline, with the wrappers that belong to that recording alone.
 
-use super::labelling::Labelling;
+use super::labelling::{FAILED, Labelling};
 use super::part_report::PartReport;
 use super::{Parts, Request, Transcriber};
 use crate::audio::{SAMPLE_RATE, Samples};
@@ -137,7 +137,7 @@ impl<'a> Transcription<'a> {
     /// The words matter more than their speakers, so a failure of labelling is only a warning.
     fn without_speakers_on_failure<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
         interrupt::check()?;
-        let warn = |error: &_| self.report.warning(&format!("speakers are not labelled: {error}"));
+        let warn = |error: &_| self.report.warning(&format!("{FAILED}: {error}"));
         Ok(outcome.inspect_err(warn).ok())
     }
 

@@ -22,7 +22,8 @@ pub(crate) fn speaker_index(speaker: &str) -> Option<usize> {
 /// A name that a user gave, on one line and with its accents composed, as a file's name on macOS may not have them.
 pub(crate) fn checked_name(name: &str) -> Result<String> {
     let name: String = one_line(name).nfc().collect();
-    if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
+    let is_unseen = |c| matches!(c, ' ' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    if shown(&name).chars().all(is_unseen) || name.chars().count() > LONGEST_NAME {
         return Err(ErrorKind::Setting
             .error(format_args!("a speaker's name must have from 1 to {LONGEST_NAME} characters")));
     }

@@ -45,9 +45,7 @@ def test_every_word_gets_a_speaker_and_is_otherwise_as_it_was(conversation, tiny
 def test_a_count_is_obeyed_unless_it_cannot_be(conversation, tiny):
     assert speakers(undisturbed(conversation, *tiny, "--speakers", "1")) == ["Speaker 1"]
     done = transcribe(conversation, *tiny, "--speakers", "40-50", "-f", "json")
-    assert (
-        len(speakers(json.loads(done.stdout))) == 2 and "40-50 speakers were asked for, but 2" in done.stderr
-    )
+    assert len(speakers(json.loads(done.stdout))) == 2 and "given as 40-50, but is 2" in done.stderr
     for count, why in [
         ("0", "from 1 to 1000"),
         ("-2", "from 1 to 1000"),
@@ -78,10 +76,11 @@ def test_a_call_goes_by_its_channels_though_both_sides_have_one_voice(tiny, tmp_
     call = ffmpeg("-i", CLIP, "-filter_complex", graph, tmp_path / "call.wav")
     heard = undisturbed(call, *tiny, "--names", "Caller,Agent")
     assert speaking_at(heard, 1, 3.3, 6) == ["Caller", "Agent & Caller", "Agent"]
-    assert sorted(speakers(undisturbed(call, *tiny, "--channels", "split", "--names", "Caller"))) in (
-        ["Caller", "Channel 1"],
-        ["Caller", "Channel 2"],
-    )
+    _, second = speakers(undisturbed(call, *tiny, "--channels", "split"))
+    assert speakers(undisturbed(call, *tiny, "--channels", "split", "--names", "Caller")) == [
+        "Caller",
+        second,
+    ]
 
 
 def test_a_side_with_two_people_is_not_taken_for_one(tiny, tmp_path):
@@ -118,8 +117,9 @@ def test_if_labelling_fails_the_words_are_delivered(conversation, speaker_models
 def test_a_folder_is_labelled_by_the_next_run_after_a_failure(conversation, tiny, tmp_path):
     shutil.copy(conversation, tmp_path)
     failing = (tmp_path, "--model", TINY, "--diarize", "--speaker-models", tmp_path / "missing")
-    assert "there is no RTTM" in transcribe(*failing, "-f", "rttm", check=False).stderr
-    transcribe(*failing)
+    done = transcribe(*failing, "-f", "rttm", check=False)
+    assert done.returncode == 1 and "segmentation.onnx" in done.stderr
+    assert ".rttm" not in transcribe(*failing, "-f", "txt,rttm").stderr and not list(tmp_path.glob("*.rttm"))
     assert "1 transcribed" in transcribe(tmp_path, *tiny, "--diarize").stderr
     assert "Speaker 2: " in (tmp_path / "conversation.txt").read_text()
     assert "1 done already" in transcribe(tmp_path, *tiny, "--diarize").stderr

@@ -205,7 +205,7 @@ def test_known_speakers_are_found_and_nothing_of_them_is_kept(server, conversati
     assert "voices" not in stored_request(server, job)
     until(lambda: not list((server.data / "incoming").iterdir()), "the uploads' removal")
     # Its voices went with its run, so another run has lost none.
-    ok(server.http.post(f"{JOBS}/{job['id']}/start", json={"diarize": True}))
+    ok(server.http.post(f"{JOBS}/{job['id']}/start", json=job["parameters"]))
     assert server.transcript(job) == local and server.job(job)["notices"] == []
 
 
@@ -243,10 +243,10 @@ def test_bazarrs_api_labels_on_request(server, conversation, local):
 
 def test_a_server_gives_a_local_runs_labels(server, conversation, models, samples, tmp_path):
     shutil.copy(samples[1], tmp_path / f"{ZOE}.wav")
-    flags = ("--diarize", "--speakers", "2-3", "--names", "Ann", "--voices", tmp_path)
+    flags = ("--diarize", "--speakers", "2-3", "--names", "Lee, Ann;", "--voices", tmp_path)
     there = undisturbed(conversation, *flags, "--server", server.url, env={"TRANSCRIBE_API_KEY": KEY})
     assert there == undisturbed(conversation, *flags, *models)
-    assert set(speakers(there["words"])) == {"Ann", ZOE}
+    assert set(speakers(there["words"])) == {"Lee, Ann", ZOE}
 
 
 def test_the_servers_voices_are_read_for_each_job(start, conversation, models, local, samples, tmp_path):
@@ -256,6 +256,7 @@ def test_the_servers_voices_are_read_for_each_job(start, conversation, models, l
     )
     assert absent.returncode and "cannot read the voices in" in absent.stderr
     folder.mkdir()
+    (folder / ".DS_Store").touch()
     server = start.server(*models, "--voices", folder)
 
     def named(job, *names):

@@ -375,5 +375,26 @@ def test_labelling_shows_its_progress_and_is_stopped_in_mid_run(start, speaker_m
     text = download(server, job)
     ok(post(server, job, "label"))
     assert server.advanced(job)["progress"] < 1 and download(server, job) == text
+    assert list((server.data / "checkpoints").iterdir())
     ok(post(server, job, "kill"))
     assert "labelling was stopped" in server.wait(job)["notices"][-1] and download(server, job) == text
+    assert not list((server.data / "checkpoints").iterdir())
+
+
+@pytest.mark.slow
+def test_a_stopped_job_keeps_no_embeddings_and_labelling_forgets_a_failed_runs_parameters(
+    start, speaker_models, long_audio
+):
+    server = start.server(*MODEL, "--slice", "10", "--speaker-models", speaker_models)
+    stopped = server.upload(long_audio, diarize="true")
+    server.advanced(stopped)
+    ok(post(server, stopped, "kill"))
+    server.wait(stopped, "failed")
+    [checkpoint] = (server.data / "checkpoints").iterdir()
+    assert "embeddings" not in checkpoint.read_text()
+
+    job = server.wait(server.upload())
+    ok(post(server, job, "start", channels=7))
+    server.wait(job, "failed")
+    ok(post(server, job, "label"))
+    assert "channels" not in server.wait(job)["parameters"]

@@ -224,6 +224,11 @@ def test_speakers_are_added_later_and_a_remembered_voice_is_found_at_upload(
     page.locator("#files").set_input_files(conversation)
     expect(page.locator("#lanes bdi")).to_have_text(["Speaker 1", "Bo"])
     assert server.job({"id": page.url.rsplit("/", 1)[1]})["parameters"]["speakers"] == "2-4"
+    button(page, "2 speakers").click()
+    button(page, "Find again").click()
+    expect(page.locator("#question-detail")).to_contain_text("lose their names")
+    page.locator("#decline").click()
+    page.goto(server.url)
     button(page, "Remembered voices").click()
     button(page, "Forget Bo").click()
     button(page, "Forget").click()

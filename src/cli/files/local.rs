@@ -15,6 +15,8 @@ use crate::transcript::Transcript;
 pub(super) struct Local {
     options: Options,
     request: Request,
+    /// Whether a transcript with no speakers would be of no use.
+    pub needs_labels: bool,
     report: Arc<dyn Report>,
     checkpoints: PathBuf,
     loaded: OnceLock<Transcriber>,
@@ -24,7 +26,15 @@ pub(super) struct Local {
 
 impl Local {
     pub fn new(options: Options, request: Request, report: Arc<dyn Report>, checkpoints: PathBuf) -> Self {
-        Self { options, request, report, checkpoints, loaded: OnceLock::new(), long_turn: Mutex::default() }
+        Self {
+            options,
+            request,
+            needs_labels: false,
+            report,
+            checkpoints,
+            loaded: OnceLock::new(),
+            long_turn: Mutex::default(),
+        }
     }
 
     fn load(&self) -> Result<&Transcriber> {
@@ -32,6 +42,9 @@ impl Local {
             return Ok(loaded);
         }
         let transcriber = Transcriber::load(&self.options, self.report.clone())?;
+        if self.needs_labels {
+            transcriber.prepare_speakers()?;
+        }
         Ok(self.loaded.get_or_init(|| transcriber))
     }
 }

@@ -96,7 +96,9 @@ impl Files {
         // Someone reading the screen sees the warning. A stored transcript outlives it, so it is never made with
         // another model than the one meant.
         let options = Options { fall_back: work.is_only_printed(), ..options };
-        let backend = Local::new(options, request, console.clone(), store.checkpoints());
+        let needs_labels = request.wants_labels() && self.writes_rttm() && self.format.len() <= 1;
+        let mut backend = Local::new(options, request, console.clone(), store.checkpoints());
+        backend.needs_labels = needs_labels;
         self.finish(work, Run { console, receipts, backend })
     }
 

@@ -270,7 +270,7 @@ fn fields(request: &Request) -> Result<Vec<(&'static str, String)>> {
         ("track", track),
         ("diarize", diarize.then(|| "true".to_owned())),
         ("speakers", speakers.map(String::from)),
-        ("names", Some(names.join("\n"))),
+        ("names", Some(names.iter().map(|name| format!("{name};")).collect())),
     ];
     let given = |(field, value): (_, Option<String>)| Some((field, value.filter(|value| !value.is_empty())?));
     let mut fields: Vec<_> = fields.into_iter().filter_map(given).collect();

@@ -147,7 +147,7 @@ impl<B: Backend> Run<'_, B> {
         }
         let mut line = String::new();
         self.backend.transcribe(audio, stamp, report, |transcript, time| {
-            self.save(task, stamp, transcript, report)?;
+            let written = self.save(task, stamp, transcript, report)?;
             for gap in &transcript.gaps {
                 report.warning(&format!(
                     "speech from {} to {} gave no words",
@@ -155,19 +155,20 @@ impl<B: Backend> Run<'_, B> {
                     clock(gap.end)
                 ));
             }
-            line = summary(task, transcript, time.as_secs_f64());
+            line = summary(task, &written, transcript, time.as_secs_f64());
             Ok(())
         })?;
         Ok(line)
     }
 
-    fn save(
+    /// Gives the files that it wrote.
+    fn save<'t>(
         &self,
-        task: &FileTask,
+        task: &'t FileTask,
         stamp: Option<Stamp>,
         transcript: &Transcript,
         report: &dyn Report,
-    ) -> Result<()> {
+    ) -> Result<Vec<&'t Path>> {
         let lacks_labels = self.receipts.lacks_labels(transcript);
         // An RTTM would say that nobody spoke.
         let outputs: Vec<_> =
@@ -175,7 +176,7 @@ impl<B: Backend> Run<'_, B> {
         if outputs.is_empty() {
             return Err(ErrorKind::Model.error("there is no RTTM, since the speakers could not be labelled"));
         }
-        for (format, output) in outputs {
+        for (format, output) in &outputs {
             let text = transcript.render_named(*format, &task.name());
             let Some(path) = output else {
                 print(&text)?;
@@ -192,7 +193,7 @@ impl<B: Backend> Run<'_, B> {
                 ));
             }
         }
-        Ok(())
+        Ok(outputs.iter().filter_map(|(_, path)| path.as_deref()).collect())
     }
 }
 
@@ -209,9 +210,8 @@ fn verdict(failures: usize, total: usize) -> Result<()> {
     }
 }
 
-fn summary(task: &FileTask, transcript: &Transcript, seconds: f64) -> String {
-    let outputs = task.outputs.iter().filter_map(|(_, path)| Some(path.as_ref()?.display().to_string()));
-    let outputs = outputs.collect::<Vec<_>>().join(", ");
+fn summary(task: &FileTask, written: &[&Path], transcript: &Transcript, seconds: f64) -> String {
+    let outputs = written.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
     format!(
         "{}{}{outputs}: {} in {seconds:.1} s ({:.1}x real time), {}, {}, {}, {}",
         task.input.display(),

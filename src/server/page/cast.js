@@ -1,6 +1,7 @@
 // The speakers of the open transcript as the server has them, and the requests that edit them. No elements here.
 
 import { explain, Failure, jobPath } from "./api.js";
+import { count } from "./format.js";
 import { request } from "./session.js";
 
 /** @import { Cast } from "./api.js" */
@@ -103,3 +104,12 @@ export class Attempt {
 }
 
 export const undo = () => change("undo", ({ revision }) => ({ revision }));
+
+/**
+ * What finding the speakers anew would cost the user, if anything.
+ * @param {ReturnType<typeof currentCast>} cast
+ */
+export function lossOf(cast) {
+  if (cast?.edits) return `Your ${count(cast.edits, "edit")} of the speakers, names included, will then be lost.`;
+  return cast?.speakers.some(({ is_named }) => is_named) ? "The speakers may then lose their names." : "";
+}

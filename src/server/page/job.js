@@ -1,7 +1,7 @@
 // The open job: its heading, its state, and what can be done to it.
 
 import { explain, jobPath } from "./api.js";
-import { catchUp, currentCast, fetchCast, onCast } from "./cast.js";
+import { catchUp, currentCast, fetchCast, lossOf, onCast } from "./cast.js";
 import { byId, make, typed, write, writeOrHide } from "./dom.js";
 import { clock, count, languageName, moment } from "./format.js";
 import { isActive, jobs, nameOf, onJobs, refresh, stateOf, wasStopped } from "./jobs.js";
@@ -213,13 +213,12 @@ onPress("rename", async (job, path) => {
 });
 onPress("again", async (job, path) => {
   // Another tab may have made edits since the last poll.
-  const { edits } = await fetchCast(job.id).catch(() => currentCast() ?? { edits: 0 });
-  const loss = edits ? ` Your ${count(edits, "edit")} of the speakers, names included, will then be lost.` : "";
+  const loss = lossOf(await fetchCast(job.id).catch(currentCast));
   const question = {
     name: "Run again?",
-    detail: `A new transcript is made, and replaces this one once it is finished.${loss}`,
+    detail: `A new transcript is made, and replaces this one once it is finished. ${loss}`.trim(),
     verb: "Run again",
-    danger: edits > 0,
+    danger: loss !== "",
   };
   if ((await ask(question)) !== null) await change("start", "POST", `${path}/start`, optionsFor(job));
 });

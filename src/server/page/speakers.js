@@ -1,7 +1,7 @@
 // The list of the open transcript's speakers, with what can be done to each, and finding them in a finished job.
 
 import { explain, jobPath } from "./api.js";
-import { currentCast, onCast } from "./cast.js";
+import { currentCast, lossOf, onCast } from "./cast.js";
 import { byId, colour, iconButton, make, typed, write } from "./dom.js";
 import { merge, rename, undoLast } from "./editor.js";
 import { clock, count } from "./format.js";
@@ -86,10 +86,10 @@ function render() {
 byId("label-form").addEventListener("submit", async (event) => {
   event.preventDefault();
   if (!isCount(number)) return number.reportValidity();
-  const [{ edits = 0, revision } = {}, path] = [currentCast(), jobPath(opened()?.id ?? "")];
-  const detail = `Your ${count(edits, "edit")} of them, names included, will be lost once they are found.`;
+  const [cast, path] = [currentCast(), jobPath(opened()?.id ?? "")];
+  const [detail, revision] = [lossOf(cast), cast?.revision];
   const question = { name: "Find the speakers again?", detail, verb: "Find again", danger: true };
-  if (edits && (await ask(question)) === null) return;
+  if (detail && (await ask(question)) === null) return;
   try {
     const body = { speakers: number.value.trim() || null, revision };
     await request(`${path}/label`, { method: "POST", body });

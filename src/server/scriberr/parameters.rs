@@ -130,11 +130,6 @@ fn checked(app: &App, parameters: Value) -> Reply<Value> {
 
 /// What the parameters ask to be done with the recording.
 pub(super) fn request(parameters: &Value) -> Reply<Request> {
-    request_with(parameters, false)
-}
-
-/// The same for a job that may have voices, which ask for labels too.
-pub(super) fn request_with(parameters: &Value, has_voices: bool) -> Reply<Request> {
     let [terms, names] = LISTS.map(|key| {
         let given = &parameters[key];
         given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().filter_map(Value::as_str)
@@ -150,7 +145,7 @@ pub(super) fn request_with(parameters: &Value, has_voices: bool) -> Reply<Reques
         terms: terms.collect(),
         prompt: parameters["initial_prompt"].as_str(),
         language: parameters["language"].as_str(),
-        diarize: parameters["diarize"] == true || has_voices,
+        diarize: parameters["diarize"] == true,
         speakers: speakers.as_deref(),
         bounds: ["min_speakers", "max_speakers"].map(|key| parameters[key].as_i64()),
         // A name in an array may have a comma of its own.

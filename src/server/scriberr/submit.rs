@@ -127,8 +127,12 @@ async fn store(
 }
 
 /// Keeps a job that is to do what its parameters and the form's voices ask.
-async fn queue(app: &App, mut form: Upload, job: Job, parameters: Value) -> Reply<Json<shapes::JobView>> {
-    let request = parameters::request_with(&parameters, !form.references.is_empty())?;
+async fn queue(app: &App, mut form: Upload, job: Job, mut parameters: Value) -> Reply<Json<shapes::JobView>> {
+    // So that a client which starts it again with these parameters still gets speakers.
+    if !form.references.is_empty() {
+        parameters["diarize"] = true.into();
+    }
+    let request = parameters::request(&parameters)?;
     let voices = known_speakers::voices(app, &mut form).await?;
     keep(app, form, Job { request, parameters, ..job }.with_voices(voices)).await
 }

@@ -18,6 +18,10 @@ const PRE_EMPHASIS: f32 = 0.97;
 /// The model knows samples as 16-bit integers.
 const FULL_SCALE: f32 = 32768.0;
 
+/// The first band above 5 kHz. Calls have 10⁻⁵ of their power from there on, and other speech 10⁻² or more.
+const ABOVE_TELEPHONE: usize = 68;
+const NARROW: f64 = 3e-4;
+
 pub(super) type Frame = [f32; BANDS];
 
 pub(super) struct Fbank {
@@ -72,6 +76,15 @@ impl Fbank {
     }
 }
 
+/// Whether the sound has next to nothing above 5 kHz, as on a telephone.
+pub(in crate::speakers) fn is_narrowband(samples: &[f32]) -> bool {
+    let frames = Fbank::new().frames(samples);
+    let power = |first: usize| {
+        frames.iter().flat_map(|frame| &frame[first..]).map(|&it| f64::from(it).exp()).sum::<f64>()
+    };
+    power(ABOVE_TELEPHONE) < NARROW * power(0)
+}
+
 /// Each band's mean.
 pub(super) fn mean<'a>(frames: impl Iterator<Item = &'a Frame>) -> Frame {
     let (mut sums, mut count) = ([0.0; BANDS], 0.0_f32);
@@ -100,5 +113,15 @@ mod tests {
         for (band, value) in [(0, 16.461), (1, 17.016), (20, 20.896), (50, 24.43), (79, 26.759)] {
             assert!((frames[2][band] - value).abs() < 0.005, "band {band} is {}", frames[2][band]);
         }
+    }
+
+    #[test]
+    fn sound_with_nothing_high_in_it_is_narrowband() {
+        let tone =
+            |hertz: f32| (0..4000).map(move |at| 0.3 * (TAU * hertz * at as f32 / SAMPLE_RATE as f32).sin());
+        assert!(is_narrowband(&tone(1000.0).collect::<Vec<_>>()));
+        assert!(!is_narrowband(
+            &tone(1000.0).zip(tone(6000.0)).map(|(low, high)| low + high / 30.0).collect::<Vec<_>>()
+        ));
     }
 }

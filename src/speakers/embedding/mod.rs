@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub(super) use self::convert::convert;
+pub(super) use self::fbank::is_narrowband;
 use self::fbank::{BANDS, Fbank, Frame, HOP, WINDOW};
 use self::graph::{CORRECTION, EMBEDDINGS, FEATURES, POOLING, STRIDE};
 pub(crate) use self::vector::{Embedding, Packed};

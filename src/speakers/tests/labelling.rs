@@ -1,6 +1,6 @@
 use super::*;
 use crate::speakers::activity::Activity;
-use crate::speakers::{Cluster, Diarization, Roll, SpeakerCount, voice_print};
+use crate::speakers::{Cluster, Diarization, Known, Roll, SpeakerCount, voice_print};
 use crate::transcript::{Format, Transcript, Word};
 
 /// A word each 0.3 s, where `_` is a pause.
@@ -57,7 +57,8 @@ fn turns_may_overlap_and_every_speaker_has_one() {
 fn voices_come_before_names_and_a_stranger_stays_unnamed() {
     let pieces = pieces((0..24).map(|at| at / 8), false);
     let voice = |name: &str, person| {
-        (name.to_owned(), voice_print(&super::pieces([person; 50], false)[45..]).unwrap())
+        let print = voice_print(&super::pieces([person; 50], false)[45..]).unwrap();
+        Known { name: name.to_owned(), print, is_narrowband: false }
     };
     let called = |names: &[&str], voices| {
         let words =
@@ -70,4 +71,16 @@ fn voices_come_before_names_and_a_stranger_stays_unnamed() {
     assert_eq!(called(&[], vec![voice("Clerk", 1), voice("Absent", 7)]), ["Speaker 1", "Clerk", "Speaker 3"]);
     assert_eq!(called(&["Clerk", "Chair"], vec![voice("Clerk", 1)]), ["Chair", "Clerk", "Speaker 3"]);
     assert_eq!(called(&["Speaker 2"], vec![]), ["Speaker 2", "Speaker 3", "Speaker 4"]);
+}
+
+#[test]
+fn a_sample_from_a_telephone_must_match_more_closely() {
+    let [own, other] = [0, 1].map(|person| voice_print(&pieces([person; 40], false)).unwrap());
+    let mut alike = own.clone();
+    alike.sum.add(&other.sum, 0.8);
+    let name = |print: &Cluster, is_narrowband| {
+        let voices = vec![Known { name: "Agent".into(), print: own.clone(), is_narrowband }];
+        Roll { names: Vec::new(), voices }.call(&[print])[0].is_some()
+    };
+    assert_eq!([name(&own, true), name(&alike, true), name(&alike, false)], [true, false, true]);
 }

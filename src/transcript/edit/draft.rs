@@ -110,8 +110,10 @@ impl<'a> Draft<'a> {
 
     fn add(&mut self) -> usize {
         let number = self.speakers.len();
-        let is_free = |label: &String| self.speakers.iter().all(|speaker| speaker.label != *label);
-        let label = (number..=2 * number).map(numbered_speaker).find(is_free).unwrap_or_default();
+        let is_free = |label: &String| {
+            self.speakers.iter().all(|speaker| speaker.label != *label && speaker.name() != label)
+        };
+        let label = (number..).map(numbered_speaker).find(is_free).unwrap_or_default();
         self.speakers.push(Speaker { number, label, given_name: None });
         self.word_counts.push(0);
         number

@@ -113,6 +113,19 @@ fn merged_channels_that_talk_at_once_keep_their_segments_apart() {
 }
 
 #[test]
+fn a_new_speaker_takes_no_label_that_is_anothers_name() {
+    let edits = json!([
+        {"type": "rename", "speaker": "Speaker 1", "name": "Speaker 3"},
+        {"type": "add", "from": 1, "to": 2},
+    ]);
+    let speakers = edited(said("1 A B 2 C"), edits).unwrap().speakers;
+    assert_eq!(
+        speakers.iter().map(|it| it.name()).collect::<Vec<_>>(),
+        ["Speaker 3", "Speaker 2", "Speaker 4"]
+    );
+}
+
+#[test]
 fn an_edit_that_does_not_fit_says_why() {
     let merge = json!({"type": "merge", "speaker": "Speaker 3", "into": "Speaker 1"});
     for (edit, why) in [

@@ -97,6 +97,22 @@ fn speakers_of(file: &str) -> Vec<String> {
 }
 
 #[test]
+fn labels_are_read_as_people_type_them() {
+    for (file, names) in [
+        ("Speaker 1:\tgo\nSpeaker 2:\tno\nSpeaker 1:\tnow\nSpeaker 2:\twhy", ["Speaker 1", "Speaker 2"]),
+        (
+            "Speaker 1:\r\ngo\r\nSpeaker 2:\r\nno\r\nSpeaker 1:\r\nnow\r\nSpeaker 2:\r\nwhy",
+            ["Speaker 1", "Speaker 2"],
+        ),
+        ("Q: go\nA: no\nQ:\n  now\nA: why\n", ["Q", "A"]),
+        ("[00:03] Q: go\n[00:06] A: no\n0:00:08 Q: now\n(00:12) A: why", ["Q", "A"]),
+    ] {
+        assert_eq!(speakers_of(file), names.repeat(2), "{file}");
+    }
+    assert_eq!(speakers_of("He said: go\nand\nHe said: no"), [""; 7]);
+}
+
+#[test]
 fn the_speakers_that_we_write_are_read_back() {
     let long = "Professor Wilhelmina Vanderbilt-Okonkwo";
     for names in [["Speaker 1", "Speaker 2"], ["Zoë & <b>Bo</b>", "{\\an8} 0:01 --> 0:02"], [long, "שרה"]]
