@@ -6,7 +6,7 @@ use std::path::Path;
 use super::fbank::{self, BANDS, Fbank, Frame};
 use super::graph::{FEATURES, RANGES, STRIDE};
 use super::resnet::ResNet;
-use super::{Embedder, Embedding, GRAPH};
+use super::{Embedder, Embedding, GRAPH, Guarded};
 use crate::error::{Context, ErrorKind, Result, cannot_write};
 use crate::nn::recipe::Scheme;
 use crate::ort::session::{Input, Session, SessionOptions};
@@ -45,7 +45,7 @@ pub(in crate::speakers) fn convert(
     let frames = &frames[..CHECKED];
     let inputs = [("feats", Input::F32(&[1, CHECKED, BANDS], frames.as_flattened()))];
     let [theirs] = Session::load_unpooled(source, &options)?.run(&inputs, ["embs"])?;
-    let ours = Embedder::open(folder, &options)?.run(&[frames])?;
+    let ours = Embedder::open(folder, &options)?.run(&[&Guarded { frames: frames.to_vec(), guard: 0 }])?;
     let agrees =
         ours.concat().first().is_some_and(|ours| ours.cosine(&Embedding::unit(&theirs.data)) >= AGREEMENT);
     if agrees { Ok(()) } else { Err(unusable("gives other embeddings once it is converted")) }

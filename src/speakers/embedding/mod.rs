@@ -21,8 +21,13 @@ use crate::ort::session::{Input, Session, SessionOptions};
 
 const GRAPH: &str = "embedding.onnx";
 
-/// A variance needs two columns.
-const FEWEST_FRAMES: usize = 2 * STRIDE;
+/// A piece of fewer samples gets no embedding.
+const FEWEST_SAMPLES: usize = STRIDE * HOP;
+
+/// One of fewer than these, such as a "No.", would take on the voices that it is joined to in a run. So it is heard with
+/// a column more of its own surroundings at each end, and between guards: some columns of itself that are not pooled.
+const SHORT: usize = 9 * SAMPLE_RATE / 10;
+const GUARD: usize = 2;
 
 /// About the columns in each part of a piece: 0.64 s.
 const PART: usize = 8;
@@ -34,7 +39,13 @@ const BATCH: usize = 6;
 const NEIGHBOURHOOD: usize = 5 * SAMPLE_RATE;
 
 /// Those of each piece of a stretch.
-pub(super) struct Features(Vec<Vec<Frame>>);
+pub(super) struct Features(Vec<Guarded>);
+
+/// Whole columns of frames, of which `guard` at each end are not pooled.
+struct Guarded {
+    frames: Vec<Frame>,
+    guard: usize,
+}
 
 pub(super) struct Embedder {
     session: Session,
@@ -53,10 +64,13 @@ impl Embedder {
     /// The features of each range of `samples`.
     pub fn features(&self, samples: &[f32], pieces: &[Range<usize>]) -> Features {
         let frames: Vec<_> = pieces.iter().map(|piece| self.frames(samples, piece)).collect();
-        let normalised = |index: usize| -> Vec<Frame> {
+        let normalised = |index: usize| {
             let is_near = |other: &usize| pieces[*other].start.abs_diff(pieces[index].start) <= NEIGHBOURHOOD;
             let near = (0..pieces.len()).filter(is_near).flat_map(|other| &frames[other]);
-            fbank::less(&frames[index], fbank::mean(near)).collect()
+            let own: Vec<_> = fbank::less(&frames[index], fbank::mean(near)).collect();
+            let guard = if pieces[index].len() < SHORT && !own.is_empty() { GUARD } else { 0 };
+            let (before, after) = (&own[own.len() - guard * STRIDE..], &own[..guard * STRIDE]);
+            Guarded { frames: [before, &own, after].concat(), guard }
         };
         Features((0..pieces.len()).map(normalised).collect())
     }
@@ -64,34 +78,34 @@ impl Embedder {
     /// For each of the `wanted` pieces, its embedding and then, if it is long, those of its equal parts. One that is too
     /// short has none.
     pub fn embed(&self, Features(pieces): &Features, wanted: &[usize]) -> Result<Vec<Vec<Embedding>>> {
-        let long: Vec<_> =
-            (0..wanted.len()).filter(|&at| pieces[wanted[at]].len() >= FEWEST_FRAMES).collect();
+        let long: Vec<_> = (0..wanted.len()).filter(|&at| !pieces[wanted[at]].frames.is_empty()).collect();
         let mut embeddings = vec![Vec::new(); wanted.len()];
         for batch in long.chunks(BATCH) {
-            let made = self.run(&batch.iter().map(|&at| &pieces[wanted[at]][..]).collect::<Vec<_>>())?;
+            let made = self.run(&batch.iter().map(|&at| &pieces[wanted[at]]).collect::<Vec<_>>())?;
             batch.iter().zip(made).for_each(|(&at, own)| embeddings[at] = own);
         }
         Ok(embeddings)
     }
 
-    /// Those in the middle of the piece, in whole columns.
+    /// Those in the middle of the piece, in whole columns: none, or enough for a variance and a guard.
     fn frames(&self, samples: &[f32], piece: &Range<usize>) -> Vec<Frame> {
-        let count = piece.len() / HOP / STRIDE * STRIDE;
+        let count = (piece.len() / HOP / STRIDE + if piece.len() < SHORT { 2 } else { 0 }) * STRIDE;
         let length = (count * HOP + WINDOW - HOP).min(samples.len());
         let start = piece.start.midpoint(piece.end).saturating_sub(length / 2).min(samples.len() - length);
         let mut frames = self.fbank.frames(&samples[start..start + length]);
-        frames.truncate(frames.len() / STRIDE * STRIDE);
+        let is_enough = piece.len() >= FEWEST_SAMPLES && frames.len() >= GUARD * STRIDE;
+        frames.truncate(if is_enough { frames.len() / STRIDE * STRIDE } else { 0 });
         frames
     }
 
-    fn run(&self, pieces: &[&[Frame]]) -> Result<Vec<Vec<Embedding>>> {
-        let features = pieces.concat();
-        let columns = features.len() / STRIDE;
-        let (mut pools, mut first) = (Vec::new(), 0);
-        for piece in pieces {
-            pools.push(whole_and_parts(first..first + piece.len() / STRIDE));
-            first += piece.len() / STRIDE;
+    fn run(&self, pieces: &[&Guarded]) -> Result<Vec<Vec<Embedding>>> {
+        let (mut features, mut pools) = (Vec::new(), Vec::new());
+        for Guarded { frames, guard } in pieces {
+            let first = features.len() / STRIDE + guard;
+            features.extend_from_slice(frames);
+            pools.push(whole_and_parts(first..features.len() / STRIDE - guard));
         }
+        let columns = features.len() / STRIDE;
         let (mut pooling, mut corrections) = (Vec::new(), Vec::new());
         for pool in pools.iter().flatten() {
             let count = pool.len() as f32;
