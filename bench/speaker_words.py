@@ -15,7 +15,7 @@ REFERENCES = {
 }
 # The Court's recording is one Justice's turns, and from this one on another's.
 SECOND_JUSTICE = 7
-# The clinic's transcript has this typed for one "D:", so its table gives 27 words of the doctor's to the patient.
+# The clinic's transcript has this for one "D:", so its table gives 27 of the doctor's words to the patient.
 STRAY_MARK = " D; "
 MOST_WRONG_AT_CLINIC = 0.02
 MOST_WRONG_IN_HOUR = 0.015
