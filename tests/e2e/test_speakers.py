@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLIP, TINY, dialogue, environment, ffmpeg, looped, shared, transcribe, undisturbed, until
-from mock_gpu import Fault
+from mock_gpu import MIB, Fault
 from mock_hub import FILES, Hub, serving
 from on_mock_gpu import SPEECH
 
@@ -171,8 +171,9 @@ def test_on_the_mock_gpu_it_needs_no_cudnn_and_leaves_a_faulty_card(mock_gpu, co
     flags = ("--model", SPEECH, "--speaker-models", speaker_models)
     undisturbed(conversation, *flags, env=gpu.environment)
     before = gpu.counts()
+    gpu.reset_peaks()
     undisturbed(conversation, *flags, env=gpu.environment)
-    plain = gpu.counts() - before
+    plain, peak = gpu.counts() - before, gpu.counts().peak_allocated_bytes
     done = transcribe(conversation, *flags, "--diarize", "--device", "cuda", env=gpu.environment)
     labelled = gpu.counts() - before - plain
     assert (
@@ -181,7 +182,10 @@ def test_on_the_mock_gpu_it_needs_no_cudnn_and_leaves_a_faulty_card(mock_gpu, co
         and not labelled.convolutions
     )
 
-    gpu.inject(Fault.LAUNCH, "Sqrt")
+    assert gpu.counts().peak_allocated_bytes - peak < 240 * MIB
+
+    # Only the pooling subtracts one tensor from another of its shape.
+    gpu.inject(Fault.LAUNCH, "SimpleILb1ELb1EfffNS0_6OP_Sub")
     heard = undisturbed(conversation, *flags, "--diarize", env=gpu.environment)
     assert gpu.counts().faults > 0 and len(set(speaking_at(heard, 2, 7, 12, 17))) == 2
 
