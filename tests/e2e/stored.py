@@ -15,6 +15,14 @@ FORMATS = ["txt", "json", "srt", "vtt", "tsv", "scriberr"]
 # These stand in the stored text for a webhook's receiver and the data folder, which are both long gone.
 WEBHOOK, DATA = "$WEBHOOK", "$DATA"
 
+# Turns for `talk_of`.
+TALK = [
+    (1, "We met at the mill on a Monday in May."),
+    (2, "Did we really?"),
+    (3, "I think so."),
+    (1, "It had rained all that day."),
+]
+
 
 def receipt_of(output):
     """Where the cache keeps the receipt for a transcript's file."""

@@ -14,17 +14,11 @@ import pytest
 from harness import JOBS, ROOT, TINY, transcribe, two_speakers, until
 from scriberr_contract import ok, refusal
 from small_disk import SmallDisk
-from stored import holders, restore_data_folder, talk_of
+from stored import TALK, holders, restore_data_folder, talk_of
 
 MODEL = ("--model", TINY)
 VOICES = "/api/v1/voices"
 ASIDE = "/api/v1/admin/step-aside"
-TALK = [
-    (1, "We met at the mill on a Monday in May."),
-    (2, "Did we really?"),
-    (3, "I think so."),
-    (1, "It had rained all that day."),
-]
 
 
 @pytest.fixture(scope="module")

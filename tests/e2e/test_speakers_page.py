@@ -9,17 +9,11 @@ import pytest
 from browsers import WORDS, audio, button, expect_at
 from harness import JOBS, TINY, until
 from playwright.sync_api import expect
-from stored import talk_of
+from stored import TALK, talk_of
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 MARKUP = "<img src=x onerror=alert(1)><b>\"'&amp;${1}"
 NAMES = "#text .speaker"
-TALK = [
-    (1, "We met at the mill on a Monday in May."),
-    (2, "Did we really?"),
-    (3, "I think so."),
-    (1, "It had rained all that day."),
-]
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,10 @@ mod pdf;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
 
 use self::aside::without_asides;
 use super::limit::check_length;
@@ -41,9 +44,14 @@ impl Reference {
 
     fn of_cues(cues: Vec<Cue>, partial: bool, format: &'static str) -> Self {
         let (text, mut words) = (cue::join(&cues), 0);
-        let mut speakers = Vec::new();
+        let (mut speakers, mut spellings) = (Vec::new(), HashMap::new());
         for cue in cues {
-            speakers.push((words, cue.speaker));
+            // A name that is typed again and again is not always typed alike.
+            let as_first_typed = |name: String| {
+                let key = name.nfkc().collect::<String>().trim_end_matches('.').to_lowercase();
+                spellings.entry(key).or_insert(name).clone()
+            };
+            speakers.push((words, cue.speaker.map(as_first_typed)));
             words += cue.text.split_whitespace().count();
         }
         speakers.dedup_by(|later, earlier| later.1 == earlier.1);

@@ -106,6 +106,12 @@ fn runs(reference: &Reference) -> Vec<(&str, usize)> {
 }
 
 #[test]
+fn a_name_is_one_speakers_however_it_was_typed() {
+    let table = "speaker\ttext\nZoë\tgo\nZOE\u{308}.\tnow\nBo\tno\nＢｏ\twhy\n";
+    assert_eq!(runs(&Reference::parse(table.as_bytes()).unwrap()), [("Zoë", 2), ("Bo", 2)]);
+}
+
+#[test]
 fn words_keep_their_speakers() {
     let oyez = r#"{"transcript": {"sections": [{"turns": [
         {"speaker": {"name": "Ann"}, "text_blocks": [{"text": "[Laughter] Why?"}, {"text": "Go on."}]},
