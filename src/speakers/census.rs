@@ -21,6 +21,10 @@ const MOST_GROUPS: usize = 1000;
 /// `HALF_SURE` seconds half of that cosine is enough.
 const SAME_PERSON: f32 = 0.8;
 const HALF_SURE: f32 = 2.5;
+/// Over many hours one person's odd moments add up to groups of their own. So there `HALF_SURE` rises to this share
+/// of all the speech, up to so many seconds.
+const HALF_SURE_SHARE: f32 = 1.0 / 1500.0;
+const MOST_HALF_SURE: f32 = 12.0;
 
 /// The seconds that make a speaker, in a short recording and in a long one, where laughs and noises add up.
 const LEAST_SPEECH: [f32; 2] = [1.2, 8.0];
@@ -43,6 +47,12 @@ pub(super) fn speakers<'a>(pieces: impl Iterator<Item = &'a Piece>, count: Speak
     let total: f32 = pieces.iter().map(|piece| piece.1).sum();
     let least_speech = (total.sqrt() / 10.0).clamp(LEAST_SPEECH[0], LEAST_SPEECH[1]);
 
+    let half_sure = (total * HALF_SURE_SHARE).clamp(HALF_SURE, MOST_HALF_SURE);
+    // Above zero if the two are one person.
+    let margin = |a: &Cluster, b: &Cluster| {
+        a.sum.cosine(&b.sum) - SAME_PERSON * sureness(a.seconds.min(b.seconds) * HALF_SURE / half_sure)
+    };
+
     let mut speakers = groups(&pieces);
     for _ in 0..ROUNDS {
         speakers = agglomerate(speakers, margin, 0.0, 1);
@@ -62,11 +72,6 @@ pub(super) fn speakers<'a>(pieces: impl Iterator<Item = &'a Piece>, count: Speak
 /// The share of the cosine between two centres of endless speech that is left when one has only so many seconds.
 pub(super) fn sureness(seconds: f32) -> f32 {
     seconds / (seconds + HALF_SURE)
-}
-
-/// Above zero if the two are one person.
-fn margin(a: &Cluster, b: &Cluster) -> f32 {
-    a.sum.cosine(&b.sum) - SAME_PERSON * sureness(a.seconds.min(b.seconds))
 }
 
 fn groups(pieces: &[Telling]) -> Vec<Cluster> {

@@ -191,6 +191,7 @@ def test_rule_14_any_other_failure_is_a_500_in_the_envelope(start, tmp_path):
     assert server.http.post("/decide", json=ROW).status_code == 200
 
 
+@pytest.mark.slow
 def test_rule_15_no_length_of_prompt_leaves_memory_behind(start, hub):
     server = start.server("--semif-model", SMOLLM)
 

@@ -137,6 +137,7 @@ def test_an_edit_never_reaches_a_recording_that_was_opened_meanwhile(server, vis
     assert lines(server, second)[0].startswith("Speaker 1: ")
 
 
+@pytest.mark.slow
 def test_an_hour_of_twelve_speakers_on_a_phone(server, visit):
     turns = [(at % 12 + 1, f"turn{at} of six words in all.") for at in range(1200)]
 

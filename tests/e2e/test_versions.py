@@ -7,6 +7,7 @@ import asyncio
 import re
 
 import nats
+import pytest
 from harness import CLIP, TINY, undisturbed
 from nats.js.api import ConsumerConfig, RetentionPolicy
 
@@ -31,6 +32,7 @@ async def leave_slices(url, protocol, queues):
     await client.close()
 
 
+@pytest.mark.slow
 def test_each_end_names_the_versions_that_it_cannot_work_with(start, broker):
     server = start.server("--model", TINY, "--nats", broker.url)
     job = server.upload(CLIP)

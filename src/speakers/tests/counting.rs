@@ -32,6 +32,21 @@ fn a_stray_sound_is_a_speaker_only_in_a_short_recording() {
 }
 
 #[test]
+fn over_many_hours_odd_moments_are_no_speaker_and_a_brief_stranger_is() {
+    // Each stands for many pieces, so that the test is quick.
+    let long = |person, seed| Piece { frames: 0..frame::at(1000.0), ..with(embedding(person, false, seed)) };
+    let mut odd = embedding(5, false, 99);
+    odd.add(&embedding(0, false, 98), 1.4);
+    let brief = [vec![with(odd.direction()); 10], pieces([1; 10], false)].concat();
+    let count = |long: Vec<Piece>| shares(&[&long[..], &brief].concat(), "1-1000").len();
+    assert_eq!((count(pieces([0; 100], false)), count((0..30).map(|seed| long(0, seed)).collect())), (3, 2));
+}
+
+fn with(embedding: Embedding) -> Piece {
+    Piece { embeddings: vec![embedding.packed()], ..pieces([0], false).remove(0) }
+}
+
+#[test]
 fn a_known_count_joins_or_splits_and_one_that_cannot_be_is_passed_over() {
     let three = pieces((0..42).map(|at| if at < 2 { 2 } else { at % 2 }), false);
     assert_eq!(shares(&three, "2-5"), [20, 20, 2]);
