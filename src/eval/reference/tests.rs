@@ -107,7 +107,7 @@ fn runs(reference: &Reference) -> Vec<(&str, usize)> {
 
 #[test]
 fn a_name_is_one_speakers_however_it_was_typed() {
-    let table = "speaker\ttext\nZoë\tgo\nZOE\u{308}.\tnow\nBo\tno\nＢｏ\twhy\n";
+    let table = "start,speaker,text\n0,Zoë,go\n1,ZOE\u{308}.,now\n2,Bo,no\n3,Ｂｏ,why\n";
     assert_eq!(runs(&Reference::parse(table.as_bytes()).unwrap()), [("Zoë", 2), ("Bo", 2)]);
 }
 

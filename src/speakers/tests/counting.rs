@@ -36,7 +36,7 @@ fn over_many_hours_odd_moments_are_no_speaker_and_a_brief_stranger_is() {
     // Each stands for many pieces, so that the test is quick.
     let long = |person, seed| Piece { frames: 0..frame::at(1000.0), ..with(embedding(person, false, seed)) };
     let mut odd = embedding(5, false, 99);
-    odd.add(&embedding(0, false, 98), 1.4);
+    odd.add(&embedding(0, false, 98), 1.15);
     let brief = [vec![with(odd.direction()); 10], pieces([1; 10], false)].concat();
     let count = |long: Vec<Piece>| shares(&[&long[..], &brief].concat(), "1-1000").len();
     assert_eq!((count(pieces([0; 100], false)), count((0..30).map(|seed| long(0, seed)).collect())), (3, 2));
