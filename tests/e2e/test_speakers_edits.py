@@ -369,7 +369,7 @@ def test_labelling_shows_its_progress_and_is_stopped_in_mid_run(start, speaker_m
     text = download(server, job)
     ok(post(server, job, "label"))
     assert server.advanced(job)["progress"] < 1 and download(server, job) == text
-    assert list((server.data / "checkpoints").iterdir())
+    until(lambda: list((server.data / "checkpoints").iterdir()), "a checkpoint")
     ok(post(server, job, "kill"))
     assert "labelling was stopped" in server.wait(job)["notices"][-1] and download(server, job) == text
     assert not list((server.data / "checkpoints").iterdir())
