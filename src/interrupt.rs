@@ -20,6 +20,16 @@ thread_local! {
 #[derive(Clone, Default)]
 pub(crate) struct Interrupt(Arc<Mutex<State>>);
 
+/// Stops the work when it is dropped, as a server's request is when its client has gone.
+#[derive(Default)]
+pub(crate) struct InterruptOnDrop(pub Interrupt);
+
+impl Drop for InterruptOnDrop {
+    fn drop(&mut self) {
+        self.0.raise();
+    }
+}
+
 #[derive(Default)]
 struct State {
     raised: bool,

@@ -78,7 +78,7 @@ impl Queue {
         let stored = self.stored(&report.job.id)?;
         let stored = stored.ok_or_else(|| ErrorKind::Storage.error("its transcript is gone"))?;
         let request = self.request_of(&Job { request: labelling.request.clone(), ..stored.job }, &**report);
-        let audio = Parts::open(&report.job.audio_path, &request, report.clone())?;
+        let audio = Parts::open(&report.job.audio_path, &request, report.clone())?.into_only();
         let transcriber = self.transcriber.get()?;
         let journal = transcriber.journal(&self.folder.checkpoints(), &report.job.id);
         transcriber.transcription(&request, &**report).resuming(&journal).label(audio, stored.transcript)

@@ -13,7 +13,7 @@ use super::upload::declared_length;
 use super::visitor::Visitor;
 use super::{App, Secret, access};
 use crate::error::{Error, ErrorKind, Result};
-use crate::interrupt::Interrupt;
+use crate::interrupt::InterruptOnDrop;
 use crate::semif::Service;
 use crate::transcriber::Decider;
 
@@ -97,16 +97,6 @@ async fn admit(app: &App, visitor: &Visitor, headers: &HeaderMap) -> Reply<()> {
     let offered = access::bearer(headers).ok_or_else(refusal)?;
     app.guesses.judge(visitor, || if token.is(offered) { Ok(()) } else { Err(refusal()) }).await?;
     visitor.take_place()
-}
-
-/// Stops the work when the request is dropped, as it is when its client has gone.
-#[derive(Default)]
-struct InterruptOnDrop(Interrupt);
-
-impl Drop for InterruptOnDrop {
-    fn drop(&mut self) {
-        self.0.raise();
-    }
 }
 
 async fn read(request: Request, limit: u64) -> Reply<Vec<u8>> {

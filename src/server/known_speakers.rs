@@ -11,7 +11,7 @@ use super::App;
 use super::failure::{Failure, Reply};
 use super::upload::{REFERENCES, Reference, Upload, unsaved};
 use crate::error::ErrorKind;
-use crate::interrupt::Interrupt;
+use crate::interrupt::InterruptOnDrop;
 use crate::speakers::Voice;
 use crate::transcript::checked_name;
 
@@ -19,15 +19,6 @@ const NAMES: &str = "known_speaker_names";
 
 /// This decoding is not a job's, so nothing else limits how many do it at once.
 static DECODING: Semaphore = Semaphore::const_new(1);
-
-/// Stops the decoding when its client has gone.
-struct RaisedOnDrop(Interrupt);
-
-impl Drop for RaisedOnDrop {
-    fn drop(&mut self) {
-        self.0.raise();
-    }
-}
 
 /// Decodes the form's samples, and removes their files.
 pub(super) async fn voices(app: &App, form: &mut Upload) -> Reply<Vec<Voice>> {
@@ -45,8 +36,8 @@ pub(super) async fn voices(app: &App, form: &mut Upload) -> Reply<Vec<Voice>> {
         return Ok(Vec::new());
     }
     let permit = DECODING.acquire().await.map_err(Failure::internal)?;
-    let hung_up = Interrupt::default();
-    let _guard = RaisedOnDrop(hung_up.clone());
+    let client = InterruptOnDrop::default();
+    let hung_up = client.0.clone();
     app.queue(move |_| {
         let _permit = permit;
         hung_up

@@ -94,7 +94,7 @@ impl Transcriber {
 
     /// The same, with what is asked for this one recording.
     pub fn transcribe_with(&self, path: impl AsRef<Path>, request: &Request) -> Result<Transcript> {
-        request.validate()?;
+        request.validate_speakers()?;
         let parts = Parts::open(path.as_ref(), request, self.report.clone())?;
         self.transcription(request, &*self.report).run_parts(parts)
     }

@@ -67,6 +67,12 @@ impl Parts {
         self.first.duration_hint()
     }
 
+    /// The audio of a request that tells no parts apart.
+    pub fn into_only(self) -> Recording {
+        debug_assert_eq!(self.count(), 1);
+        self.first
+    }
+
     /// Each part's speaker and audio, which is opened only when it is reached. Drop one before taking the next.
     pub(super) fn recordings(self) -> impl Iterator<Item = Result<(Option<String>, Recording)>> {
         let Self { source, parts, first, report } = self;

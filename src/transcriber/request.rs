@@ -73,13 +73,18 @@ impl Request {
 
     /// Refuses what is past a limit, before any work is done.
     pub(crate) fn validate(&self) -> Result<()> {
+        self.validate_speakers()?;
+        self.hints().map(drop)
+    }
+
+    /// The part of that which making the hints does not repeat.
+    pub(super) fn validate_speakers(&self) -> Result<()> {
         if self.names.len() > SpeakerCount::MOST || self.voices.len() > Voice::MOST {
             let (names, voices) = (SpeakerCount::MOST, Voice::MOST);
             return Err(ErrorKind::Setting
                 .error(format_args!("at most {names} names and {voices} voices can be given")));
         }
-        self.names.iter().try_for_each(|name| checked_name(name).map(drop))?;
-        self.hints().map(drop)
+        self.names.iter().try_for_each(|name| checked_name(name).map(drop))
     }
 
     /// The part that goes with each window.

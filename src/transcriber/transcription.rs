@@ -3,7 +3,7 @@
 use super::labelling::{FAILED, Labelling};
 use super::part_report::PartReport;
 use super::{Parts, Request, Transcriber};
-use crate::audio::{SAMPLE_RATE, Samples};
+use crate::audio::{Recording, SAMPLE_RATE, Samples};
 use crate::error::{ErrorKind, Result};
 use crate::interrupt;
 use crate::language::Language;
@@ -99,34 +99,23 @@ impl<'a> Transcription<'a> {
         Ok(self.finish(Outcome { transcript, origin }, &hints))
     }
 
-    /// Labels the speakers of a transcript that was made of these `parts`, without hearing its words again. Any
+    /// Labels the speakers of a transcript that was made of this `audio`, without hearing its words again. Any
     /// labels that it had are replaced. Unlike a transcription, this fails if labelling does.
-    pub fn label(self, parts: Parts, mut transcript: Transcript) -> Result<Transcript> {
+    pub fn label(self, mut audio: Recording, mut transcript: Transcript) -> Result<Transcript> {
         if transcript.words.is_empty() && !transcript.segments.is_empty() {
             return Err(ErrorKind::Input.error("the transcript has no timed words to give speakers to"));
         }
         let labelling = self.labelling()?;
-        let (report, mut voices) = (PartReport::new(self.report, parts.count()), Vec::new());
-        for part in parts.recordings() {
-            let (speaker, mut audio) = part?;
-            let (mut tap, mut samples, mut seconds) = (labelling.tap(&mut audio), Vec::new(), 0.0);
-            while !tap.has_failed() && tap.read(&mut samples)? {
-                let before = seconds as u64 / PROGRESS_EVERY;
-                seconds += std::mem::take(&mut samples).len() as f64 / SAMPLE_RATE as f64;
-                if seconds as u64 / PROGRESS_EVERY > before {
-                    report.progress(seconds, Some(transcript.duration.max(seconds)));
-                }
-            }
-            let pieces = tap.finish()?;
-            report.end_part(seconds);
-            match speaker {
-                Some(speaker) => voices.push((speaker, pieces)),
-                None => labelling.label(&mut transcript, &pieces, audio.sides()),
+        let (mut tap, mut samples, mut seconds) = (labelling.tap(&mut audio), Vec::new(), 0.0);
+        while !tap.has_failed() && tap.read(&mut samples)? {
+            let before = seconds as u64 / PROGRESS_EVERY;
+            seconds += std::mem::take(&mut samples).len() as f64 / SAMPLE_RATE as f64;
+            if seconds as u64 / PROGRESS_EVERY > before {
+                self.report.progress(seconds, Some(transcript.duration.max(seconds)));
             }
         }
-        if !voices.is_empty() {
-            labelling.label_parts(&mut transcript, voices);
-        }
+        let pieces = tap.finish()?;
+        labelling.label(&mut transcript, &pieces, audio.sides());
         Ok(transcript)
     }
 
